@@ -1,0 +1,24 @@
+"""Keys are bytes. This is how files and messages spell them."""
+
+from __future__ import annotations
+
+import re
+
+_ESCAPE = re.compile(rb"\\(?:\\|x([0-9a-f]{2}))")
+
+
+def escape(key: bytes) -> str:
+    """Spell a key as printable text, with ``\\xNN`` for every other byte. `unescape` undoes it."""
+    text = key.replace(b"\\", b"\\\\").decode("utf-8", "backslashreplace")
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else "".join(f"\\x{b:02x}" for b in c.encode()) for c in text)
+
+
+def unescape(text: str) -> bytes:
+    return _ESCAPE.sub(lambda found: bytes([int(found[1], 16)]) if found[1] else b"\\", text.encode())
+
+
+def shorten(key: bytes, length: int = 60) -> str:
+    """Spell a key for a message or a report."""
+    return escape(key[:length]) + ("…" if len(key) > length else "")

@@ -1,0 +1,11 @@
+"""The stated limits. docs/input.md lists them for users."""
+
+MAX_LINE_BYTES = 256 << 20
+MAX_NODES = 10_000
+MAX_REDUCERS = 10_000
+MAX_MAPS = 100_000
+# Units plus reducers bound the number of parts, whose five-digit names must sort in key order.
+MAX_UNITS = 80_000
+MAX_DOCUMENT_BYTES = 128 << 20
+MAX_DOCUMENT_DEPTH = 16
+MAX_COUNTS_BYTES = 512 << 20
