@@ -1,0 +1,1 @@
+"""Counts in, plan out. Pure: nothing here knows mrjob."""
