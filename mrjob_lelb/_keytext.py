@@ -9,10 +9,17 @@ _ESCAPE = re.compile(rb"\\(?:\\|x([0-9a-f]{2}))")
 
 def escape(key: bytes) -> str:
     """Spell a key as printable text, with ``\\xNN`` for every other byte. `unescape` undoes it."""
-    text = key.replace(b"\\", b"\\\\").decode("utf-8", "backslashreplace")
+    return printable(key.replace(b"\\", b"\\\\").decode("utf-8", "backslashreplace"))
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey or hide."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else "".join(f"\\x{b:02x}" for b in c.encode()) for c in text)
+    return "".join(
+        c if c.isprintable() else "".join(f"\\x{b:02x}" for b in c.encode(errors="surrogatepass"))
+        for c in text
+    )
 
 
 def unescape(text: str) -> bytes:

@@ -6,6 +6,7 @@ import math
 from itertools import accumulate
 from typing import Any, Sequence
 
+from mrjob_lelb._keytext import escape
 from mrjob_lelb._plan import Plan, Unit, hadoop_hash
 from mrjob_lelb._planning.balance import stretches
 from mrjob_lelb._planning.bounds import SLACK, lowest_heaviest
@@ -16,7 +17,7 @@ from mrjob_lelb._planning.goal import ALGORITHMS, BALANCES, Goal
 from mrjob_lelb._planning.lelb import lelb
 from mrjob_lelb._planning.pieces import Columns, Piece
 from mrjob_lelb._planning.problem import Problem
-from mrjob_lelb._planning.ranges import Ranges
+from mrjob_lelb._planning.ranges import LITERAL_KEYS, Ranges
 from mrjob_lelb._planning.reducers import deal_reducers, node_capacities, share_out
 from mrjob_lelb._planning.refined import QUICK, THOROUGH, Outcome, assess, refine
 
@@ -43,6 +44,7 @@ def make_plan(counts: Counts, goal: Goal) -> Plan:
         ltv = _DEFAULT_LTV * average if goal.ltv is None else goal.ltv
         owners, trace = lelb(problem, ltv)
         facts = {"ltv": tidy(ltv), "trace": trace_facts(columns, pieces, trace)}
+        facts["trace_cut"] = sum(visit.taken for visit in trace) < len(pieces)
         if goal.algorithm == "lelb" or len(set(reducers)) == 1:
             outcome = assess(problem, owners, goal.tolerance)
         else:
@@ -50,7 +52,7 @@ def make_plan(counts: Counts, goal: Goal) -> Plan:
             in_order = _in_key_order(counts, columns, pieces, problem, outcome) if columns.sorting else None
             if in_order is not None:
                 outcome = outcome._replace(owners=in_order)
-                facts["evenly_mixed"] = True
+                facts["in_key_order"] = True
         reducer_of = share_out(problem.loads, outcome.owners, reducers, columns.sorting, goal.tolerance)
 
     facts = {**node_facts(problem, outcome), **reducer_facts(columns, pieces, reducer_of, reducers), **facts}
@@ -115,6 +117,8 @@ def _hashed_plan(counts: Counts, goal: Goal) -> Plan:
     outcome = Outcome(reducers, lowest_heaviest(key_loads, problem.capacities), most_local)
     facts = {**node_facts(problem, outcome), **reducer_facts(columns, pieces, range(len(pieces)), reducers)}
     facts["hash"] = {"reducer_loads": facts["reducer_loads"], "local": facts["local"], "estimate": False}
+    if counts.fraction is None and len(counts.cells) <= LITERAL_KEYS:  # no unit names them for `explain`
+        facts["keys"] = [escape(key) for key in sorted(counts.cells)]
     units = [piece.unit._replace(reducer=reducer) for reducer, piece in enumerate(pieces)]
     return _plan(counts, goal, reducers, units, facts, hashed=True)
 

@@ -15,7 +15,7 @@ from mrjob_lelb._planning.goal import Goal
 from mrjob_lelb._planning.pieces import Columns, Piece
 
 _COARSEST, _FINEST = 16, 32  # units per reducer
-_LITERAL_KEYS, _LITERAL_KEYS_PER_REDUCER = 10_000, 64  # up to here, each key of a table is a unit
+LITERAL_KEYS, _LITERAL_KEYS_PER_REDUCER = 10_000, 64  # up to here, each key of a table is a unit
 _OVERSIZE = 1.3  # a range this far over its size is cut again
 
 
@@ -27,7 +27,7 @@ class Ranges:
         self._fraction = counts.fraction or 1
         self._reducers = reducers
         keys = len(counts.cells)
-        most_literal = min(max(_LITERAL_KEYS, _LITERAL_KEYS_PER_REDUCER * reducers), MAX_UNITS)
+        most_literal = min(max(LITERAL_KEYS, _LITERAL_KEYS_PER_REDUCER * reducers), MAX_UNITS)
         self._literal = counts.fraction is None and keys <= most_literal
         if self._literal or not keys:
             self.pieces = [self.columns.piece(key, key + 1) for key in range(keys)]

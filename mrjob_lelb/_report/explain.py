@@ -1,0 +1,72 @@
+"""`explain`: a plan or a report as text, JSON, LELB's trace or a page."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Mapping
+
+from mrjob_lelb._documents import read_document
+from mrjob_lelb._errors import LELBError, UsageError
+from mrjob_lelb._keytext import escape, unescape
+from mrjob_lelb._plan import Plan, plans_in
+from mrjob_lelb._report.advice import advise
+from mrjob_lelb._report.page import as_page
+from mrjob_lelb._report.subject import Step, of_plans, of_report
+from mrjob_lelb._report.text import as_text
+from mrjob_lelb._report.trace import as_trace
+
+FORMS = ("text", "json", "trace", "html")
+
+
+def explain(path: str, form: str = "text") -> str:
+    """Explain the plan or report in a file. The result ends with a line break."""
+    if form not in FORMS:
+        raise UsageError(f"{path}: cannot explain as {form!r}: use one of {', '.join(FORMS)}")
+    kind, document = read_document(path, "plan", "report")
+    plans = plans_in(path, document) if kind == "plan" else []
+    subject = of_plans(path, plans) if kind == "plan" else of_report(path, document)
+    if form == "text":
+        return as_text(subject)
+    if form == "html":
+        return as_page(subject)
+    if form == "trace":
+        if all(step.facts.get("trace") is None for step in subject.steps):
+            raise LELBError(f"{path}: there is no trace, because LELB did not run; use --algorithm lelb")
+        return as_trace(subject)
+    if kind == "report":
+        return _dump({**document, "advice": [advice for step in subject.steps for advice in advise(step)]})
+    steps = [_plan_fields(plan, step) for plan, step in zip(plans, subject.steps)]
+    heaviest = max(steps, key=lambda step: step["total"], default={})
+    return _dump({**heaviest, "steps": steps} if len(steps) != 1 else heaviest)
+
+
+def describe_plan(plan: Plan) -> str:
+    """What `explain` prints for a file that holds this plan."""
+    return as_text(of_plans("the plan", [plan]))
+
+
+def _plan_fields(plan: Plan, step: Step) -> dict[str, Any]:
+    unplanned = {"loads": [0] * len(plan.nodes), "local": 0, "total": 0, "lower_bound": 0}
+    facts = {name: value for name, value in step.facts.items() if name not in ("keys", "trace", "trace_cut")}
+    nodes = [plan.nodes[plan.owner(unit)] for unit in range(len(plan.units))]
+    owners = {escape(unit.key): node for unit, node in zip(plan.units, nodes) if unit.key is not None}
+    owners.update((key, nodes[plan.unit_of(unescape(key))]) for key in step.facts.get("keys") or ())
+    ranges = [
+        {"start": escape(unit.start), "node": node, "reducer": unit.reducer, "load": unit.load}
+        for unit, node in zip(plan.units, nodes)
+    ]
+    return {
+        "algorithm": plan.algorithm,
+        "key": plan.key,
+        **unplanned,
+        **facts,
+        "nodes": list(plan.nodes),
+        "reducers": [plan.nodes[node] for node in plan.reducers],
+        "owners": owners,
+        "ranges": [] if plan.hashed else ranges,
+        "advice": advise(step),
+    }
+
+
+def _dump(fields: Mapping[str, Any]) -> str:
+    return json.dumps(fields, indent=1) + "\n"
