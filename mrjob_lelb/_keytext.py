@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 _ESCAPE = re.compile(rb"\\(?:\\|x([0-9a-f]{2}))")
 
@@ -14,12 +15,14 @@ def escape(key: bytes) -> str:
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey or hide."""
-    if text.isprintable():
-        return text
-    return "".join(
-        c if c.isprintable() else "".join(f"\\x{b:02x}" for b in c.encode(errors="surrogatepass"))
-        for c in text
-    )
+    return text if text.isprintable() else "".join(map(_spell, text))
+
+
+@lru_cache(maxsize=4096)
+def _spell(character: str) -> str:
+    if character.isprintable():
+        return character
+    return "".join(f"\\x{byte:02x}" for byte in character.encode(errors="surrogatepass"))
 
 
 def unescape(text: str) -> bytes:

@@ -131,6 +131,12 @@ def plan_for(path: str, plans: Sequence[Plan], key: Mapping[str, Any]) -> Plan:
 
 
 def _fault(plan: Plan) -> str | None:
+    if not isinstance(plan.key["job"], str) or not isinstance(plan.algorithm, str):
+        return "it names no job or no algorithm"
+    if not isinstance(plan.nodes, list) or not all(isinstance(name, str) for name in plan.nodes):
+        return "its nodes are not a list of names"
+    if not isinstance(plan.reducers, list) or not isinstance(plan.facts, dict):
+        return "its reducers or facts are of the wrong type"
     for name, count, limit in (
         ("nodes", len(plan.nodes), MAX_NODES),
         ("reducers", len(plan.reducers), MAX_REDUCERS),
@@ -148,6 +154,8 @@ def _fault(plan: Plan) -> str | None:
         return "a unit has no reducer"
     if not all(0 <= figure < 1e300 for unit in plan.units for figure in unit[2:-1]):
         return "a unit has a negative or endless figure"
+    if not all(unit.share <= 1 <= unit.holders for unit in plan.units):
+        return "a unit has a share above 1, or no holder"
     return None
 
 

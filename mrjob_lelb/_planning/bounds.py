@@ -12,6 +12,7 @@ from mrjob_lelb._planning.problem import Problem
 _FAVOURITES = 12
 _FEWEST_ROUNDS, _MOST_ROUNDS = 12, 120
 _PRICING_WORK = 200_000  # cells, over all rounds
+_PROGRESS = 1e-4  # a round that lowers the bound by a smaller share has stalled
 SLACK = 1 + 1e-9  # for the rounding of sums
 
 
@@ -86,6 +87,7 @@ class Market:
         rising: list[bool | None] = [None] * nodes
         best_prices = prices[:]
         cells = sum(map(len, self.favourites))
+        stalled = 0
         for _ in range(min(max(_PRICING_WORK // cells, _FEWEST_ROUNDS), _MOST_ROUNDS)):
             for node, over in enumerate(excess):
                 if over > 0 or prices[node]:
@@ -93,6 +95,9 @@ class Market:
                     rising[node] = over > 0
                     prices[node] = max(prices[node] + math.copysign(steps[node], over), 0)
             bound, excess = self._shop(prices, limit)
+            stalled = 0 if bound < best * (1 - _PROGRESS) else stalled + 1
             if bound < best:
                 best, best_prices = bound, prices[:]
+            if stalled == _FEWEST_ROUNDS:
+                break
         return best_prices

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Sequence
 
 import highspy
@@ -9,19 +10,13 @@ import highspy
 from mrjob_lelb._planning.bounds import SLACK
 from mrjob_lelb._planning.problem import Problem
 
-# Work is limited by branches and never by time, so that the same counts give the same plan.
-_OPTIONS = {
-    "output_flag": False,
-    "threads": 1,
-    "mip_max_nodes": 2000,
-    "mip_rel_gap": 0.0,
-    "mip_abs_gap": 0.0,
-}
+_OPTIONS = {"output_flag": False, "threads": 1, "mip_abs_gap": 0.0}
+_MARGIN = 1e-6  # by which the solver's bounds are loosened, for its tolerances
 _SCALE = 1e4  # what the limit and the records are scaled to, well clear of the solver's tolerances
 
 
-def most_even(problem: Problem, start: Sequence[int]) -> tuple[list[int], bool]:
-    """The owners with the lowest heaviest load that were found, and whether none is lower."""
+def most_even(problem: Problem, start: Sequence[int], gap: float, branches: int) -> tuple[list[int], float]:
+    """The owners with the lowest heaviest load that were found, and a bound that none is below."""
     height = problem.heaviest(start)
     model, owns, loads = _assignment(problem, _SCALE / height)
     top = model.addVariable(lb=0, ub=_SCALE * SLACK, obj=1)
@@ -33,14 +28,16 @@ def most_even(problem: Problem, start: Sequence[int]) -> tuple[list[int], bool]:
         for rank, unit in enumerate(falling):
             for choice in list(owns[unit].values())[rank + 1 :]:
                 model.changeColBounds(choice.index, 0, 0)
-    owners, proven = _solve(model, owns)
-    if owners is None or problem.heaviest(owners) > height * SLACK:
-        return list(start), False
-    return owners, proven
+    owners, bound = _solve(model, owns, gap, branches)
+    best = min(list(start), owners or list(start), key=problem.heaviest)
+    reached = problem.heaviest(best)
+    return best, reached if bound is None else min(bound * height / _SCALE * (1 - _MARGIN), reached)
 
 
-def most_local(problem: Problem, limit: float, start: Sequence[int]) -> tuple[list[int], bool]:
-    """The owners with the most local records within the limit that were found, and whether none has more."""
+def most_local(
+    problem: Problem, limit: float, start: Sequence[int], gap: float, branches: int
+) -> tuple[list[int], float]:
+    """The owners with the most local records within the limit that were found, and a bound on them."""
     model, owns, loads = _assignment(problem, _SCALE / limit)
     for node, load in loads.items():
         model.addConstr(load <= _SCALE * problem.capacities[node] * SLACK)
@@ -51,11 +48,12 @@ def most_local(problem: Problem, limit: float, start: Sequence[int]) -> tuple[li
     known = highspy.HighsSolution()
     known.col_value = [float(node == owner) for owner, choices in zip(start, owns) for node in choices]
     model.setSolution(known)
-    owners, proven = _solve(model, owns)
+    owners, bound = _solve(model, owns, gap, branches)
     # The solver allows itself a little over the limit, so its answer is checked.
     if owners is None or problem.heaviest(owners) > limit * SLACK**2:
-        return list(start), False
-    return max(list(start), owners, key=problem.local), proven
+        return list(start), math.inf
+    best = max(list(start), owners, key=problem.local)
+    return best, problem.local(best) if bound is None else -bound * records / _SCALE * (1 + _MARGIN)
 
 
 def _assignment(problem: Problem, scale: float) -> tuple[Any, list[dict[int, Any]], dict[int, Any]]:
@@ -73,11 +71,17 @@ def _assignment(problem: Problem, scale: float) -> tuple[Any, list[dict[int, Any
     return model, owns, loads
 
 
-def _solve(model: Any, owns: list[dict[int, Any]]) -> tuple[list[int] | None, bool]:
+def _solve(
+    model: Any, owns: list[dict[int, Any]], gap: float, branches: int
+) -> tuple[list[int] | None, float | None]:
+    """The owners, if any were found, and the least that the objective can be: None if they are the best."""
+    model.setOptionValue("mip_rel_gap", float(gap))
+    model.setOptionValue("mip_max_nodes", branches)
     model.run()
     solution = model.getSolution()
     if not solution.value_valid:
-        return None, False
+        return None, -math.inf
     values = solution.col_value
     owners = [max((values[choice.index], node) for node, choice in choices.items())[1] for choices in owns]
-    return owners, model.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    proven = not gap and model.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    return owners, None if proven else model.getInfo().mip_dual_bound

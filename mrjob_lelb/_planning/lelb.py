@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from typing import NamedTuple
 
 from mrjob_lelb._planning.problem import Problem
@@ -42,8 +43,11 @@ def lelb(problem: Problem, LTV: float) -> tuple[list[int], list[Visit]]:
     for locality, k, n in _by_falling_locality(problem):
         if owner[k] < 0:
             visit(k, n, locality)
+    lightest = sorted((load[n] / capacity[n], n) for n in nodes)
     for k in sorted((k for k in range(len(c)) if owner[k] < 0), key=lambda k: -total[k]):
-        visit(k, min(nodes, key=lambda n: load[n] / capacity[n]), None)
+        _, n = lightest[0]
+        visit(k, n, None)
+        heapq.heapreplace(lightest, (load[n] / capacity[n], n))
     return owner, trace
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import accumulate, chain
+from operator import sub
 from typing import NamedTuple, Sequence
 
 from mrjob_lelb._plan import Unit
@@ -106,7 +107,8 @@ class Columns:
     def _by_key(self, column: list[float]) -> list[float]:
         if self._one_node and len(column) == len(self.keys):
             return column
-        return [sum(column[first:end]) for first, end in zip(self._offsets, self._offsets[1:])]
+        before = list(map([0, *accumulate(column)].__getitem__, self._offsets))
+        return list(map(sub, before[1:], before))
 
 
 def _tidy_share(share: float) -> float:

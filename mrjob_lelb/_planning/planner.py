@@ -50,7 +50,7 @@ def make_plan(counts: Counts, goal: Goal) -> Plan:
         else:
             outcome = refine(problem, owners, goal.tolerance, THOROUGH if counts.fraction is None else QUICK)
             in_order = _in_key_order(counts, columns, pieces, problem, outcome) if columns.sorting else None
-            if in_order is not None:
+            if in_order is not None and in_order != outcome.owners:
                 outcome = outcome._replace(owners=in_order)
                 facts["in_key_order"] = True
         reducer_of = share_out(problem.loads, outcome.owners, reducers, columns.sorting, goal.tolerance)
@@ -83,19 +83,21 @@ def _in_key_order(
     """
     owners = stretches(problem.loads, problem.capacities)
     nodes = len(counts.nodes)
-    records = noise = 0.0
-    for piece in pieces:
+    won = beyond_noise = 0.0
+    for piece, chosen, in_order in zip(pieces, outcome.owners, owners):
         seen = piece.unit.records * (counts.fraction or 1)
         if piece.unit.key is None:  # a key may stand for many rows, but was seen as one
             seen = min(seen, columns.cells(piece.first, piece.end))
-        records += piece.unit.records
-        # The expected lead of the largest of `nodes` Poisson counts is below this.
-        noise += piece.unit.records * math.sqrt(2 * math.log(nodes) / nodes / max(seen, 1))
-    if counts.fraction == 1:
-        noise = 0
-    won = problem.local(outcome.owners) - problem.local(owners)
+        # By Bernstein's inequality, chance seldom gives one of `nodes` equal counts a lead above this.
+        by_chance = 2 * math.sqrt(2 * math.log(nodes) * seen / nodes) + math.log(nodes) / 2
+        noise = piece.unit.records * by_chance / max(seen, 1)
+        lead = piece.held.get(chosen, 0) - piece.held.get(in_order, 0)
+        won += lead
+        if counts.fraction in (None, 1) or abs(lead) > noise:
+            beyond_noise += lead
     balanced = problem.heaviest(owners) <= (outcome.limit or 0) * SLACK
-    return owners if balanced and won <= max(noise, _WORTH_MORE_PARTS * records) and won > 0 else None
+    worth = _WORTH_MORE_PARTS * sum(piece.unit.records for piece in pieces)
+    return owners if balanced and min(won, beyond_noise) <= worth else None
 
 
 def _hashed_plan(counts: Counts, goal: Goal) -> Plan:

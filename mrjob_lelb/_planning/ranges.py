@@ -39,12 +39,13 @@ class Ranges:
         size = sum(self.columns.sizes(0, keys, self.columns.shrinks))
         per_reducer = max(per_reducer, math.ceil(size / goal.unit_bytes / reducers))
         room = MAX_UNITS - reducers
-        count = reducers * min(per_reducer, room // reducers)
+        count = reducers * min(per_reducer, (room - 1) // reducers)
         largest = float(goal.unit_bytes)
         while True:
             largest = max(largest, size / count)
             self.pieces = self._cut(count, largest)
-            if len(self.pieces) + sum(map(self._is_heavy, self.pieces)) < room:
+            heavy = {piece.first for piece in self.pieces if self._is_heavy(piece)}  # each may add a unit
+            if len(self.pieces) + len(heavy) < room:
                 break
             count = count * 2 // 3
             largest *= 1.5

@@ -10,15 +10,25 @@ from mrjob_lelb._planning.problem import Problem
 from mrjob_lelb._planning.search import Search, by_price
 
 
+class Budget(NamedTuple):
+    """When the solver stops. Never by time, so that the same counts give the same plan."""
+
+    gap: float
+    branches: int
+
+
 class Effort(NamedTuple):
-    exact_cells: int  # up to this many units times nodes, the solver is asked
+    exact_cells: int  # up to this many units times nodes, the solver has the EXACT budget
+    solver_cells: int  # and up to this many, the CLOSE one
     search_work: int  # cells that the local search may look at, from each start
     gap: float  # a plan this close to a bound is left alone
 
 
-THOROUGH = Effort(exact_cells=160, search_work=1_500_000, gap=0)
+EXACT = Budget(gap=0, branches=2000)
+CLOSE = Budget(gap=0.005, branches=50)
+THOROUGH = Effort(exact_cells=160, solver_cells=4000, search_work=1_500_000, gap=0)
 # A job is waiting, and a sample's figures are not good to a fraction of a percent anyway.
-QUICK = Effort(exact_cells=40, search_work=60_000, gap=0.005)
+QUICK = Effort(exact_cells=40, solver_cells=40, search_work=60_000, gap=0.005)
 
 
 class Outcome(NamedTuple):
@@ -38,35 +48,46 @@ def assess(problem: Problem, owners: list[int], tolerance: float) -> Outcome:
 
 def refine(problem: Problem, lelb_owners: Sequence[int], tolerance: float, effort: Effort) -> Outcome:
     loads, capacities = problem.loads, problem.capacities
-    small = len(loads) * sum(map(bool, capacities)) <= effort.exact_cells
-
+    cells = len(loads) * sum(map(bool, capacities))
+    budget = EXACT if cells <= effort.exact_cells else CLOSE if cells <= effort.solver_cells else None
+    even, lowest = _most_even(problem, lelb_owners, effort.gap, budget)
     # The lowest possible maximum lies between `lowest` and the maximum of `even`.
-    lowest = lowest_heaviest(loads, capacities)
-    close = lowest * (1 + effort.gap) * SLACK
-    even = level(loads, longest_first(loads, capacities), capacities, close)
-    if small and problem.heaviest(even) > close:
-        from mrjob_lelb._planning import exact
-
-        even, proven = exact.most_even(problem, even)
-        lowest = problem.heaviest(even) if proven else lowest
     limit = max((1 + max(tolerance, effort.gap)) * lowest, problem.heaviest(even))
     loosest = max((1 + tolerance) * problem.heaviest(even), limit)
 
     market = Market(problem, limit)
-    enough = market.most_local(limit) * (1 - effort.gap) / SLACK
+    most = market.most_local(limit)
+    enough = most * (1 - effort.gap) / SLACK
     found: list[list[int]] = []
     for start in (by_price(problem, market, limit), lelb_owners, even):
-        if start is even and found and not small:  # it knows nothing of locality: a last resort
+        if start is even and found and not budget:  # it knows nothing of locality: a last resort
             break
         within = level(loads, start, capacities, limit * SLACK)
         if problem.heaviest(within) <= limit * SLACK:
             found.append(Search(problem, market, limit, within).improve(enough, effort.search_work))
     owners = max(found, key=problem.local)
 
-    if small and problem.local(owners) < enough:
+    if budget and problem.local(owners) < enough * (1 - budget.gap):
         from mrjob_lelb._planning import exact
 
-        owners, proven = exact.most_local(problem, limit, owners)
-        if proven and loosest <= limit:
-            return Outcome(owners, lowest, problem.local(owners), limit)
-    return Outcome(owners, lowest, market.most_local(loosest), limit)
+        owners, solver_bound = exact.most_local(problem, limit, owners, *budget)
+        most = min(most, solver_bound)
+    return Outcome(owners, lowest, most if loosest <= limit else market.most_local(loosest), limit)
+
+
+def _most_even(
+    problem: Problem, lelb_owners: Sequence[int], gap: float, budget: Budget | None
+) -> tuple[list[int], float]:
+    """The most even owners that can be found, and a bound that no plan's heaviest load is below."""
+    loads, capacities = problem.loads, problem.capacities
+    lowest = lowest_heaviest(loads, capacities)
+    close = lowest * (1 + gap) * SLACK
+    even = level(loads, longest_first(loads, capacities), capacities, close)
+    if problem.heaviest(even) > close:
+        even = min(even, level(loads, lelb_owners, capacities, close), key=problem.heaviest)
+    if budget and problem.heaviest(even) > close * (1 + budget.gap):
+        from mrjob_lelb._planning import exact
+
+        even, solver_bound = exact.most_even(problem, even, *budget)
+        lowest = max(lowest, solver_bound)
+    return even, lowest

@@ -56,8 +56,8 @@ class _Table:
             raise self.fault("these are the columns of `sample`, but its preamble is missing or damaged")
         if set(_LONG_FORM) <= set(filled) and (len(filled) <= _WIDEST_LONG_FORM or filled[0] != "node"):
             self._read_long(header, rows)
-        elif filled[0] != "node" or (len(filled) <= 4 and {"key", "count"} & set(filled)):
-            raise self.fault("the header must name node, key and count, or else node and then the keys")
+        elif "node" not in filled or (len(filled) <= 4 and {"key", "count"} & set(filled)):
+            raise self.fault("the header must name node, key and count, or else node and the keys")
         else:
             self._read_matrix(header, rows)
 
@@ -89,7 +89,7 @@ class _Table:
             above.append(line[:1000])
         raise LELBError(
             f"{self._path}: not a table of counts: no header in its first {_HEADER_WITHIN} lines. Expected "
-            "node, key and count, or node and then the keys, separated by tabs, commas or semicolons"
+            "node, key and count, or node and the keys, separated by tabs, commas or semicolons"
         )
 
     def _refuse_rows_above(self, above: list[str], separator: str) -> None:
@@ -113,18 +113,19 @@ class _Table:
                 key = row[key_at].strip(_BLANKS)
                 if not key:
                     raise self.fault("the key is empty")
-                self._add(self._node(row[node_at]), self._row_of(key), self._count(row[count_at]))
+                self._add(self._node(row[node_at]), self._row_of(key), self._count(row[count_at], ""))
 
     def _read_matrix(self, header: list[str], rows: Iterator[list[str]]) -> None:
         names = _names(header)
-        node_at, *columns = (column for column, name in enumerate(names) if name)
+        node_at = names.index("node")
+        columns = [column for column, name in enumerate(names) if name and column != node_at]
         targets = [self._row_of(header[column].strip(_BLANKS)) for column in columns]
         header_line = self._line
         last_is_total = len(columns) > 2 and names[columns[-1]] in _TOTALS
         for row in rows:
             if self._holds_counts(row, names):
                 node = self._node(row[node_at])
-                counts = [self._count(row[column].strip() or "0") for column in columns]
+                counts = [self._count(row[column].strip() or "0", header[column]) for column in columns]
                 last_is_total = last_is_total and 2 * counts[-1] == sum(counts)
                 for target, count in zip(targets, counts):
                     self._add(node, target, count)
@@ -140,7 +141,7 @@ class _Table:
         if len(row) < width:
             raise self.fault(f"only {len(row)} of the header's {width} cells")
         for column, cell in enumerate(cells):
-            if cell and (column >= width or (not names[column] and column > names.index("node"))):
+            if cell and (column >= width or (not names[column] and any(names[:column]))):
                 raise self.fault(f"{_quote(row[column])} is in column {column + 1}, which has no heading")
         return True
 
@@ -168,7 +169,7 @@ class _Table:
         if count:
             row[node] = row.get(node, 0) + count
 
-    def _count(self, cell: str) -> int:
+    def _count(self, cell: str, heading: str) -> int:
         if len(cell) < 16 and cell.isascii() and cell.isdigit():
             return int(cell)
         text = cell.strip()
@@ -177,7 +178,8 @@ class _Table:
                 f"the count {_quote(text)} may group thousands or have decimals; write digits only"
             )
         if not _NUMBER.fullmatch(text):
-            raise self.fault(f"the count {_quote(text)} is not a number; write digits only")
+            column = f", or remove the column {_quote(heading)} if it is no key" if heading else ""
+            raise self.fault(f"the count {_quote(text)} is not a number; write digits only{column}")
         count = Decimal(text)
         if count < 0:
             raise self.fault(f"the count {text} is negative")

@@ -14,8 +14,8 @@ Cost = Callable[[float], float]
 COMBINE_MODES = ("auto", "paper", "always", "never")
 # Packing, moving and unpacking a record costs about as much as reducing it four times.
 _TRANSFER_COST = 4.0
-# Past this, n^K overflows a float for a trillion records.
-_HIGHEST_POWER = 16
+# Together these keep n^K, and sums of it, within a float.
+_HIGHEST_POWER, _MOST_RECORDS = 16, 1e18
 
 
 def cost_function(complexity: str) -> Cost:
@@ -30,7 +30,7 @@ def cost_function(complexity: str) -> Cost:
         return named[complexity]
     if re.fullmatch(r"n\^\d+(\.\d+)?", complexity) and 0 < float(complexity[2:]) <= _HIGHEST_POWER:
         power = float(complexity[2:])
-        return lambda n: math.pow(n, power)
+        return lambda n: math.pow(min(n, _MOST_RECORDS), power)
     raise UsageError(
         f"--complexity {complexity!r}: use 1, logn, n, nlogn or n^K with K above 0 and at most {_HIGHEST_POWER}"
     )
