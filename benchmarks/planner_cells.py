@@ -19,7 +19,8 @@ from mrjob_lelb._plan import load_plans
 
 NODES = 1000
 ROUNDS = 3
-SHAPES = {"10 nodes a key": 10, "1 node a key": 1, "100 nodes a key": 100, "every node": NODES}
+# The nodes that hold each key, and whether neighbouring keys share a home.
+SHAPES = [(NODES, False), (100, False), (10, False), (10, True), (1, True)]
 PEER = """
 import sys
 with open(sys.argv[1]) as lines:
@@ -36,14 +37,15 @@ save_plans(sys.argv[1] + ".plan", [make_plan(read_counts(sys.argv[1]), Goal())])
 """
 
 
-def write_table(path: Path, cells: int, holders: int) -> None:
-    """Keys of skewed sizes. Each has a home that holds much of it, and neighbouring keys share a home."""
+def write_table(path: Path, cells: int, holders: int, clustered: bool) -> None:
+    """Keys of skewed sizes. Each has a home that holds much of it."""
     chance = random.Random(cells + holders)
     keys = cells // holders
     with path.open("w") as table:
         table.write("node\tkey\tcount\n")
         for key in chance.sample(range(keys), keys):
-            size, home = min(chance.paretovariate(1.5), 100), key * NODES // keys
+            size = min(chance.paretovariate(1.5), 100)
+            home = key * NODES // keys if clustered else chance.randrange(NODES)
             for place, step in enumerate([0, *chance.sample(range(1, NODES), holders - 1)]):
                 count = 1 + int(size * chance.expovariate(0.1) * (holders if place == 0 else 1))
                 table.write(f"node{(home + step) % NODES}\tkey{key:07}\t{count}\n")
@@ -62,12 +64,13 @@ def measure(program: str, path: Path) -> tuple[float, float]:
 
 def main() -> None:
     print("Targets: under 10 times the peer, under 1,000 MB, and at most 15 times a tenth of the cells.")
-    print("shape            peer s  ours s  ratio    MB  growth  load/bound  local/bound")
+    print("nodes a key      peer s  ours s  ratio    MB  growth  load/bound  local/bound")
     with tempfile.TemporaryDirectory() as folder:
         large, small = Path(folder, "large.tsv"), Path(folder, "small.tsv")
-        for shape, holders in SHAPES.items():
-            write_table(large, 1_000_000, holders)
-            write_table(small, 100_000, holders)
+        for holders, clustered in SHAPES:
+            shape = f"{holders} {'clustered' if clustered else 'scattered'}"
+            write_table(large, 1_000_000, holders, clustered)
+            write_table(small, 100_000, holders, clustered)
             runs = [(measure(PEER, large), measure(OURS, large), measure(OURS, small)) for _ in range(ROUNDS)]
             peer, ours, tenth = (median(seconds for seconds, _ in side) for side in zip(*runs))
             facts = load_plans(f"{large}.plan")[0].facts

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.planner_instances import as_counts, skewed_table
+from benchmarks.planner_instances import as_counts, score, skewed_table
 from mrjob_lelb._errors import UsageError
 from mrjob_lelb._limits import MAX_UNITS
 from mrjob_lelb._plan import PLAIN_WORDS, hadoop_hash, load_plans, save_plans
@@ -156,10 +156,13 @@ def test_units_fit_their_budget_until_there_would_be_too_many():
     assert MAX_UNITS / 2 < len(make_plan(hot, Goal(reducers=4, unit_bytes=1)).units) <= MAX_UNITS - 4
 
 
-def test_a_table_of_many_keys_gives_a_small_plan():
-    plan = make_plan(as_counts([[key % 7 + 1, 3] for key in range(20_000)]), Goal())
-    assert len(plan.units) <= 70
-    assert plan.facts["heaviest"] <= 1.05 * plan.facts["total"] / 2 + 1
+def test_a_table_of_many_keys_is_cut_into_ranges_but_bounded_by_its_keys():
+    table = [[9, 1] if key % 2 else [1, 9] for key in range(40_000)]
+    plan = make_plan(as_counts(table), Goal())
+    assert len(plan.units) == 10_000
+    assert (plan.facts["lower_bound"], plan.facts["local_bound"]) == (200_000, 360_000)
+    assert score(table, plan) == (plan.facts["heaviest"], plan.facts["local"])
+    assert plan.facts["heaviest"] <= 1.05 * 200_000
 
 
 def test_another_process_makes_the_same_plan_and_a_sample_needs_no_solver(tmp_path):

@@ -45,9 +45,7 @@ def reducer_facts(
         if piece.end > len(key_loads):  # not a further part of a spread key
             key_loads += columns.loads(piece.first, piece.end, piece.combined)
             piece_of += [place] * (piece.end - piece.first)
-    hashing = not columns.sorting and len(reducers) > 1
-    keys = range(len(key_loads))
-    falling = heapq.nlargest(_HASHED_KEYS if hashing else _HOT_KEYS, keys, key=key_loads.__getitem__)
+    loads = [piece.load for piece in pieces]
     hot_keys = [
         {
             "key": shorten(columns.keys[key]),
@@ -55,10 +53,10 @@ def reducer_facts(
             "load": tidy(key_loads[key]),
             "reducer": reducer_of[piece_of[key]],
         }
-        for key in falling[:_HOT_KEYS]
+        for key in _hottest(columns, pieces, key_loads, sum(loads) / len(reducers))
     ]
-    loads = [piece.load for piece in pieces]
-    if hashing:
+    if not columns.sorting and len(reducers) > 1:
+        falling = heapq.nlargest(_HASHED_KEYS, range(len(key_loads)), key=key_loads.__getitem__)
         baseline = _hashed(columns, pieces, reducers, {key: pieces[piece_of[key]] for key in falling})
     else:
         unplaced = stretches(loads, [1] * len(reducers))
@@ -69,6 +67,18 @@ def reducer_facts(
         "hot_keys": hot_keys,
         "hash": baseline,
     }
+
+
+def _hottest(columns: Columns, pieces: Sequence[Piece], key_loads: list[float], fair: float) -> list[int]:
+    """The keys with most records, and the heaviest if no reducer should carry that much."""
+    if columns.sorting:  # most of its keys are single rows, so only those that it spreads are news
+        spread = sorted({a.first for a, b in zip(pieces, pieces[1:]) if a.first == b.first})
+        return heapq.nlargest(_HOT_KEYS, spread, key=columns.records.__getitem__)
+    keys = heapq.nlargest(_HOT_KEYS, range(len(key_loads)), key=columns.records.__getitem__)
+    heaviest = max(key_loads, default=0)
+    if heaviest > fair and key_loads.index(heaviest) not in keys:
+        keys[-1] = key_loads.index(heaviest)
+    return keys
 
 
 def trace_facts(columns: Columns, pieces: Sequence[Piece], trace: Sequence[Visit]) -> list[dict[str, Any]]:

@@ -75,6 +75,14 @@ class Columns:
             held[node] = held.get(node, 0) + count
         return held
 
+    def most_local(self, first: int, end: int, combined: bool) -> float:
+        """The local records if each of these keys went to the node that holds most of it."""
+        records, edges = (
+            self._cell_reduced if combined else self._cell_records,
+            self._offsets[first : end + 1],
+        )
+        return sum(max(records[low:high]) for low, high in zip(edges, edges[1:]) if low < high)
+
     def cells(self, first: int, end: int) -> int:
         return self._offsets[end] - self._offsets[first]
 

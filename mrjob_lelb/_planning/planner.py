@@ -55,6 +55,8 @@ def make_plan(counts: Counts, goal: Goal) -> Plan:
                 facts["in_key_order"] = True
         reducer_of = share_out(problem.loads, outcome.owners, reducers, columns.sorting, goal.tolerance)
 
+    if counts.fraction is None and not columns.sorting and len(pieces) < len(columns.keys):
+        outcome = _bounded_by_keys(columns, pieces, problem, outcome)
     facts = {**node_facts(problem, outcome), **reducer_facts(columns, pieces, reducer_of, reducers), **facts}
     return _plan(counts, goal, reducers, ranges.units(reducer_of), facts, hashed=False)
 
@@ -109,20 +111,24 @@ def _hashed_plan(counts: Counts, goal: Goal) -> Plan:
     pieces = [columns.piece(first, end) for first, end in zip(edges, edges[1:])]
     reducers, problem = _pose(counts, goal, pieces)
 
-    # Bounds over the buckets would say nothing of other plans, so these are over the keys.
-    key_loads = [load for p in pieces for load in columns.loads(p.first, p.end, p.combined)]
-    most_local = sum(
-        max(columns.held(key, key + 1, piece.combined).values(), default=0)
-        for piece in pieces
-        for key in range(piece.first, piece.end)
-    )
-    outcome = Outcome(reducers, lowest_heaviest(key_loads, problem.capacities), most_local)
+    outcome = _bounded_by_keys(columns, pieces, problem, Outcome(reducers, 0, 0))
     facts = {**node_facts(problem, outcome), **reducer_facts(columns, pieces, range(len(pieces)), reducers)}
     facts["hash"] = {"reducer_loads": facts["reducer_loads"], "local": facts["local"], "estimate": False}
     if counts.fraction is None and len(counts.cells) <= LITERAL_KEYS:  # no unit names them for `explain`
         facts["keys"] = [escape(key) for key in sorted(counts.cells)]
     units = [piece.unit._replace(reducer=reducer) for reducer, piece in enumerate(pieces)]
     return _plan(counts, goal, reducers, units, facts, hashed=True)
+
+
+def _bounded_by_keys(
+    columns: Columns, pieces: Sequence[Piece], problem: Problem, outcome: Outcome
+) -> Outcome:
+    """Bounds that hold however the keys are grouped into units."""
+    key_loads = [load for piece in pieces for load in columns.loads(piece.first, piece.end, piece.combined)]
+    most_local = sum(columns.most_local(piece.first, piece.end, piece.combined) for piece in pieces)
+    return outcome._replace(
+        lower_bound=lowest_heaviest(key_loads, problem.capacities), local_bound=most_local
+    )
 
 
 def _plan(

@@ -36,6 +36,8 @@ class Ranges:
         # One node's stretches end exactly on cuts. Over several, each node rounds to whole units.
         fine = len(counts.nodes) > 1 and goal.tolerance < 0.1
         per_reducer = 1 if reducers == 1 else _FINEST if fine else _COARSEST
+        if counts.fraction is None:  # a table has no noise, so finer ranges find real locality
+            per_reducer = max(per_reducer, most_literal // reducers if reducers > 1 else 1)
         size = sum(self.columns.sizes(0, keys, self.columns.shrinks))
         per_reducer = max(per_reducer, math.ceil(size / goal.unit_bytes / reducers))
         room = MAX_UNITS - reducers

@@ -22,7 +22,8 @@ def advise(step: Step) -> list[str]:
 
 def _key_too_big(step: Step) -> Iterator[str]:
     facts, reducers = step.facts, step.measured.get("reducers")
-    if reducers:
+    # After local reduces, a key's measured records are no longer its load.
+    if reducers and step.measured["shuffled_records"] >= step.measured["map_output_records"]:
         loads = [reducer["records"] for reducer in reducers]
         hot = [(top["records"], top["key"]) for reducer in reducers for top in reducer["top_keys"]]
     elif facts:
@@ -31,9 +32,8 @@ def _key_too_big(step: Step) -> Iterator[str]:
     else:
         return
     load, key = max(hot, default=(0, ""))
-    total = sum(loads)
-    # A sort spreads a hot key, so there no reducer is as heavy as the key.
-    if not _UNEVEN * total / len(loads) < load <= max(loads) * 1.001 or facts.get("job") == "sort":
+    total, trivial = sum(loads), bool(reducers) and load < _FEW_RECORDS
+    if trivial or facts.get("job") == "sort" or not 0 < _UNEVEN * total / len(loads) < load:
         return
     if facts.get("combine") in ("never", "paper"):
         remedy = "Use --combine auto, so that the maps reduce it locally"

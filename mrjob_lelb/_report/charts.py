@@ -14,7 +14,7 @@ from mrjob_lelb._report.numbers import amount, brief, size
 FULL, HALF = 1000, 484  # widths, as in page.css
 _LETTER, _LINE = 7.7, 17  # the room that a label needs, in the charts' fixed-width font
 _NAME = 14  # letters of a node's name
-_MOST_CELLS = 48  # on a side of the traffic matrix; more nodes share cells
+MOST_CELLS = 48  # on a side of the traffic matrix; more nodes share cells
 
 Task = Mapping[str, Any]
 
@@ -50,7 +50,7 @@ def loads(series: Series, hosts: Sequence[str], top: float, width: int) -> str:
 
 
 def traffic(nodes: Sequence[str], sent: Mapping[tuple[int, int], float]) -> str:
-    together = math.ceil(len(nodes) / _MOST_CELLS) or 1
+    together = math.ceil(len(nodes) / MOST_CELLS) or 1
     cells: dict[tuple[int, int], float] = defaultdict(float)
     for (sender, receiver), count in sent.items():
         cells[sender // together, receiver // together] += count

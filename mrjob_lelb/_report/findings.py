@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._report.numbers import amount, counted, percent, size, skew
+from mrjob_lelb._report.numbers import amount, counted, percent, size, skew, times_mean
 from mrjob_lelb._report.subject import Step
 
 _HOT_KEYS = 10
@@ -29,9 +29,9 @@ class Series(NamedTuple):
 
 class HotKey(NamedTuple):
     key: str
-    records: float
-    reducer: int
-    share: str  # of that reducer's load
+    records: str
+    reducer: str
+    node: str
 
 
 def heading(step: Step) -> str:
@@ -79,7 +79,7 @@ def figures(step: Step) -> list[Figure]:
     every = series(step)
     if every:
         others = [f"{other.name}: {skew(other.loads):.2f}" for other in every[1:]]
-        found.append(Figure("Heaviest reducer", f"{skew(every[0].loads):.2f} of the mean", "; ".join(others)))
+        found.append(Figure("Heaviest reducer", times_mean(every[0].loads), "; ".join(others)))
     if step.measured.get("reducers"):
         return found + _measured_figures(step)
     return found + _planned_figures(step) if step.facts else found
@@ -115,18 +115,14 @@ def _measured_figures(step: Step) -> list[Figure]:
 
 
 def hot_keys(step: Step) -> list[HotKey]:
-    """The measured ones if there are any, else the plan's."""
-    found = [
-        HotKey(top["key"], top["records"], place, percent(top["records"], reducer["records"]))
-        for place, reducer in enumerate(step.measured.get("reducers", ()))
-        for top in reducer["top_keys"]
-    ]
-    if found or not step.facts:
-        return sorted(found, key=lambda hot: -hot.records)[:_HOT_KEYS]
-    loads = dict(enumerate(step.facts["reducer_loads"]))
+    """The measured ones if the step ran, else the plan's."""
+    reducers = step.measured.get("reducers", ())
+    found = [{**top, "reducer": place} for place, task in enumerate(reducers) for top in task["top_keys"]]
+    falling = sorted(found if reducers else step.facts.get("hot_keys", ()), key=lambda hot: -hot["records"])
+    hosts = dict(enumerate(step.hosts))
     return [
-        HotKey(hot["key"], hot["records"], hot["reducer"], percent(hot["load"], loads.get(hot["reducer"], 0)))
-        for hot in step.facts["hot_keys"]
+        HotKey(hot["key"], amount(hot["records"]), str(hot["reducer"]), hosts.get(hot["reducer"], ""))
+        for hot in falling[:_HOT_KEYS]
     ]
 
 

@@ -33,6 +33,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def times_mean(loads: Sequence[float]) -> str:
+    return f"{skew(loads):.2f}\N{MULTIPLICATION SIGN} the mean"
+
+
 def skew(loads: Sequence[float]) -> float:
     """The heaviest load over the mean."""
     return max(loads) / sum(loads) * len(loads) if any(loads) else 1.0

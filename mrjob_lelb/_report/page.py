@@ -8,7 +8,7 @@ from typing import Iterable, Iterator
 
 from mrjob_lelb._report import charts, findings
 from mrjob_lelb._report.advice import advise
-from mrjob_lelb._report.numbers import amount, skew
+from mrjob_lelb._report.numbers import times_mean
 from mrjob_lelb._report.subject import Step, Subject
 
 _SIDE_BY_SIDE = 32  # reducers; more need the whole width
@@ -37,7 +37,8 @@ def _step(step: Step) -> Iterator[str]:
     yield _section("advice", "What to do", [_text("p", advice) for advice in advise(step)])
     yield _section("loads", "Load of each reducer", list(_loads(step)))
     nodes, sent = findings.traffic(step)
-    matrix = [_figure("Rows send and columns receive. Green stayed local.", charts.traffic(nodes, sent))]
+    green = "stayed local" if len(nodes) <= charts.MOST_CELLS else "stayed among the nodes that share a cell"
+    matrix = [_figure(f"Rows send and columns receive. Green {green}.", charts.traffic(nodes, sent))]
     sections = [
         _section("traffic", "Bytes from node to node", matrix if nodes else []),
         _section("keys", "Hottest keys", list(_hot_keys(step))),
@@ -57,7 +58,7 @@ def _loads(step: Step) -> Iterator[str]:
         alike = [other for other in every if other.measure == series.measure]
         top = max(load for other in alike for load in [0, *other.loads, *other.predicted])
         caption = f"{series.name.capitalize()}, in {series.measure}: the heaviest is "
-        caption += f"{skew(series.loads):.2f} of the mean (dashed)."
+        caption += f"{times_mean(series.loads)} (dashed)."
         caption += " Black marks are the predictions." if series.predicted else ""
         width = charts.HALF if paired else charts.FULL
         drawn.append(_figure(caption, charts.loads(series, step.hosts, top, width)))
@@ -65,12 +66,9 @@ def _loads(step: Step) -> Iterator[str]:
 
 
 def _hot_keys(step: Step) -> Iterator[str]:
-    rows = [
-        [_text("td", cell) for cell in (hot.key, amount(hot.records), str(hot.reducer), hot.share)]
-        for hot in findings.hot_keys(step)
-    ]
+    rows = [[_text("td", cell) for cell in hot] for hot in findings.hot_keys(step)]
     if rows:
-        header = [_text("th", name) for name in ("key", "records", "reducer", "of its load")]
+        header = [_text("th", name) for name in findings.HotKey._fields]
         yield _box("table", [_box("tr", row) for row in [header, *rows]])
 
 

@@ -67,7 +67,9 @@ _MEASURED = {
         }
     ],
 }
-_RUN = {"status": str, "job": str, "runner": str, "seconds": {"total": float}, "notes": [str]}
+_PHASES = ("sample", "plan", "job", "publish")
+_SECONDS = {"total": float, **dict.fromkeys(_PHASES, (float, None))}
+_RUN = {"status": str, "job": str, "runner": str, "seconds": _SECONDS, "notes": [str]}
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def of_report(name: str, report: Mapping[str, Any]) -> Subject:
     except ValueError as error:
         raise LELBError(f"{name}: malformed report: {error}") from None
     title = f"{run['job']} on the {run['runner']} runner: {run['status']}, {run['seconds']['total']:,.2f} s"
-    return Subject(title, error_lines + run["notes"], steps)
+    phases = ", ".join(f"{name} {run['seconds'][name]:,.2f} s" for name in _PHASES if run["seconds"][name])
+    return Subject(title, [line for line in (*error_lines, phases, *run["notes"]) if line], steps)
 
 
 def _facts(stored: Any) -> Mapping[str, Any]:

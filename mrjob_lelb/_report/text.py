@@ -88,5 +88,5 @@ def _traffic(step: Step) -> list[str]:
 
 def _hot_keys(step: Step) -> list[str]:
     """The key comes last, because a terminal may draw it wider than its length."""
-    rows = [[amount(hot.records), str(hot.reducer), hot.share, hot.key] for hot in findings.hot_keys(step)]
-    return table([["records", "reducer", "of its load", "hottest keys"], *rows], ">>><") if rows else []
+    rows = [[hot.records, hot.reducer, hot.node, hot.key] for hot in findings.hot_keys(step)]
+    return table([["records", "reducer", "node", "hottest keys"], *rows], ">><<") if rows else []

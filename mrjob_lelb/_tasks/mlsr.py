@@ -32,7 +32,7 @@ def cost_function(complexity: str) -> Cost:
         power = float(complexity[2:])
         return lambda n: math.pow(min(n, _MOST_RECORDS), power)
     raise UsageError(
-        f"--complexity {complexity!r}: use 1, logn, n, nlogn or n^K with K above 0 and at most {_HIGHEST_POWER}"
+        f"--complexity {complexity!r}: use 1, logn, n, nlogn or n^K, with 0 < K <= {_HIGHEST_POWER}"
     )
 
 
