@@ -1,0 +1,36 @@
+"""Balanced, locality-aware Hadoop Streaming jobs on mrjob.
+
+The names in `__all__` and the `jobs` package are public. All that starts with an underscore may change.
+"""
+
+import importlib as _importlib
+import typing as _typing
+
+if _typing.TYPE_CHECKING:
+    from mrjob_lelb._adopt import LELBJob
+    from mrjob_lelb._api import Result, explain, plan, run, sample, sort, wordcount
+    from mrjob_lelb._errors import LELBError, UsageError
+    from mrjob_lelb._options import Options
+
+__all__ = [
+    "LELBError",
+    "LELBJob",
+    "Options",
+    "Result",
+    "UsageError",
+    "explain",
+    "plan",
+    "run",
+    "sample",
+    "sort",
+    "wordcount",
+]
+
+_HOMES = {"LELBJob": "_adopt", "LELBError": "_errors", "UsageError": "_errors", "Options": "_options"}
+
+
+def __getattr__(name: str) -> _typing.Any:
+    """Load on first use: tasks import this package on workers that have nothing but python3."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_importlib.import_module(f"{__name__}.{_HOMES.get(name, '_api')}"), name)

@@ -1,0 +1,3 @@
+from mrjob_lelb._cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The command line. Nothing else imports click."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from mrjob_lelb._cli import planning, running
+from mrjob_lelb._console import exit_code
+from mrjob_lelb._errors import UsageError
+
+
+@click.group(
+    commands=[running.wordcount, running.sort, running.run, running.sample, planning.plan, planning.explain],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="mrjob-lelb")
+def commands() -> None:
+    """Balanced, locality-aware Hadoop Streaming jobs on mrjob."""
+
+
+def main() -> None:
+    sys.exit(exit_code(_dispatch))
+
+
+def _dispatch() -> None:
+    try:
+        with commands.make_context("mrjob-lelb", sys.argv[1:]) as context:
+            commands.invoke(context)
+    except click.exceptions.Exit:
+        pass
+    except click.ClickException as error:
+        raise UsageError(error.format_message()) from None

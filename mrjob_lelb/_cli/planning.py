@@ -1,0 +1,48 @@
+"""The commands that work on counts, plans and reports."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from mrjob_lelb import _api
+from mrjob_lelb._cli.flags import given, offering, quiet
+from mrjob_lelb._documents import write_whole
+from mrjob_lelb._errors import UsageError
+from mrjob_lelb._flags import PLANNING_FLAGS
+from mrjob_lelb._options import Options
+from mrjob_lelb._side_files import check_side_file
+
+
+@click.command()
+@click.argument("counts")
+@click.option("-o", "output", required=True, metavar="PLAN", help="The partition file to write.")
+@offering(PLANNING_FLAGS)
+@quiet
+def plan(counts: str, output: str, quiet: bool, **values: Any) -> None:
+    """Make a partition file from counts."""
+    made = _api.planned(counts, output, Options(**given(values)))
+    if not quiet:
+        from mrjob_lelb._report.explain import describe_plan
+
+        print(describe_plan(made).rstrip("\n"), file=sys.stderr)
+
+
+@click.command()
+@click.argument("path", metavar="PLAN|REPORT")
+@click.option("--json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--html", metavar="FILE", help="Write one self-contained page.")
+@click.option("--trace", is_flag=True, help="List LELB's picks, with their scores and tests.")
+def explain(path: str, json: bool, html: str | None, trace: bool) -> None:
+    """Show what a plan does, or what a run measured."""
+    forms = [form for form, asked in (("json", json), ("html", html), ("trace", trace)) if asked]
+    if len(forms) > 1:
+        raise UsageError("give one of --json, --html and --trace")
+    text = _api.explain(path, form=forms[0] if forms else "text").rstrip("\n") + "\n"
+    if html:
+        check_side_file(html, [path])
+        write_whole(html, text.encode(errors="backslashreplace"))
+    else:
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))

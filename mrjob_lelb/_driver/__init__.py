@@ -1,0 +1,1 @@
+"""The driver: everything that happens before, between and after the tasks."""

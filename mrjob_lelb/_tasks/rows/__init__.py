@@ -1,0 +1,1 @@
+"""Merge Sort inside its tasks."""

@@ -1,0 +1,1 @@
+"""Users' mrjob jobs inside their tasks."""

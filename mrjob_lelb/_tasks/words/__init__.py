@@ -1,0 +1,1 @@
+"""WordCount inside its tasks."""

@@ -1,0 +1,5 @@
+"""The three jobs: `sampling.Sampling`, `wordcount.WordCount` and `mergesort.MergeSort`.
+
+Each runs as any mrjob job does: `python -m mrjob_lelb.jobs.wordcount -r inline INPUT`. Their mappers and
+reducers define the job record by record. The planned runners do the same work on batches.
+"""
