@@ -20,7 +20,7 @@ from mrjob_lelb._plan import load_plans
 NODES = 1000
 ROUNDS = 3
 # The nodes that hold each key, and whether neighbouring keys share a home.
-SHAPES = [(NODES, False), (100, False), (10, False), (10, True), (1, True)]
+SHAPES = [(NODES, False), (100, False), (10, False), (1, True)]
 PEER = """
 import sys
 with open(sys.argv[1]) as lines:

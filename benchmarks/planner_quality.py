@@ -10,9 +10,12 @@ from mrjob_lelb._planning.planner import Goal, make_plan
 
 INSTANCES = 200
 TOLERANCE = 0.05
-# Nodes and keys. The solver takes up to 160 cells.
-SOLVED = [(3, 40), (4, 30), (6, 20), (8, 20)]
-SEARCHED = [(3, 60), (4, 100), (8, 40), (10, 200), (20, 100), (30, 500), (50, 200), (100, 1000)]
+# Nodes and keys, for each of the planner's paths.
+LARGER = {
+    "Up to 160 cells, solved exactly": (40, [(3, 40), (4, 30), (6, 20), (8, 20)]),
+    "Up to 4,000 cells, solved to within 0.5%": (100, [(3, 60), (4, 100), (8, 40), (10, 200), (20, 100)]),
+    "Too large for the solver": (INSTANCES, [(5, 1000), (30, 500), (50, 200), (100, 100), (100, 1000)]),
+}
 
 
 def compare(title: str, tables: list[Table], exhaustive: bool) -> None:
@@ -51,12 +54,10 @@ def compare(title: str, tables: list[Table], exhaustive: bool) -> None:
 
 
 def main() -> None:
-    seeds = range(INSTANCES)
-    compare("Small, against exhaustive search", [small_table(seed) for seed in seeds], True)
-    tables: list[Table] = [skewed_table(seed, *SOLVED[seed % len(SOLVED)]) for seed in seeds[:40]]
-    compare("The largest that the solver takes, against the bounds", tables, False)
-    tables = [skewed_table(seed, *SEARCHED[seed % len(SEARCHED)]) for seed in seeds]
-    compare("Too large for the solver, against the bounds", tables, False)
+    compare("Small, against exhaustive search", [small_table(seed) for seed in range(INSTANCES)], True)
+    for path, (count, shapes) in LARGER.items():
+        tables: list[Table] = [skewed_table(seed, *shapes[seed % len(shapes)]) for seed in range(count)]
+        compare(f"{path}, against the bounds", tables, False)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ CLOSE = Budget(gap=0.005, branches=50)
 THOROUGH = Effort(exact_cells=160, solver_cells=4000, search_work=1_500_000, gap=0)
 # A job is waiting, and a sample's figures are not good to a fraction of a percent anyway.
 QUICK = Effort(exact_cells=40, solver_cells=40, search_work=60_000, gap=0.005)
+_TIGHT = 0.02  # a bound this close to the plan is not worth a solver run of its own
 
 
 class Outcome(NamedTuple):
@@ -67,12 +68,22 @@ def refine(problem: Problem, lelb_owners: Sequence[int], tolerance: float, effor
             found.append(Search(problem, market, limit, within).improve(enough, effort.search_work))
     owners = max(found, key=problem.local)
 
-    if budget and problem.local(owners) < enough * (1 - budget.gap):
-        from mrjob_lelb._planning import exact
+    owners, most = _most_local(problem, limit, owners, most, effort.gap, budget)
+    if loosest > limit:  # the rule may allow more than could be proved, and the bound must cover that
+        _, most = _most_local(problem, loosest, owners, market.most_local(loosest), _TIGHT, budget)
+    return Outcome(owners, lowest, most, limit)
 
-        owners, solver_bound = exact.most_local(problem, limit, owners, *budget)
-        most = min(most, solver_bound)
-    return Outcome(owners, lowest, most if loosest <= limit else market.most_local(loosest), limit)
+
+def _most_local(
+    problem: Problem, limit: float, owners: list[int], most: float, gap: float, budget: Budget | None
+) -> tuple[list[int], float]:
+    """Better owners and a tighter bound than `most` from the solver, unless the two are close already."""
+    if not budget or problem.local(owners) >= most * (1 - max(gap, budget.gap)) / SLACK:
+        return owners, most
+    from mrjob_lelb._planning import exact
+
+    owners, solver_bound = exact.most_local(problem, limit, owners, *budget)
+    return owners, min(most, solver_bound)
 
 
 def _most_even(
