@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._report.numbers import amount, counted, percent, size, skew, times_mean
+from mrjob_lelb._report.numbers import amount, counted, percent, size, times_mean
 from mrjob_lelb._report.subject import Step
 
 _HOT_KEYS = 10
@@ -68,7 +68,8 @@ def series(step: Step) -> list[Series]:
         measure = "cost" if facts["balance"] == "complexity" else facts["balance"]
         if not reducers or measure != "records":
             found.append(Series("planned", "plan", measure, facts["reducer_loads"]))
-        if step.algorithm != "hash" and len(facts["reducer_loads"]) > 1:
+        same = step.algorithm == "hash" or (facts["job"] == "sort" and len(facts["nodes"]) == 1)
+        if not same and len(facts["reducer_loads"]) > 1:
             name = baseline_name(step) + (", estimated" if facts["hash"]["estimate"] or reducers else "")
             found.append(Series("baseline", name, measure, facts["hash"]["reducer_loads"]))
     return found
@@ -78,7 +79,7 @@ def figures(step: Step) -> list[Figure]:
     found = []
     every = series(step)
     if every:
-        others = [f"{other.name}: {skew(other.loads):.2f}" for other in every[1:]]
+        others = [f"{other.name}: {times_mean(other.loads)}" for other in every[1:]]
         found.append(Figure("Heaviest reducer", times_mean(every[0].loads), "; ".join(others)))
     if step.measured.get("reducers"):
         return found + _measured_figures(step)

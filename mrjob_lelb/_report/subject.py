@@ -117,7 +117,8 @@ def of_report(name: str, report: Mapping[str, Any]) -> Subject:
     except ValueError as error:
         raise LELBError(f"{name}: malformed report: {error}") from None
     title = f"{run['job']} on the {run['runner']} runner: {run['status']}, {run['seconds']['total']:,.2f} s"
-    phases = ", ".join(f"{name} {run['seconds'][name]:,.2f} s" for name in _PHASES if run["seconds"][name])
+    seconds = {name: round(run["seconds"][name] or 0, 2) for name in _PHASES}
+    phases = ", ".join(f"{name} {spent:,.2f} s" for name, spent in seconds.items() if spent)
     return Subject(title, [line for line in (*error_lines, phases, *run["notes"]) if line], steps)
 
 
