@@ -53,7 +53,9 @@ def read_document(path: str, *kinds: str) -> tuple[str, dict[str, Any]]:
         raise LELBError(f"{path}: not a {wanted}" + (f", but a {kind}" if kind else " of mrjob-lelb"))
     version = document.get("version")
     if isinstance(version, int) and version > VERSIONS[kind]:
-        raise LELBError(f"{path}: {kind} format {version} is newer than this release reads; upgrade mrjob-lelb")
+        raise LELBError(
+            f"{path}: {kind} format {version} is newer than this release reads; upgrade mrjob-lelb"
+        )
     if document.pop("checksum", None) != _checksum(document):
         raise LELBError(f"{path}: the {kind} was edited or damaged: its checksum does not match")
     return kind, document
