@@ -36,7 +36,9 @@ def wordnet() -> Path:
 
     def unpacked() -> Iterator[bytes]:
         with tempfile.TemporaryDirectory() as scratch:
-            subprocess.run("apt-get download -qq dict-wn && dpkg-deb -x *.deb .", shell=True, cwd=scratch, check=True)
+            subprocess.run(
+                "apt-get download -qq dict-wn && dpkg-deb -x *.deb .", shell=True, cwd=scratch, check=True
+            )
             yield gzip.decompress(Path(scratch, "usr/share/dictd/wn.dict.dz").read_bytes())
 
     return kept("wordnet.txt", unpacked)
@@ -75,7 +77,9 @@ def random_lines(megabytes: int, clustered: bool) -> list[Path]:
     """Three files of 100-byte lines. A clustered one has 80% of its lines in its own third of the keys."""
     name = f"{'clustered' if clustered else 'mixed'}-{megabytes}"
     count = megabytes * 1_000_000 // _LINE_BYTES // 3
-    return [kept(f"{name}/file{n}", lambda n=n: _lines(count, n, 0.8 if clustered else 1 / 3)) for n in range(3)]
+    return [
+        kept(f"{name}/file{n}", lambda n=n: _lines(count, n, 0.8 if clustered else 1 / 3)) for n in range(3)
+    ]
 
 
 def _lines(count: int, third: int, own_share: float) -> Iterator[bytes]:

@@ -23,13 +23,15 @@ if TYPE_CHECKING:
 class LELBJob(MRJob):  # type: ignore[misc]
     """Use it in place of `MRJob`. The job gains mrjob-lelb's options, and keeps its own."""
 
-    #: "per_key" or "per_value" declares how many rows the last reducer emits, which lets `--limit` be pushed down.
+    #: "per_key" or "per_value": how many rows the last reducer emits. It lets `--limit` be pushed down.
     REDUCER_ROWS: str | None = None
 
     def load_args(self, args: Sequence[str]) -> None:
         group = self.arg_parser.add_argument_group("mrjob-lelb")
         for flag in FLAGS:
-            how: dict[str, Any] = {"type": flag.parse, "metavar": flag.name.upper()} if flag.parse else {"action": "store_true"}
+            how: dict[str, Any] = (
+                {"type": flag.parse, "metavar": flag.name.upper()} if flag.parse else {"action": "store_true"}
+            )
             how.update(dest=f"lelb_{flag.name}", default=None, help=flag.help)
             try:
                 group.add_argument(flag_of(flag.name), flag_of(f"lelb_{flag.name}"), **how)

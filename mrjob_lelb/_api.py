@@ -71,7 +71,9 @@ def run(
     return _launch(job, args, inputs, options, stdout)
 
 
-def sample(job: Path | type, inputs: Paths, counts: Path, *, args: Sequence[str] = (), options: Options | None = None) -> Result:
+def sample(
+    job: Path | type, inputs: Paths, counts: Path, *, args: Sequence[str] = (), options: Options | None = None
+) -> Result:
     """Write the counts of "wordcount", "sort" or a job. `args` are that job's own options."""
     return _launch(job, args, inputs, options, None, os.fspath(counts))
 
@@ -133,5 +135,12 @@ def _launch(
     paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, (str, os.PathLike)) else inputs)]
     if not paths:
         raise UsageError('no input was given; "-" is standard input')
-    record = launch(job_named(job), args, paths, options or Options(), stdout or getattr(sys.stdout, "buffer", None), counts=counts)
+    record = launch(
+        job_named(job),
+        args,
+        paths,
+        options or Options(),
+        stdout or getattr(sys.stdout, "buffer", None),
+        counts=counts,
+    )
     return Result(record.report(), summary(record))

@@ -136,7 +136,9 @@ class AnyFiles:
         self._hadoop = hadoop
 
     def __getattr__(self, operation: str) -> Any:
-        return lambda path, *more: getattr(self._hadoop if is_uri(path) else LocalFiles(), operation)(path, *more)
+        return lambda path, *more: getattr(self._hadoop if is_uri(path) else LocalFiles(), operation)(
+            path, *more
+        )
 
 
 def is_uri(path: str) -> bool:

@@ -14,7 +14,9 @@ STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def _handled_by(handler: Callable[[int, Any], Any]) -> Iterator[None]:
     main_thread = threading.current_thread() is threading.main_thread()
     # An ignored hang-up, as under nohup, stays ignored.
-    heard = [n for n in STOPPING if main_thread and (n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN)]
+    heard = [
+        n for n in STOPPING if main_thread and (n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN)
+    ]
     before = {number: signal.signal(number, handler) for number in heard}
     try:
         yield

@@ -30,7 +30,7 @@ _RANGES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field is the command-line option of that name, and sizes are bytes. docs/commands.md has them all."""
+    """Each field is the command-line option of that name. Sizes are bytes."""
 
     runner: str = "inline"
     output: str | None = None
@@ -76,7 +76,9 @@ class Options:
                 raise UsageError(f"{flag_of(name)}: the name is empty")
         cost_function(self.complexity or "n")
         if self.plan and self.algorithm:
-            raise UsageError("--plan and --algorithm contradict each other: a partition file is planned already")
+            raise UsageError(
+                "--plan and --algorithm contradict each other: a partition file is planned already"
+            )
         if self.nodes > 1 and self.runner == "hadoop":
             raise UsageError("--nodes simulates nodes, and -r hadoop uses the cluster's own")
 

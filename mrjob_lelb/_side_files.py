@@ -10,7 +10,7 @@ from mrjob_lelb._errors import LELBError
 
 
 def check_side_file(path: str, inputs: Sequence[str]) -> None:
-    """Refuse, before any work, a report, plan or counts file that cannot be written or would replace input."""
+    """Refuse, before any work, a file that cannot be written or would replace input."""
     directory = os.path.dirname(os.path.realpath(path))
     if os.path.isdir(path):
         raise LELBError(f"{path}: cannot write: it is a directory")

@@ -16,7 +16,18 @@ from mrjob_lelb._errors import UsageError
 from mrjob_lelb._flags import FLAGS, RUNNERS
 from mrjob_lelb._options import Options
 
-_OF_SAMPLING = {"reducers", "tolerance", "combine", "maps", "nodes", "workers", "memory", "seed", "sample_bytes", "sample_on"}
+_OF_SAMPLING = {
+    "reducers",
+    "tolerance",
+    "combine",
+    "maps",
+    "nodes",
+    "workers",
+    "memory",
+    "seed",
+    "sample_bytes",
+    "sample_on",
+}
 _AFTER_DASHES = "after dashes"
 
 
@@ -62,11 +73,15 @@ _of_a_run = stacked(
 )
 _of_words = stacked(
     click.option("--lower", is_flag=True, help="Lowercase the text first."),
-    click.option("--pattern", metavar="REGEX", help="Words are the matches of this Python regular expression."),
+    click.option(
+        "--pattern", metavar="REGEX", help="Words are the matches of this Python regular expression."
+    ),
 )
 _of_sort = stacked(
     click.option("-t", "--separator", metavar="SEP", help="Default: a tab, or a comma under --csv."),
-    click.option("-k", "--key", multiple=True, metavar="FIELD[:n][r]", help="A number from 1, or a column's name."),
+    click.option(
+        "-k", "--key", multiple=True, metavar="FIELD[:n][r]", help="A number from 1, or a column's name."
+    ),
     click.option("-n", "--numeric", is_flag=True, help="Keys without modifiers are numbers."),
     click.option("--reverse", is_flag=True, help="Reverse keys without modifiers."),
     click.option("--header", is_flag=True, help="Each file starts with a header, which is printed once."),
@@ -113,7 +128,9 @@ def sample(job: str, **values: Any) -> None:
     _start(job, **values)
 
 
-def _start(job: str, rest: tuple[str, ...], quiet: bool, verbose: bool, counts: str | None = None, **values: Any) -> None:
+def _start(
+    job: str, rest: tuple[str, ...], quiet: bool, verbose: bool, counts: str | None = None, **values: Any
+) -> None:
     from mrjob_lelb._driver.launch import launch
     from mrjob_lelb._tasks.kernel import import_arrow_alone
 

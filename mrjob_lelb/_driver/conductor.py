@@ -48,11 +48,20 @@ def reporting(record: Record, options: Options, inputs: Sequence[str]) -> Iterat
 
 class Conductor:
     def __init__(
-        self, workload: Workload, inputs: Sequence[str], options: Options, record: Record, stdout: BinaryIO | None
+        self,
+        workload: Workload,
+        inputs: Sequence[str],
+        options: Options,
+        record: Record,
+        stdout: BinaryIO | None,
     ) -> None:
         self._workload, self._paths, self._options, self._record = workload, inputs, options, record
         self._stdout = stdout
-        stops = [stop for stop in (workload.top, None if options.limit is None else options.offset + options.limit) if stop is not None]
+        stops = [
+            stop
+            for stop in (workload.top, None if options.limit is None else options.offset + options.limit)
+            if stop is not None
+        ]
         self._rows = slice(min([options.offset, *stops]), min(stops, default=None))
         self._plans: list[Plan] = []
 
@@ -63,7 +72,9 @@ class Conductor:
         stored = load_plans(options.plan) if options.plan else None
         inputs = self._start(runner)
         paths = [entry.path for entry in inputs.entries]
-        destination = Destination(runner, options.output, options.overwrite, paths) if options.output else None
+        destination = (
+            Destination(runner, options.output, options.overwrite, paths) if options.output else None
+        )
         try:
             stage = destination.stage() if destination and not options.dry_run else runner.scratch
             parts = self._run_steps(runner, inputs, stored, stage)
@@ -84,16 +95,22 @@ class Conductor:
         if reason or "reducer" not in runner.steps[0]:
             raise UsageError(f"the job's first step cannot be planned: {reason or 'it has no reducer'}")
         inputs = self._start(runner)
-        step = TunedStep(runner, self._workload, self._options, self._record, 0, inputs.sources(True), None, None)
+        step = TunedStep(
+            runner, self._workload, self._options, self._record, 0, inputs.sources(True), None, None
+        )
         counts = step.sample(self._options.reducers or max(_REDUCERS_FOR_KEPT_COUNTS, len(step.spec.hosts)))
         inputs.check_unchanged()
-        self._record.notes.append(f"sampled {counts.fraction:.1%} of the input; the counts have {len(counts.cells):,} keys")
+        self._record.notes.append(
+            f"sampled {counts.fraction:.1%} of the input; the counts have {len(counts.cells):,} keys"
+        )
         if path:
             write_whole(path, format_counts(counts))
             return
         options = self._options
         paths = [entry.path for entry in inputs.entries]
-        destination = Destination(runner, options.output, options.overwrite, paths) if options.output else None
+        destination = (
+            Destination(runner, options.output, options.overwrite, paths) if options.output else None
+        )
         try:
             parts = f"{destination.stage() if destination else runner.scratch}/counts"
             with runner.files.create(f"{parts}/part-00000") as stream:
@@ -110,14 +127,18 @@ class Conductor:
         runner.progress("reading the input")
         return Inputs(runner, self._paths)
 
-    def _run_steps(self, runner: Runner, inputs: Inputs, stored: Sequence[Plan] | None, stage: str) -> str | None:
+    def _run_steps(
+        self, runner: Runner, inputs: Inputs, stored: Sequence[Plan] | None, stage: str
+    ) -> str | None:
         """Return the directory of the finished parts, or None after a dry run."""
         workload, options, record, rows = self._workload, self._options, self._record, self._rows
         sources = inputs.sources(workload.reads_text(runner))
-        sliced = rows.start or rows.stop is not None
+        sliced = rows != slice(0, None)
         if options.limit is not None:
             obstacle = workload.pushdown_obstacle(runner)
-            record.notes.append(f"the limit was not pushed down: {obstacle}" if obstacle else "the limit was pushed down")
+            record.notes.append(
+                f"the limit was not pushed down: {obstacle}" if obstacle else "the limit was pushed down"
+            )
         parts, header, hashed = None, b"", False
         for number in range(len(runner.steps)):
             last = number == len(runner.steps) - 1
@@ -135,7 +156,9 @@ class Conductor:
                     runner.step_counters.append(runner.run_stock(number, paths, parts, reducers))
                 record.add_stock_step(number)
                 continue
-            step = TunedStep(runner, workload, options, record, number, sources, stored, rows if last else None)
+            step = TunedStep(
+                runner, workload, options, record, number, sources, stored, rows if last else None
+            )
             header = step.header
             if last and rows.stop == rows.start and not options.dry_run:
                 parts = None
@@ -144,7 +167,9 @@ class Conductor:
                 step.plan()
                 self._plans += [] if step.spec.map_only else [step.spec.plan]
                 if options.dry_run:
-                    record.dry_run = step.describe() + "\nLater steps are planned on their own input.\n" * (not last)
+                    record.dry_run = step.describe() + "\nLater steps are planned on their own input.\n" * (
+                        not last
+                    )
                     return None
                 runner.step_counters.append(step.run(directory))
             except LELBError:

@@ -33,7 +33,9 @@ def finish(
     written = 0
     with runner.files.create(f"{directory}/{part_name(0)}") as stream:
         stream.write(header)
-        for piece in _sliced(pieces, rows.start + above, None if rows.stop is None else rows.stop - rows.start):
+        for piece in _sliced(
+            pieces, rows.start + above, None if rows.stop is None else rows.stop - rows.start
+        ):
             stream.write(piece)
             written += piece.count(b"\n")
     return written

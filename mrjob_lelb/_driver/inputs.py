@@ -63,7 +63,9 @@ class Inputs:
     def _source(self, number: int, entry: Entry, as_text: bool) -> Source:
         name = "standard input" if entry.path == _STDIN else entry.path
         path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
-        compression = next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "") if as_text else ""
+        compression = (
+            next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "") if as_text else ""
+        )
         source = Source(name, path if is_uri(path) else f"file://{path}", path, entry.size, compression)
         if not is_uri(path) and (compression or _is_stream(entry)):
             source = self._spooled(source, entry, f"{self._runner.local_scratch}/input/{number}", as_text)
@@ -73,7 +75,9 @@ class Inputs:
             head = stream.read(_HEAD_BYTES)
         refuse_binary(name, head)
         if (compression and not entry.size and not _is_stream(entry)) or (head and not source.size):
-            raise LELBError(f"{name}: " + ("the compressed file is cut short" if compression else "its size is unknown"))
+            raise LELBError(
+                f"{name}: " + ("the compressed file is cut short" if compression else "its size is unknown")
+            )
         return source._replace(skip=len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
 
     def _spooled(self, source: Source, entry: Entry, path: str, as_text: bool) -> Source:
@@ -122,4 +126,8 @@ def _is_stream(entry: Entry) -> bool:
     """What can be read only once, or only by this process."""
     path = entry.path
     by_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
-    return path == _STDIN or by_descriptor or (not is_uri(path) and os.path.exists(path) and not os.path.isfile(path))
+    return (
+        path == _STDIN
+        or by_descriptor
+        or (not is_uri(path) and os.path.exists(path) and not os.path.isfile(path))
+    )

@@ -17,8 +17,8 @@ from mrjob.job import MRJob
 from mrjob_lelb._driver.conductor import Conductor, reporting
 from mrjob_lelb._driver.workloads import UsersJob
 from mrjob_lelb._errors import LELBError, UsageError
-from mrjob_lelb._interrupts import uninterrupted
 from mrjob_lelb._flags import FLAGS
+from mrjob_lelb._interrupts import uninterrupted
 from mrjob_lelb._options import Options
 from mrjob_lelb._report.measured import Record
 from mrjob_lelb._runners.base import Runner
@@ -75,7 +75,14 @@ def options_of(job: Any, base: Options) -> Options:
     return replace(base, **{name: value for name, value in given.items() if value is not None})
 
 
-def _run(job: Any, options: Options, record: Record, stdout: BinaryIO | None, progress: Progress, counts: str | None) -> None:
+def _run(
+    job: Any,
+    options: Options,
+    record: Record,
+    stdout: BinaryIO | None,
+    progress: Progress,
+    counts: str | None,
+) -> None:
     prints = not options.output if job.options.cat_output is None else job.options.cat_output
     runner = build_runner(job, _work(job, options, record, stdout if prints else None, counts), progress)
     try:
@@ -87,7 +94,9 @@ def _run(job: Any, options: Options, record: Record, stdout: BinaryIO | None, pr
         stdout.write(record.dry_run.encode(errors="backslashreplace"))
 
 
-def _work(job: Any, options: Options, record: Record, stdout: BinaryIO | None, counts: str | None) -> Callable[[Runner], None]:
+def _work(
+    job: Any, options: Options, record: Record, stdout: BinaryIO | None, counts: str | None
+) -> Callable[[Runner], None]:
     workload = job._workload() if hasattr(job, "_workload") else UsersJob(job)
     record.job, record.runner = workload.name, options.runner
     conductor = Conductor(workload, job.options.args, options, record, stdout)
@@ -102,7 +111,9 @@ def _instantiate(job_class: Any, options: Options, args: Sequence[str]) -> Any:
     except ValueError as error:  # how mrjob reports a wrong argument
         raise UsageError(str(error)) from None
     if job.is_task():
-        raise UsageError("--mapper, --combiner and --reducer are for mrjob's own tasks; did you mean --reducers?")
+        raise UsageError(
+            "--mapper, --combiner and --reducer are for mrjob's own tasks; did you mean --reducers?"
+        )
     return job
 
 
@@ -110,14 +121,27 @@ def _class_in(path: str) -> Any:
     if not os.path.isfile(path):
         raise LELBError(f"{path}: no such file")
     module = load_script(path)
-    jobs = {name: found for name, found in vars(module).items() if isinstance(found, type) and issubclass(found, MRJob)}
+    jobs = {
+        name: found
+        for name, found in vars(module).items()
+        if isinstance(found, type) and issubclass(found, MRJob)
+    }
     with open(path, encoding="latin-1") as script:
-        started = [name for name in re.findall(r"(?m)^[^#\n]*?\b(\w+)(?:\(\))?\.run\(\)", script.read()) if name in jobs]
+        started = [
+            name
+            for name in re.findall(r"(?m)^[^#\n]*?\b(\w+)(?:\(\))?\.run\(\)", script.read())
+            if name in jobs
+        ]
     own = [job for job in jobs.values() if job.__module__ == module.__name__]
-    found = {jobs[name] for name in started} or {job for job in own if not any(job in other.__mro__[1:] for other in own)}
+    found = {jobs[name] for name in started} or {
+        job for job in own if not any(job in other.__mro__[1:] for other in own)
+    }
     if len(found) != 1:
         names = ", ".join(sorted(job.__name__ for job in found))
-        raise LELBError(f"{path}: " + (f"it has several jobs ({names}); call run() on one" if found else "it defines no MRJob"))
+        raise LELBError(
+            f"{path}: "
+            + (f"it has several jobs ({names}); call run() on one" if found else "it defines no MRJob")
+        )
     return found.pop()
 
 

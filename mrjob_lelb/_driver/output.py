@@ -33,7 +33,7 @@ class Destination:
         """Where the last step should write: beside the destination, if its tasks can reach that."""
         with self._naming_faults():
             above = self._parent
-            while above.strip("/") and not above.endswith("/") and not self._files.stat(above):
+            while not self._files.stat(f"{above}/"):
                 self._made.append(above)
                 above = above.rpartition("/")[0]
             self._files.mkdir(self._stage)
@@ -78,7 +78,9 @@ class Destination:
             raise LELBError(f"{self._given}: the output directory exists; add --overwrite to replace it")
         for entry in self._files.children(found.path) if found else ():
             if not _OF_A_JOB.fullmatch(entry.name) or (entry.is_dir and entry.name != "_logs"):
-                raise LELBError(f"{self._given}: not overwritten, since it is no job's output: it holds {entry.name}")
+                raise LELBError(
+                    f"{self._given}: not overwritten, since it is no job's output: it holds {entry.name}"
+                )
         return bool(found)
 
     @contextlib.contextmanager

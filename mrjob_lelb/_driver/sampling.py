@@ -27,8 +27,10 @@ _COMPRESSED_HEAD = 1 << 20  # a whole bzip2 block
 _WORD_BYTES = 8
 
 
-def take_sample(runner: Runner, spec: Spec, originals: Sequence[Source], options: Options, reducers: int) -> Counts:
-    """Sample by the main job's splits, finely enough for `reducers`. `originals` may be nearer to the driver."""
+def take_sample(
+    runner: Runner, spec: Spec, originals: Sequence[Source], options: Options, reducers: int
+) -> Counts:
+    """Sample by the job's splits, finely enough for `reducers`. `originals` may be nearer the driver."""
     total = sum(split.size for split in spec.splits)
     tolerance = max(options.tolerance, 0.01)
     units = total // spec.unit_bytes + 1
@@ -40,7 +42,9 @@ def take_sample(runner: Runner, spec: Spec, originals: Sequence[Source], options
     windows = min(max(3.2 * reducers / tolerance, 256), 4096)
     chance = random.Random(options.seed)
     splits = [
-        _windows(spec.sources, split, size / total if total else 1, math.ceil(windows / len(spec.splits)), chance)
+        _windows(
+            spec.sources, split, size / total if total else 1, math.ceil(windows / len(spec.splits)), chance
+        )
         for split in spec.splits
     ]
     scales = [whole.size / part.size if part.size else 1 for whole, part in zip(spec.splits, splits)]
@@ -61,10 +65,14 @@ def take_sample(runner: Runner, spec: Spec, originals: Sequence[Source], options
     directory = f"{runner.scratch}/sample-{spec.step}"
     runner.run_tuned(sampling, directory)
     cells: dict[bytes, dict[int, Cell]] = {}
-    for node, found in map(json.loads, read_file(runner.files, f"{directory}/parts/{part_name(0)}").splitlines()):
+    for node, found in map(
+        json.loads, read_file(runner.files, f"{directory}/parts/{part_name(0)}").splitlines()
+    ):
         for key, figures in found.items():
             cells.setdefault(bytes.fromhex(key), {})[node] = Cell(*figures)
-    return Counts(spec.plan.key, spec.hosts, cells, sum(split.size for split in splits) / total if total else 1.0)
+    return Counts(
+        spec.plan.key, spec.hosts, cells, sum(split.size for split in splits) / total if total else 1.0
+    )
 
 
 def samples_on_cluster(runner: Runner, options: Options) -> bool:
@@ -81,7 +89,9 @@ def _record_bytes(runner: Runner, spec: Spec, sources: Sequence[Source]) -> floa
     return len(head) / (head.count(b"\n") + 1)
 
 
-def _windows(sources: Sequence[Source], split: Split, fraction: float, count: int, chance: random.Random) -> Split:
+def _windows(
+    sources: Sequence[Source], split: Split, fraction: float, count: int, chance: random.Random
+) -> Split:
     """One window at a random place in each of `count` equal stretches."""
     if fraction >= 1:
         return split
@@ -121,7 +131,9 @@ def _fetched(runner: Runner, sources: Sequence[Source], splits: Sequence[Split],
             line_end = b"\n" * (chunk.offset > sources[chunk.source].skip)
             put(chunk.source, chunk.offset - len(line_end), line_end + chunk.data)
         for piece in set(some).difference(plain):
-            with naming_faults(sources[piece.source].name), runner.files.open(sources[piece.source].path) as stream:
+            with naming_faults(sources[piece.source].name), runner.files.open(
+                sources[piece.source].path
+            ) as stream:
                 put(piece.source, 0, stream.read(piece.end))
 
     def put(source: int, offset: int, data: bytes) -> None:

@@ -19,7 +19,9 @@ def consecutive_splits(sources: Sequence[Source], nodes: int, maps: int) -> list
     return _splits(sources, _cut(sources, pieces, nodes), maps)
 
 
-def located_splits(sources: Sequence[Source], extents: Sequence[Extent], hosts: Sequence[str], maps: int) -> list[Split]:
+def located_splits(
+    sources: Sequence[Source], extents: Sequence[Extent], hosts: Sequence[str], maps: int
+) -> list[Split]:
     """Real nodes: each reads what it stores, as far as that keeps them about equally busy."""
     stored = dict.fromkeys(hosts, 0)
     for extent in extents:

@@ -63,10 +63,14 @@ class TunedStep:
             memory=sizing.task_memory(runner, options),
             step=number,
             map_only=not shuffles,
-            kernel="stdlib" if options.kernel == "auto" and self._size < sizing.SMALL_INPUT else options.kernel,
+            kernel="stdlib"
+            if options.kernel == "auto" and self._size < sizing.SMALL_INPUT
+            else options.kernel,
             combine=options.combine,
             complexity=options.complexity or ("nlogn" if key["job"] == "sort" else "n"),
-            ordered=bool(rows) and workload.top is None and (key["job"] == "sort" or self._sliced or not options.output),
+            ordered=bool(rows)
+            and workload.top is None
+            and (key["job"] == "sort" or self._sliced or not options.output),
             header=escape(self.header),
             keep=keep,
             push_down=keep is not None and not workload.pushdown_obstacle(runner),
@@ -84,7 +88,9 @@ class TunedStep:
         if any(source.compression for source in self._originals):
             self._note("only the heads of compressed files on the cluster could be sampled")
         with self._record.timing("sample"), self._naming_places():
-            return take_sample(self._runner, self.spec, self._originals, self._options, reducers or self._reducers)
+            return take_sample(
+                self._runner, self.spec, self._originals, self._options, reducers or self._reducers
+            )
 
     def plan(self) -> None:
         if self.spec.map_only:
@@ -92,14 +98,20 @@ class TunedStep:
         options = self._options
         reason = None if self._given else self._reason_not_to_plan()
         if self._given or reason:
-            if "combiner" in self._runner.steps[self.spec.step] and self.spec.user_job and self.spec.combine != "never":
+            if (
+                "combiner" in self._runner.steps[self.spec.step]
+                and self.spec.user_job
+                and self.spec.combine != "never"
+            ):
                 self.sample(reducers=1)  # for the combiner's safety check alone
             plan = self._given or unplanned(self.spec.plan.key, self.spec.hosts, self._reducers)
         else:
             counts = self.sample()
             self._runner.progress("planning")
             with self._record.timing("plan"):
-                plan = make_plan(counts, replace(options._goal(self._reducers), unit_bytes=self.spec.unit_bytes))
+                plan = make_plan(
+                    counts, replace(options._goal(self._reducers), unit_bytes=self.spec.unit_bytes)
+                )
         if reason:
             self._note(f"no sampling or planning: {reason}")
         if plan.hashed and self._sliced and self.spec.user_job:
@@ -111,7 +123,9 @@ class TunedStep:
         from mrjob_lelb._report.explain import describe_plan
 
         command = self._runner.command(self.spec, self._binds())
-        plan = "This step has no shuffle, so no plan." if self.spec.map_only else describe_plan(self.spec.plan)
+        plan = (
+            "This step has no shuffle, so no plan." if self.spec.map_only else describe_plan(self.spec.plan)
+        )
         return plan.rstrip("\n") + "\n" + (f"\n{shlex.join(command)}\n" if command else "")
 
     def run(self, directory: str) -> Counters:
@@ -123,11 +137,15 @@ class TunedStep:
         parts = tasks if spec.map_only else len(lay_out(spec.plan, spec.ordered)[1])
         found = [runner.parts_in(f"{directory}/{kind}") for kind in ("parts", "stats")]
         if [parts, tasks] != list(map(len, found)):
-            raise LELBError(f"the job left {len(found[0])} of {parts} parts, and figures of {len(found[1])} of {tasks} tasks")
+            raise LELBError(
+                f"the job left {len(found[0])} of {parts} parts, from {len(found[1])} of {tasks} tasks"
+            )
         stats = side_by_side(lambda path: json.loads(read_file(runner.files, path)), found[1])
         maps = [task for some in stats for task in some["maps"]]
         self._workload.verify(sum((Counter(task["tally"]) for task in maps), Counter()))
-        step = self._record.add_step(spec, stats, simulated=not runner.cluster, bound=binds and runner.was_bound())
+        step = self._record.add_step(
+            spec, stats, simulated=not runner.cluster, bound=binds and runner.was_bound()
+        )
         for note in (self._given and drift_note(step), binds and placement_note(step)):
             if note:
                 self._note(note)
@@ -147,9 +165,13 @@ class TunedStep:
             planned = len(self._given.reducers)
             own = self._runner.jobconf(self.spec.step, "mapreduce.job.reduces")[0]
             if (own or options.reducers) and asked != planned:
-                raise UsageError(f"{options.plan}: the plan has {planned} reducers, which contradicts the {asked} asked for")
+                raise UsageError(
+                    f"{options.plan}: the plan has {planned} reducers, not the {asked} asked for"
+                )
             return planned
-        return asked or (1 if self._small_limit() else sizing.default_reducers(self._runner, options, self._size))
+        return asked or (
+            1 if self._small_limit() else sizing.default_reducers(self._runner, options, self._size)
+        )
 
     def _small_limit(self) -> bool:
         return self.spec.push_down and (self.spec.keep or 0) <= _SMALL_LIMIT and not self._options.algorithm
@@ -162,7 +184,9 @@ class TunedStep:
             return
         in_place = options.dry_run and not samples_on_cluster(runner, options)
         sources = spec.sources if in_place else runner.upload(spec.sources)
-        self.spec = replace(spec, sources=sources, splits=located_splits(sources, runner.extents(sources), spec.hosts, maps))
+        self.spec = replace(
+            spec, sources=sources, splits=located_splits(sources, runner.extents(sources), spec.hosts, maps)
+        )
 
     def _reason_not_to_plan(self) -> str | None:
         options = self._options
@@ -173,7 +197,11 @@ class TunedStep:
             return "hashing needs no counts" if options.algorithm == "hash" and not needs_order else None
         if self._reducers == 1 and self._small_limit():
             return "one reducer is enough for so small a limit"
-        if self._size < sizing.SMALL_INPUT and (self._reducers == 1 or not needs_order) and options.nodes == 1:
+        if (
+            self._size < sizing.SMALL_INPUT
+            and (self._reducers == 1 or not needs_order)
+            and options.nodes == 1
+        ):
             return "the input is too small for it to pay"
         return None
 
@@ -218,4 +246,6 @@ class TunedStep:
             raise with_place(self._runner, self._originals, failure) from None
 
     def _note(self, text: str) -> None:
-        self._record.notes.append(f"step {self.spec.step + 1}: {text}" if len(self._runner.steps) > 1 else text)
+        self._record.notes.append(
+            f"step {self.spec.step + 1}: {text}" if len(self._runner.steps) > 1 else text
+        )

@@ -48,7 +48,9 @@ class Sort(Workload):
         given = {None: "," if self.csv else "\t", "\\t": "\t"}.get(self.separator, self.separator or "")
         self._separator = os.fsencode(given)
         if not given or set(given) & set("\r\n") or (self.csv and (len(self._separator) > 1 or given == '"')):
-            raise UsageError(f"-t {given!r}: give a separator" + (" of one byte, not a quote" if self.csv else ""))
+            raise UsageError(
+                f"-t {given!r}: give a separator" + (" of one byte, not a quote" if self.csv else "")
+            )
         if self.decimal_mark not in (None, ".", ","):
             raise UsageError(f"--decimal-mark {self.decimal_mark!r}: use . or ,")
         if self.skip is not None and self.skip < 0:
@@ -60,7 +62,11 @@ class Sort(Workload):
     def definition(self, names: Sequence[str] = ()) -> dict[str, Any]:
         plain = "n" * self.numeric + "r" * self.reverse
         self._resolved = [
-            Key(self._number_of(key.field, names), "n" in (key.modifiers or plain), "r" in (key.modifiers or plain))
+            Key(
+                self._number_of(key.field, names),
+                "n" in (key.modifiers or plain),
+                "r" in (key.modifiers or plain),
+            )
             for key in self._asked
         ]
         return {
@@ -84,9 +90,13 @@ class Sort(Workload):
         for head in headed:
             self._check_title(head)
             if self._names(head) != names:
-                raise LELBError(f"{head.source.name}: its header differs from that of {headed[0].source.name}")
+                raise LELBError(
+                    f"{head.source.name}: its header differs from that of {headed[0].source.name}"
+                )
         self._where = headed[0].source.name if headed and len(sources) == 1 else self._where
-        return Prepared(self.definition(names), [head.source for head in heads], headed[0].header if headed else b"")
+        return Prepared(
+            self.definition(names), [head.source for head in heads], headed[0].header if headed else b""
+        )
 
     def verify(self, tally: Mapping[str, int]) -> None:
         for asked, key in zip(self._asked, self._resolved) if tally.get("input_records") else ():
@@ -113,7 +123,9 @@ class Sort(Workload):
                 raise UsageError(f"-k {text}: fields are numbered from 1 to {MAX_FIELD:,}")
             return _Asked(int(field), modifiers)
         if not self.header:
-            raise UsageError(f"-k {text}: use FIELD[:n][r], where FIELD is a number, or a name under --header")
+            raise UsageError(
+                f"-k {text}: use FIELD[:n][r], where FIELD is a number, or a name under --header"
+            )
         return _Asked(field, modifiers)
 
     def _number_of(self, field: int | str, names: Sequence[str]) -> int:
@@ -124,7 +136,9 @@ class Sort(Workload):
             place for place, name in enumerate(names, 1) if name.casefold() == wanted.casefold()
         ]
         if len(found) > 1:
-            raise LELBError(f"{self._where}: {len(found)} columns are named {field!r}; give -k the column's number")
+            raise LELBError(
+                f"{self._where}: {len(found)} columns are named {field!r}; give -k the column's number"
+            )
         if not found:
             listed = shorten(os.fsencode(", ".join(names)), 200)
             raise LELBError(
@@ -142,7 +156,9 @@ class Sort(Workload):
                 line = stream.readline(MAX_HEADER_BYTES + 1)
                 self._check_line_ends(source, line)
                 if len(line) > MAX_HEADER_BYTES:
-                    raise LELBError(f"{source.name}: a line of the header is over the limit of {MAX_HEADER_BYTES >> 20} MiB")
+                    raise LELBError(
+                        f"{source.name}: its header is over the limit of {MAX_HEADER_BYTES >> 20} MiB"
+                    )
                 offset += len(line)
                 return line
 
@@ -170,20 +186,31 @@ class Sort(Workload):
         for other, name in _OTHER_SEPARATORS.items():
             counts = {line.count(other) for line in lines}
             rival = len(counts) == 1 and min(counts) > 0 and min(counts) >= own - (other == b";")
-            if other != self._separator and rival and (not own or (other == b";" and self.csv and not head.header)):
+            if (
+                other != self._separator
+                and rival
+                and (not own or (other == b";" and self.csv and not head.header))
+            ):
                 flag = "--csv" if other == b"," else f"-t '{other.decode()}'".replace("\t", "\\t")
                 own_flag = f"-t '{self._separator.decode()}'".replace("\t", "\\t")
-                raise LELBError(f"{head.source.name}: its fields seem separated by {name}; say {flag}, or else {own_flag}")
+                raise LELBError(
+                    f"{head.source.name}: its fields seem separated by {name}; say {flag}, or else {own_flag}"
+                )
 
     def _check_title(self, head: _Head) -> None:
         def filled(line: bytes) -> int:
             return sum(bool(field.strip()) for field in self._fields(head, line))
 
         by_name = any(isinstance(key.field, str) for key in self._asked)
-        if self.skip is None and not by_name and head.rows and filled(head.header) * 2 <= filled(head.rows[0]):
+        if (
+            self.skip is None
+            and not by_name
+            and head.rows
+            and filled(head.header) * 2 <= filled(head.rows[0])
+        ):
             raise LELBError(
-                f'{head.source.name}: the first line, "{shorten(head.header.rstrip())}", looks like a title above '
-                "the header; say how many lines to leave out with --skip N, or --skip 0 if it is the header"
+                f'{head.source.name}: the first line, "{shorten(head.header.rstrip())}", looks like a title '
+                "above the header; leave lines out with --skip N, or say --skip 0 if it is the header"
             )
 
     def _names(self, head: _Head) -> list[str]:

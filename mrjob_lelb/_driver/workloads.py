@@ -104,7 +104,9 @@ class UsersJob(Workload):
             "the job has its own partitioner": job.partitioner() and "reducer" in described,
             "the job has its own input format": job.hadoop_input_format() and step == 0,
             "the job has its own output format": job.hadoop_output_format() and step == len(runner.steps) - 1,
-            "its jobconf sets Hadoop's keys or order": any(any(runner.jobconf(step, name)) for name in own_keys),
+            "its jobconf sets Hadoop's keys or order": any(
+                any(runner.jobconf(step, name)) for name in own_keys
+            ),
             "it has a combiner and no reducer": "combiner" in described and "reducer" not in described,
             f"the job overrides {', '.join(overridden)}": overridden,
         }

@@ -46,10 +46,14 @@ class Record:
 
     def add_step(self, spec: Spec, stats: Sequence[Mapping[str, Any]], simulated: bool, bound: bool) -> Step:
         maps = sorted((task for some in stats for task in some["maps"]), key=lambda task: task["number"])
-        reducers = sorted((some["reducer"] for some in stats if "reducer" in some), key=lambda task: task["number"])
+        reducers = sorted(
+            (some["reducer"] for some in stats if "reducer" in some), key=lambda task: task["number"]
+        )
         traffic: Counter[tuple[str, str]] = Counter()
         for task in reducers:
-            traffic.update({(origin, task["host"]): size for origin, size in task["bytes_from"].items() if size})
+            traffic.update(
+                {(origin, task["host"]): size for origin, size in task["bytes_from"].items() if size}
+            )
 
         def total(name: str) -> int:
             return sum(task["tally"].get(name, 0) for task in maps)
@@ -70,7 +74,10 @@ class Record:
                 "bound": bound,
                 "traffic": [{"from": a, "to": b, "bytes": size} for (a, b), size in sorted(traffic.items())],
                 "maps": [
-                    {**self._task(task), **{name: task["tally"].get(name, 0) for name in ("input_bytes", "records")}}
+                    {
+                        **self._task(task),
+                        **{name: task["tally"].get(name, 0) for name in ("input_bytes", "records")},
+                    }
                     for task in maps
                 ],
                 "reducers": [
@@ -105,8 +112,15 @@ class Record:
         )
 
     def _task(self, task: Mapping[str, Any]) -> dict[str, Any]:
-        times = {"start": task["start"] - self._began, "seconds": task["seconds"], "cpu_seconds": task["cpu_seconds"]}
-        return {**{name: task[name] for name in _TASK_FIELDS}, **{name: round(max(t, 0), 3) for name, t in times.items()}}
+        times = {
+            "start": task["start"] - self._began,
+            "seconds": task["seconds"],
+            "cpu_seconds": task["cpu_seconds"],
+        }
+        return {
+            **{name: task[name] for name in _TASK_FIELDS},
+            **{name: round(max(t, 0), 3) for name, t in times.items()},
+        }
 
 
 def skew(step: Step, figure: str = "records") -> float:
@@ -127,14 +141,17 @@ def drift_note(step: Step) -> str | None:
 
 def placement_note(step: Step) -> str:
     """For a job that waited for its reducers: whether that worked, and if not, what would help."""
-    astray = {kind: sum(task["host"] != task["planned_host"] for task in step[kind]) for kind in ("maps", "reducers")}
+    astray = {
+        kind: sum(task["host"] != task["planned_host"] for task in step[kind])
+        for kind in ("maps", "reducers")
+    }
     if not step["bound"]:
-        return "the plan was not bound in time: reducers did not start beside the maps; free some slots, or lower --maps"
+        return "the plan was not bound: the reducers did not start in time; free some slots, or lower --maps"
     if not any(astray.values()):
         return "the plan was bound, and every task ran on its planned host"
     return (
-        f"the plan was bound, but locality was lost: {astray['maps']} maps and {astray['reducers']} reducers ran off "
-        "their planned hosts, as Hadoop placed or retried them; on YARN, tasks spread better with "
+        f"the plan was bound, but locality was lost: {astray['maps']} maps and {astray['reducers']} reducers "
+        "ran off their planned hosts, as Hadoop placed or retried them; on YARN, tasks spread better with "
         "yarn.scheduler.capacity.per-node-heartbeat.multiple-assignments-enabled=false"
     )
 

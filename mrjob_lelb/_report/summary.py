@@ -22,7 +22,9 @@ def summary(record: Record) -> str:
     for number, counters in enumerate(record.counters, 1):
         for group, amounts in sorted(counters.items()):
             listed = ", ".join(f"{name}={amount}" for name, amount in sorted(amounts.items()))
-            lines.append(f"  step {number} counters: " + escape(f"{group}: {listed}".encode(errors="replace")))
+            lines.append(
+                f"  step {number} counters: " + escape(f"{group}: {listed}".encode(errors="replace"))
+            )
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -30,16 +32,23 @@ def _headline(record: Record) -> str:
     facts = []
     if record.steps and record.steps[0]["algorithm"] != "stock":
         read = record.steps[0]
-        facts.append(f"read {read['input_records']:,} lines ({_size(read['input_bytes'])})" if read["input_records"] else "read no records")
+        facts.append(
+            f"read {read['input_records']:,} lines ({_size(read['input_bytes'])})"
+            if read["input_records"]
+            else "read no records"
+        )
     if record.rows is not None or record.steps[-1]["algorithm"] != "stock":
-        facts.append(f"wrote {record.steps[-1]['output_records'] if record.rows is None else record.rows:,} rows")
+        facts.append(
+            f"wrote {record.steps[-1]['output_records'] if record.rows is None else record.rows:,} rows"
+        )
     return f"{record.job}: {', '.join(facts) or 'done'} in {record.seconds['total']:.1f} s"
 
 
 def _step_lines(step: Step) -> Iterator[str]:
     if not step["shuffled_bytes"]:
         return
-    line = f"shuffled {step['shuffled_records']:,} of {step['map_output_records']:,} records ({_size(step['shuffled_bytes'])})"
+    line = f"shuffled {step['shuffled_records']:,} of {step['map_output_records']:,} records"
+    line += f" ({_size(step['shuffled_bytes'])})"
     if len(step["reducers"]) > 1:
         line += f" to {len(step['reducers'])} reducers, the heaviest {skew(step):.2f}x the mean"
     nodes = len({task["host"] for task in step["maps"] + step["reducers"]})
@@ -50,7 +59,7 @@ def _step_lines(step: Step) -> Iterator[str]:
     heaviest = max(step["reducers"], key=lambda reducer: reducer["records"])
     for hot in heaviest["top_keys"][:1]:
         if skew(step) > _HOT_KEY_SKEW and hot["records"] * 2 > heaviest["records"] > 1000:
-            yield f"key {hot['key']} alone has {hot['records']:,} records; `mrjob-lelb explain` on a --report has advice"
+            yield f"key {hot['key']} alone has {hot['records']:,} records; `explain` on a --report has advice"
     if step["overlap_seconds"]:
         yield f"sending overlapped with the maps' work for {step['overlap_seconds']:.2f} s"
     if not step["simulated_nodes"]:

@@ -13,7 +13,9 @@ from mrjob_lelb._errors import LELBError, UsageError, cause_of  # noqa: E402
 from mrjob_lelb._runners.base import Runner  # noqa: E402
 
 # Having no mrjob.conf is normal, and no reason for a warning on every run.
-logging.getLogger("mrjob.conf").addFilter(lambda record: not record.getMessage().startswith("No configs specified"))
+logging.getLogger("mrjob.conf").addFilter(
+    lambda record: not record.getMessage().startswith("No configs specified")
+)
 
 
 def build_runner(job: Any, conduct: Callable[[Runner], None], progress: Callable[[str], None]) -> Runner:

@@ -43,9 +43,14 @@ class Runner(MRJobRunner):  # type: ignore[misc]
     """Hands the order of work to the driver, and runs one step at a time for it."""
 
     cluster: Cluster | None = None
+    _ran_job: bool
 
     def __init__(
-        self, job_class: Any, conduct: Callable[[Runner], None], progress: Callable[[str], None], **kwargs: Any
+        self,
+        job_class: Any,
+        conduct: Callable[[Runner], None],
+        progress: Callable[[str], None],
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.files: Files = LocalFiles()
@@ -98,7 +103,7 @@ class Runner(MRJobRunner):  # type: ignore[misc]
 
     @property
     def local_scratch(self) -> str:
-        return os.path.abspath(self._get_local_tmp_dir())
+        return os.path.abspath(str(self._get_local_tmp_dir()))
 
     @property
     def scratch(self) -> str:
@@ -118,7 +123,10 @@ class Runner(MRJobRunner):  # type: ignore[misc]
 
     def jobconf(self, step: int, name: str) -> tuple[str | None, str | None]:
         """A setting under any of its names: the step's own, and the whole job's."""
-        own, shared = (jobconf_from_dict(c or {}, name) for c in (self._steps[step].get("jobconf"), self._opts["jobconf"]))
+        own, shared = (
+            jobconf_from_dict(c or {}, name)
+            for c in (self._steps[step].get("jobconf"), self._opts["jobconf"])
+        )
         return None if own is None else str(own), None if shared is None else str(shared)
 
     def start(self, ships_job: bool, has_stock_steps: bool) -> None:

@@ -51,7 +51,11 @@ class ShippingRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
         command = [*self._task_python_bin(), bundle, spec_file, phase]
         if not self._setup and not self._opts["py_files"]:
             return command
-        return [*self._sh_bin(), self._working_dir_mgr.name("file", self._setup_wrapper_script_path), *command]
+        return [
+            *self._sh_bin(),
+            self._working_dir_mgr.name("file", self._setup_wrapper_script_path),
+            *command,
+        ]
 
     def _write_spec(self, spec: Spec) -> str:
         path = Path(f"{self.local_scratch}/lelb-spec-{self._jobs}.json")
@@ -91,7 +95,11 @@ def siblings_of(script: Path) -> dict[str, Path]:
 
 
 def _modules_in(member: Path) -> list[Path]:
-    return sorted(member.rglob("*.py")) if member.is_dir() else [member] * (member.suffix == ".py" and member.exists())
+    return (
+        sorted(member.rglob("*.py"))
+        if member.is_dir()
+        else [member] * (member.suffix == ".py" and member.exists())
+    )
 
 
 def _imported_by(module: Path) -> Iterable[str]:

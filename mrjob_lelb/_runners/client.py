@@ -44,7 +44,9 @@ class Client:
         """A job outlives its client. So one that is being submitted is first allowed to tell its id."""
         with uninterrupted():
             deadline = time.monotonic() + _SUBMISSION_SECONDS
-            while kill_job and self._process.poll() is None and not self.job_id and time.monotonic() < deadline:
+            while (
+                kill_job and self._process.poll() is None and not self.job_id and time.monotonic() < deadline
+            ):
                 time.sleep(0.1)
             if self._process.poll() is not None:
                 return
@@ -69,7 +71,9 @@ class Client:
     def diagnosis(self) -> str:
         """What Hadoop's own log says went wrong."""
         said = (line.decode(errors="replace").strip() for line in self.lines)
-        faults = dict.fromkeys(line[:300] for line in said if re.search(r"ERROR|Error|Exception\b[: ]|failed|KILLED", line))
+        faults = dict.fromkeys(
+            line[:300] for line in said if re.search(r"ERROR|Error|Exception\b[: ]|failed|KILLED", line)
+        )
         return "\n".join(["the Hadoop job failed", *list(faults)[:6]])
 
     def _last(self, pattern: bytes) -> str | None:

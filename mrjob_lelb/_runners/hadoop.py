@@ -45,6 +45,7 @@ _DEFAULTS = {
 class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
     _shim: Shim
     _fs: Any
+    _hadoop_streaming_jar: Any
 
     @property
     def fs(self) -> Any:
@@ -64,9 +65,11 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         super().start(ships_job, has_stock_steps)
         settings = [arg for pair in self._opts["jobconf"].items() for arg in ("-D", "{}={}".format(*pair))]
         generic = [*self._libjar_args([]), *settings, *self._opts["hadoop_extra_args"]]
-        self._shim = self.fs.hadoop.shim = Shim(self.get_hadoop_bin(), generic, f"{self.local_scratch}/shim.log")
+        self._shim = self.fs.hadoop.shim = Shim(
+            self.get_hadoop_bin(), generic, f"{self.local_scratch}/shim.log"
+        )
         self._shim.connect()
-        self.files = AnyFiles(self._shim.files)  # type: ignore[assignment]
+        self.files = AnyFiles(self._shim.files)
         self.cluster, self._full_names = self._shim.cluster()
         self._framework = self._shim.framework
         scratch = self.locate(posixpath.join(self._opts["hadoop_tmp_dir"], self._job_key), output=True)
@@ -92,7 +95,11 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             qualified = self._shim.files.ask("qualify", path)[0]
         except OSError as error:
             raise LELBError(f"{path}: {cause_of(error)}") from None
-        return re.sub(r"^file:/+", "/", qualified) if qualified.startswith("file:") else self._shim.files.as_uri(qualified)
+        return (
+            re.sub(r"^file:/+", "/", qualified)
+            if qualified.startswith("file:")
+            else self._shim.files.as_uri(qualified)
+        )
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:
         def uploaded(number: int) -> Source:
@@ -114,7 +121,11 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             blocks = list(self._shim.blocks(source.path)) if is_uri(source.path) and source.size else []
             if source.compression:
                 return [Extent(number, 0, source.size, blocks[0][2])]
-            found = [Extent(number, max(a, source.skip), min(b, source.size), on) for a, b, on in blocks if b > source.skip]
+            found = [
+                Extent(number, max(a, source.skip), min(b, source.size), on)
+                for a, b, on in blocks
+                if b > source.skip
+            ]
             whole = sum(extent.end - extent.start for extent in found) == source.size - source.skip
             return found if found and whole else [Extent(number, source.skip, source.size, ())]
 
@@ -125,7 +136,13 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             steps = [{"type": "streaming", "jobconf": step.get("jobconf")} for step in self._steps]
             shared = {name: self._opts[name] for name in ("cmdenv", "jobconf")}
             self._inline = InlineRunner(
-                self.job_class, self._conduct, self.progress, conf_paths=[], steps=steps, local_tmp_dir=self.local_scratch, **shared
+                self.job_class,
+                self._conduct,
+                self.progress,
+                conf_paths=[],
+                steps=steps,
+                local_tmp_dir=self.local_scratch,
+                **shared,
             )
             self._inline._working_dir_mgr, self._inline.workers = self._working_dir_mgr, self.workers
         return self._inline
@@ -141,8 +158,8 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             return "in uber mode tasks run one after the other; set mapreduce.job.ubertask.enable=false"
         if self.cluster.shared_slots and tasks > self.cluster.map_slots:
             return (
-                f"YARN has {self.cluster.map_slots} free containers for {tasks} tasks, and starts no reducer while "
-                "maps wait; lower --maps or --reducers"
+                f"YARN has {self.cluster.map_slots} free containers for {tasks} tasks, and starts no reducer "
+                "while maps wait; lower --maps or --reducers"
             )
         return None
 
@@ -157,7 +174,12 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         self._jobs += 1
         job_dir = self._job_dir
         awaited = min(len(spec.plan.reducers), self.cluster.reduce_slots)
-        spec = replace(spec, job_dir=job_dir, on_hadoop=True, binding=Binding(awaited, _BINDING_SECONDS) if bind else None)
+        spec = replace(
+            spec,
+            job_dir=job_dir,
+            on_hadoop=True,
+            binding=Binding(awaited, _BINDING_SECONDS) if bind else None,
+        )
         for name in ("errors", "announced")[: 1 + bind]:
             self.files.mkdir(f"{job_dir}/{name}")
         write_file(self.files, f"{job_dir}/splits", self._splits_file(spec))
@@ -176,9 +198,13 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         self._stock_inputs = [re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path) for path in self._stock_inputs]
         described = self._steps[step]
         if reducers and "reducer" in described:
-            described["jobconf"] = self._overridden(described.get("jobconf") or {}, {"mapreduce.job.reduces": reducers})
+            described["jobconf"] = self._overridden(
+                described.get("jobconf") or {}, {"mapreduce.job.reduces": reducers}
+            )
         if described["type"] == "streaming" and "reducer" not in described:
-            described["jobconf"] = self._overridden(described.get("jobconf") or {}, {"mapreduce.job.reduces": 0})
+            described["jobconf"] = self._overridden(
+                described.get("jobconf") or {}, {"mapreduce.job.reduces": 0}
+            )
         if described["type"] == "streaming":
             if self._is_0_20:  # it takes no command as a combiner, and Hadoop never promises to run one
                 described.pop("combiner", None)
@@ -187,7 +213,9 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             self._add_job_files_for_upload()
             self._upload_local_files()
             command = self._args_for_step(step)
-        counters: Counters = _interpret_hadoop_jar_command_stderr(self._submit(command, step, {}, None)).get("counters", {})
+        counters: Counters = _interpret_hadoop_jar_command_stderr(self._submit(command, step, {}, None)).get(
+            "counters", {}
+        )
         return counters
 
     @property
@@ -199,12 +227,16 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         return not version_gte(self.get_hadoop_version(), "0.20.203")
 
     def _check_installation(self) -> None:
-        if not shutil.which(self.get_hadoop_bin()[0]):
-            raise LELBError(f"no `{self.get_hadoop_bin()[0]}` command: put it on PATH, set HADOOP_HOME, or give --hadoop-bin")
+        hadoop = self.get_hadoop_bin()[0]
+        if not shutil.which(hadoop):
+            raise LELBError(f"no `{hadoop}` command: put it on PATH, set HADOOP_HOME, or give --hadoop-bin")
         if self._has_hadoop_streaming_steps():
             jar = self._hadoop_streaming_jar = self._hadoop_streaming_jar or self._find_hadoop_streaming_jar()
             if not jar or not os.path.isfile(jar):
-                raise LELBError(f"no Hadoop Streaming jar{f' at {jar}' if jar else ''}: set HADOOP_HOME, or give --hadoop-streaming-jar")
+                where = f" at {jar}" if jar else ""
+                raise LELBError(
+                    f"no Hadoop Streaming jar{where}: set HADOOP_HOME, or give --hadoop-streaming-jar"
+                )
             self._hadoop_streaming_jar = os.path.abspath(jar)
 
     def _setting(self, step: int, name: str) -> str:
@@ -225,9 +257,14 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             # Or YARN would hold half of them back until maps have finished.
             **({"yarn.app.mapreduce.am.job.reduce.rampup.limit": 1} if bind else {}),
         }
-        jobconf = self._overridden(self._overridden(self._overridden({}, defaults), self._jobconf_for_step(spec.step)), needed)
+        jobconf = self._overridden(
+            self._overridden(self._overridden({}, defaults), self._jobconf_for_step(spec.step)), needed
+        )
         generic, streaming = self._cache_args({name: f"{self._job_dir}/{name}" for name in (_BUNDLE, _SPEC)})
-        commands = {phase: _hadoop_cmd_line(self._task_command(_BUNDLE, _SPEC, phase)) for phase in ("mapper", "reducer")}
+        commands = {
+            phase: _hadoop_cmd_line(self._task_command(_BUNDLE, _SPEC, phase))
+            for phase in ("mapper", "reducer")
+        }
         return [
             *self.get_hadoop_bin(),
             *("jar", self._hadoop_streaming_jar),
@@ -236,7 +273,11 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             *(arg for name, value in sorted(jobconf.items()) for arg in ("-D", f"{name}={value}")),
             *self._opts["hadoop_extra_args"],
             *streaming,
-            *(arg for name, value in sorted(self._cmdenv().items()) for arg in ("-cmdenv", f"{name}={value}")),
+            *(
+                arg
+                for name, value in sorted(self._cmdenv().items())
+                for arg in ("-cmdenv", f"{name}={value}")
+            ),
             *("-inputformat", "lelb.Splits", "-partitioner", "lelb.Route"),
             *("-outputformat", "org.apache.hadoop.mapred.lib.NullOutputFormat"),
             *("-input", f"{self._job_dir}/splits", "-output", directory, "-mapper", commands["mapper"]),
@@ -247,7 +288,10 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         """With one spelling of each name, this cluster's: Hadoop would pick between two at random."""
         replaced = {spelling for name in changes for spelling in translate_jobconf_for_all_versions(name)}
         kept = {name: value for name, value in jobconf.items() if name not in replaced}
-        return {**kept, **{translate_jobconf(name, self.get_hadoop_version()): value for name, value in changes.items()}}
+        return {
+            **kept,
+            **{translate_jobconf(name, self.get_hadoop_version()): value for name, value in changes.items()},
+        }
 
     def _libjar_args(self, ours: list[str]) -> list[str]:
         jars = [*ours, *(jar if is_uri(jar) else os.path.abspath(jar) for jar in self._libjar_paths())]
@@ -274,7 +318,12 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             for piece in split.pieces:
                 source = spec.sources[piece.source]
                 start = first_byte(source, piece)
-                fields += [source.path, start, piece.end, "raw" if source.compression else "line" if start == piece.start else "next line"]
+                fields += [
+                    source.path,
+                    start,
+                    piece.end,
+                    "raw" if source.compression else "line" if start == piece.start else "next line",
+                ]
             framed_splits.append(framed(*fields))
         return b"".join(framed_splits)
 
@@ -283,7 +332,9 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         environment, directory = self._env_for_step(step), None
         if self._framework == "local":
             directory = self._local_working_dir(own)
-            environment["HADOOP_CLASSPATH"] = os.pathsep.join(filter(None, [JAR, environment.get("HADOOP_CLASSPATH")]))
+            environment["HADOOP_CLASSPATH"] = os.pathsep.join(
+                filter(None, [JAR, environment.get("HADOOP_CLASSPATH")])
+            )
         else:
             if not self._shipped:
                 self._copy_files_to_wd_mirror()

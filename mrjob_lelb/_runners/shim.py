@@ -42,7 +42,9 @@ class Shim:
                 return
         with open(self._log, errors="replace") as log:
             said = [line.strip() for line in log if not line.startswith("\t")]
-        raise LELBError(f"`hadoop jar` does not work: {said[-1] if said else 'it printed nothing'}; check --hadoop-bin")
+        raise LELBError(
+            f"`hadoop jar` does not work: {said[-1] if said else 'it printed nothing'}; check --hadoop-bin"
+        )
 
     def close(self) -> None:
         self._process.communicate()
@@ -71,7 +73,11 @@ class Shim:
     def blocks(self, path: str) -> Iterator[tuple[int, int, list[str]]]:
         fields = iter(self.files.ask("locate", path))
         for offset, length, hosts in zip(fields, fields, fields):
-            yield int(offset), int(offset) + int(length), [short_host(host) for host in hosts[1:-1].split(", ")]
+            yield (
+                int(offset),
+                int(offset) + int(length),
+                [short_host(host) for host in hosts[1:-1].split(", ")],
+            )
 
     def _slots(self) -> tuple[list[str], int, int]:
         if self.framework == "local":
@@ -83,7 +89,9 @@ class Shim:
         task = max(self._container("mapreduce.map.memory.mb"), self._container("mapreduce.reduce.memory.mb"))
         master = self._container("yarn.app.mapreduce.am.resource.mb")
         free = sorted(map(int, nodes[1::2]))
-        slots = sum(size // task for size in free[:-1]) + sum(max(size - master, 0) // task for size in free[-1:])
+        slots = sum(size // task for size in free[:-1]) + sum(
+            max(size - master, 0) // task for size in free[-1:]
+        )
         return nodes[::2], slots, slots
 
     def _container(self, name: str) -> int:
@@ -101,10 +109,13 @@ class ShimFilesystem(HadoopFilesystem):  # type: ignore[misc]
         return re.match(r"[\d.]*", self.shim.version)[0] if self.shim else super().get_hadoop_version()  # type: ignore[index]
 
     def mkdir(self, path: str) -> None:
-        (self.shim.files if self.shim else super()).mkdir(path)
+        if self.shim:
+            self.shim.files.mkdir(path)
+        else:
+            super().mkdir(path)
 
     def put(self, src: str, path: str) -> None:
         if self.shim:
-            copy_file(AnyFiles(self.shim.files), src, path)  # type: ignore[arg-type]
+            copy_file(AnyFiles(self.shim.files), src, path)
         else:
             super().put(src, path)

@@ -1,4 +1,4 @@
-"""The runners on one machine. Unlike mrjob's own they honour the plan, and route every block as Hadoop will."""
+"""The runners on one machine. Unlike mrjob's own they honour the plan, and route blocks as Hadoop will."""
 
 from __future__ import annotations
 
@@ -75,6 +75,9 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
 
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: None = None) -> None:
         run_forked(funcs, self.workers, lambda done: self.progress(f"{done} tasks done"))
+
+    def _log_counters(self, step_num: int) -> None:
+        """The summary lists them."""
 
     def _step_dir(self, step_num: int) -> str:
         return f"{self.local_scratch}/job-{self._jobs}"

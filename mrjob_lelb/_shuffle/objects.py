@@ -48,7 +48,9 @@ class ObjectStore:
         fields = [ticket.place.split()[1] for ticket in tickets]
         found: list[bytes] = self._on_hash(host, reducer, "hmget", keys=fields)
         if any(data is None for data in found):
-            raise LELBError(f"{self._name_on(host)}: a block is missing; was it evicted, or the server restarted?")
+            raise LELBError(
+                f"{self._name_on(host)}: a block is missing; was it evicted, or the server restarted?"
+            )
         return found
 
     def check(self, hosts: Sequence[str]) -> None:
@@ -86,7 +88,9 @@ class ObjectStore:
         except ValueError:  # its text may quote the password
             raise LELBError(f"{self.name}: not a valid URI; percent-encode any password") from None
         try:
-            return retried(lambda: action(self._clients[uri]), (self._redis.ConnectionError, self._redis.TimeoutError))
+            return retried(
+                lambda: action(self._clients[uri]), (self._redis.ConnectionError, self._redis.TimeoutError)
+            )
         except self._redis.RedisError as error:
             # A failed transaction quotes its whole command, blocks and all, before the cause.
             cause = str(error).rpartition("caused error: ")[2][:200]

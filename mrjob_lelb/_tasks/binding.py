@@ -28,7 +28,9 @@ def bind(spec: Spec, files: Files) -> list[int]:
     published = f"{spec.job_dir}/binding"
     deadline = time.monotonic() + spec.binding.deadline
     while not files.stat(published):
-        hosts = announced_hosts((entry.name for entry in files.children(f"{spec.job_dir}/announced")), reducers)
+        hosts = announced_hosts(
+            (entry.name for entry in files.children(f"{spec.job_dir}/announced")), reducers
+        )
         if len(hosts) < spec.binding.expected and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
             continue

@@ -36,7 +36,13 @@ class Address(NamedTuple):
     sequence: int = 0
 
     def encode(self) -> bytes:
-        return b"%05d.%05d.%05d.%06d.%09d\t" % (self.task, self.reducer, self.unit + 1, self.split, self.sequence)
+        return b"%05d.%05d.%05d.%06d.%09d\t" % (
+            self.task,
+            self.reducer,
+            self.unit + 1,
+            self.split,
+            self.sequence,
+        )
 
 
 class Label(NamedTuple):

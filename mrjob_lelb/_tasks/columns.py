@@ -16,7 +16,9 @@ if int(pa.__version__.partition(".")[0]) < 16:
 
 def as_value(data: bytes, start: int, end: int, kind: Any) -> Array:
     """An array of one value, with no copy and no check of the encoding."""
-    return pa.Array.from_buffers(kind, 1, [None, pa.py_buffer(struct.pack("=ii", start, end)), pa.py_buffer(data)])
+    return pa.Array.from_buffers(
+        kind, 1, [None, pa.py_buffer(struct.pack("=ii", start, end)), pa.py_buffer(data)]
+    )
 
 
 def lines_of(data: bytes, start: int = 0) -> Array:
@@ -55,4 +57,6 @@ def grouped(numbers: Array) -> tuple[Array, Sequence[tuple[int, int, int]]]:
     order = pc.array_sort_indices(numbers)
     runs = pc.run_end_encode(numbers.take(order))
     ends = runs.run_ends.to_pylist()
-    return order, [(n, start, end - start) for n, start, end in zip(runs.values.to_pylist(), [0, *ends], ends)]
+    return order, [
+        (n, start, end - start) for n, start, end in zip(runs.values.to_pylist(), [0, *ends], ends)
+    ]

@@ -92,7 +92,9 @@ def read_from_files(files: Files, sources: Sequence[Source], split: Split, size:
             for piece in pieces:
                 stream.seek(first_byte(source, piece))
                 head_only = source.compression and piece.end < source.size
-                yield from _chunks(io.BytesIO(stream.read(piece.end)) if head_only else stream, source, piece, size)
+                yield from _chunks(
+                    io.BytesIO(stream.read(piece.end)) if head_only else stream, source, piece, size
+                )
 
 
 def read_from_frames(stdin: BinaryIO, sources: Sequence[Source], split: Split, size: int) -> Iterator[Chunk]:

@@ -49,7 +49,9 @@ class Parts:
     @classmethod
     def of_reducer(cls, spec: Spec, files: Files, directory: str, reducer: int) -> Parts:
         of_unit, writers = lay_out(spec.plan, spec.ordered)
-        return cls(spec, files, directory, (part for part, by in enumerate(writers) if by == reducer), of_unit)
+        return cls(
+            spec, files, directory, (part for part, by in enumerate(writers) if by == reducer), of_unit
+        )
 
     @property
     def full(self) -> bool:

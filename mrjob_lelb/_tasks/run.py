@@ -36,8 +36,9 @@ def claim_stdout() -> BinaryIO:
     return stdout
 
 
-def _setting(new_name: str, old_name: str) -> str:
-    return os.environ.get(new_name.replace(".", "_")) or os.environ[old_name.replace(".", "_")]
+def _setting(*names: str) -> str:
+    """A job property, under the first of its names that Streaming has put in the environment."""
+    return next(filter(None, (os.environ.get(name.replace(".", "_")) for name in names)))
 
 
 class Task:
@@ -46,7 +47,7 @@ class Task:
         self._make_kernel = make_kernel
         self._stdin = stdin
         self._stdout = claim_stdout()
-        self._files: Files = HadoopFiles(os.environ["lelb_files"]) if spec.on_hadoop else LocalFiles()
+        self._files: Files = HadoopFiles(_setting("lelb.files")) if spec.on_hadoop else LocalFiles()
         self._attempt = _setting("mapreduce.task.attempt.id", "mapred.task.id")
         self._output = _setting("mapreduce.task.output.dir", "mapred.work.output.dir")
         self._start_clocks()
@@ -82,13 +83,17 @@ class Task:
                 parts.close()
                 maps = [manifest["stats"] for manifest in delivery.manifests.values() if "stats" in manifest]
                 reducer = self._reducer_stats(kernel, delivery)
-                self._write_stats(delivery.reducer, {"maps": maps, "reducer": reducer, "output_records": parts.rows})
+                self._write_stats(
+                    delivery.reducer, {"maps": maps, "reducer": reducer, "output_records": parts.rows}
+                )
                 self._start_clocks()
 
     def _read_split(self, number: int, kernel: Kernel) -> Iterator[Chunk]:
         spec = self._spec
         what = (spec.sources, spec.splits[number], spec.batch_bytes)
-        chunks = read_from_frames(self._stdin, *what) if spec.on_hadoop else read_from_files(self._files, *what)
+        chunks = (
+            read_from_frames(self._stdin, *what) if spec.on_hadoop else read_from_files(self._files, *what)
+        )
         for chunk in chunks:
             kernel.tally["input_bytes"] += len(chunk.data)
             yield chunk
@@ -146,7 +151,11 @@ class Task:
             if isinstance(error, OSError):
                 message = f"a task cannot write to {error.filename or self._output}: {cause_of(error)}"
             report = json.dumps(
-                {"message": message, "place": getattr(error, "place", None), "final": isinstance(error, DataError)}
+                {
+                    "message": message,
+                    "place": getattr(error, "place", None),
+                    "final": isinstance(error, DataError),
+                }
             )
             with contextlib.suppress(OSError):
                 print(message, file=sys.stderr, flush=True)

@@ -34,7 +34,9 @@ class SamplingKernel(Kernel):
         node = self.spec.splits[sender.split].node
         for portion in gathered(chunks, lambda chunk: len(chunk.data), self.spec.memory // 32):
             halves = [portion[::2], portion[1::2]] if scale > 1 and len(portion) > 1 else [portion]
-            cells = _thinned(_estimate([self._job.sample(half) for half in halves], scale), self._sample.most_keys)
+            cells = _thinned(
+                _estimate([self._job.sample(half) for half in halves], scale), self._sample.most_keys
+            )
             sender.send(Block(0, len(cells), json.dumps({"node": node, "cells": _spelled(cells)}).encode()))
         trial = [line.hex() for line in self._job.trial_rows()]
         sender.send(Block(0, len(trial), json.dumps({"trial": trial}).encode()))
@@ -72,11 +74,13 @@ def _estimate(halves: list[Seen], scale: float) -> Cells:
     unseen = 0.0
     if rare:
         in_half = sum(len(half.records) for half in halves) / len(halves)
-        power = math.log2(len(cells) / in_half) if len(halves) > 1 else 1
+        power = math.log2(len(cells) / in_half) if len(halves) > 1 else 1.0
         unseen = len(cells) * (scale**power - 1) / rare
     shortened: Cells = {}
-    for key, (records, size, in_halves) in cells.items():
-        _add(shortened, key[:_KEY_BYTES], [records, size, min(1 + unseen, records) if in_halves == 1 else 1])
+    for key, (estimate, size, in_halves) in cells.items():
+        _add(
+            shortened, key[:_KEY_BYTES], [estimate, size, min(1 + unseen, estimate) if in_halves == 1 else 1]
+        )
     return shortened
 
 

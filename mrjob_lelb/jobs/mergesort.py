@@ -26,11 +26,17 @@ class MergeSort(LELBJob):
     def configure_args(self) -> None:
         super().configure_args()
         self.add_passthru_arg("-t", "--separator", help="The field separator.")
-        self.add_passthru_arg("-k", "--key", action="append", default=[], help="FIELD[:n][r]; may be repeated.")
-        self.add_passthru_arg("-n", "--numeric", action="store_true", help="Keys without modifiers are numbers.")
+        self.add_passthru_arg(
+            "-k", "--key", action="append", default=[], help="FIELD[:n][r]; may be repeated."
+        )
+        self.add_passthru_arg(
+            "-n", "--numeric", action="store_true", help="Keys without modifiers are numbers."
+        )
         self.add_passthru_arg("--reverse", action="store_true", help="Reverse keys without modifiers.")
         self.add_passthru_arg("--header", action="store_true", help="Each file starts with a header.")
-        self.add_passthru_arg("--csv", action="store_true", help="Commas separate fields, and quotes are honoured.")
+        self.add_passthru_arg(
+            "--csv", action="store_true", help="Commas separate fields, and quotes are honoured."
+        )
         self.add_passthru_arg("--skip", type=int, help="Lines to leave out at the top of each file.")
         self.add_passthru_arg("--decimal-mark", help="Read numbers as people write them, with this mark.")
 

@@ -18,12 +18,16 @@ _SHARE_OF_LINES = 0.05
 
 
 class Sampling(WordCount):
-    """The planned runners read windows. Record by record it picks lines at random, and prints a bare table."""
+    """The planned runners read windows. Record by record, it picks random lines and prints a bare table."""
 
     _ONLY_SAMPLES = True
 
     def steps(self) -> list[Any]:
-        return [MRStep(mapper_init=self._start, mapper=self._count, mapper_final=self._emit, reducer=self._tabulate)]
+        return [
+            MRStep(
+                mapper_init=self._start, mapper=self._count, mapper_final=self._emit, reducer=self._tabulate
+            )
+        ]
 
     def _start(self) -> None:
         self.mapper_init()

@@ -30,7 +30,11 @@ class WordCount(LELBJob):
         self.add_passthru_arg("--top", type=int, help="Only the most frequent words.")
 
     def steps(self) -> list[Any]:
-        return [MRStep(mapper_init=self.mapper_init, mapper=self.mapper, combiner=self.combiner, reducer=self.reducer)]
+        return [
+            MRStep(
+                mapper_init=self.mapper_init, mapper=self.mapper, combiner=self.combiner, reducer=self.reducer
+            )
+        ]
 
     def mapper_init(self) -> None:
         if self.options.top is not None:

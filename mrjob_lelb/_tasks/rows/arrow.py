@@ -58,7 +58,9 @@ class Engine:
             fields = rows.values.take(pc.if_else(pc.less(places, ends), places, None)).fill_null(b"")
             if key.numeric:
                 distinct = fields.dictionary_encode()
-                yield pa.array(map(encode, distinct.dictionary.to_pylist()), pa.binary()).take(distinct.indices)
+                yield pa.array(map(encode, distinct.dictionary.to_pylist()), pa.binary()).take(
+                    distinct.indices
+                )
             else:
                 yield _text_keys(fields, key.reverse)
 

@@ -57,7 +57,11 @@ def _plain(field: bytes, mark: str | None) -> bytes | None:
     written = _WRITTEN[mark].fullmatch(field) if mark else None
     if written:
         negative = re.search("[-(]|\u2212".encode(), written["sign"])
-        return b"%s0%s.%s" % (b"-" if negative else b"", re.sub(rb"\D", b"", written["whole"]), written["rest"] or b"0")
+        return b"%s0%s.%s" % (
+            b"-" if negative else b"",
+            re.sub(rb"\D", b"", written["whole"]),
+            written["rest"] or b"0",
+        )
     if not any(pattern.fullmatch(field) for pattern in _WRITTEN.values()):
         return None
     if mark:

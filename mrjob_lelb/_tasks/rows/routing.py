@@ -22,7 +22,9 @@ class Routing:
         self.cuts = starts[1:]
         self._dealt: Counter[int] = Counter()
 
-    def route(self, number: int, data: bytes | memoryview, rows: int) -> Iterator[tuple[int, bytes | memoryview, int]]:
+    def route(
+        self, number: int, data: bytes | memoryview, rows: int
+    ) -> Iterator[tuple[int, bytes | memoryview, int]]:
         """Give the rows of one range to units. Dealing in turn makes this independent of the batches."""
         units = self._units[number]
         width = len(data) // rows

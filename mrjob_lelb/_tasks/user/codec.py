@@ -28,7 +28,7 @@ class Codec(ABC):
         return (lambda line: line.partition(b"\t")) if self.sort_values else key_of
 
     @abstractmethod
-    def gather(self, pairs: Iterator[Pair], limit: float) -> tuple[Held, bool]:
+    def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
         """Take pairs until they fill `limit` bytes. Also say whether more may follow."""
 
     @abstractmethod
@@ -55,7 +55,7 @@ class ProtocolCodec(Codec):
         self._write = write
         self._read = read
 
-    def gather(self, pairs: Iterator[Pair], limit: float) -> tuple[Held, bool]:
+    def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
         held: Held = defaultdict(list)
         size = 0
         for key, value in pairs:

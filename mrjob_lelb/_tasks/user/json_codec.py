@@ -35,9 +35,9 @@ class JSONCodec(Codec):
     def sort_key(self) -> Callable[[bytes], Any] | None:
         return None if self.sort_values else key_of  # JSON has no byte below the tab
 
-    def gather(self, pairs: Iterator[Pair], limit: float) -> tuple[Held, bool]:
+    def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
         found: dict[Any, list[Any]] = defaultdict(list)
-        step = int(min(limit // 1024 + 1, 2048))
+        step = min(limit // 1024 + 1, 2048)
         size = 0
         taken = step
         while taken == step and size < limit:
@@ -53,10 +53,14 @@ class JSONCodec(Codec):
                 if size >= limit:
                     break
             new = len(found) - keys
-            size += taken * VALUE_OVERHEAD + new * KEY_OVERHEAD + 2 * sum(map(len, islice(reversed(found), new)))
+            size += (
+                taken * VALUE_OVERHEAD + new * KEY_OVERHEAD + 2 * sum(map(len, islice(reversed(found), new)))
+            )
         held: Held = {}
         for key, values in found.items():
-            first = held.setdefault(encode_basestring_ascii(key).encode() if type(key) is str else key, values)
+            first = held.setdefault(
+                encode_basestring_ascii(key).encode() if type(key) is str else key, values
+            )
             if first is not values:
                 first += values
         return held, size >= limit
@@ -97,7 +101,11 @@ class JSONCodec(Codec):
     def _decoded(self, lines: list[bytes]) -> Iterable[tuple[bytes, Any, list[Any]]]:
         rows = json.loads(b"[[%b]]" % b"],[".join(lines).replace(b"\t", b","))
         return [
-            (line[: line.index(b"\t")], row[2] if len(row) > 2 else row[0], row[1:2] if self.sort_values else row[1])
+            (
+                line[: line.index(b"\t")],
+                row[2] if len(row) > 2 else row[0],
+                row[1:2] if self.sort_values else row[1],
+            )
             for line, row in zip(lines, rows)
         ]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import math
 import sys
 from collections import Counter, defaultdict
 from typing import Any, Iterable, Iterator
@@ -35,7 +34,7 @@ class UserKernel(Kernel):
         super().__init__(spec)
         self._job = job
         self._reporter = Reporter(self.counters)
-        sys.stderr = io.TextIOWrapper(self._reporter, "utf-8", "backslashreplace", line_buffering=True)  # type: ignore[type-var]
+        sys.stderr = io.TextIOWrapper(self._reporter, "utf-8", "backslashreplace", line_buffering=True)
         self._where = "the job"
         self._trial: list[bytes] = []
         with self._users_code():
@@ -70,7 +69,9 @@ class UserKernel(Kernel):
         self._finish()
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
-        reduction = Reduction(self.spec, self._step, self._codec, self._job.rows if self.spec.push_down else None)
+        reduction = Reduction(
+            self.spec, self._step, self._codec, self._job.rows if self.spec.push_down else None
+        )
         self._where = "the reducer"
         with self._users_code(reduction):
             self.note_keys(reduction.run(delivery, parts))
@@ -84,10 +85,14 @@ class UserKernel(Kernel):
         self._where = "the mapper"
         with self._users_code():
             # One buffer's worth: a mapper that emits more than that per window has shown enough.
-            held, _ = self._codec.gather(self._step.mapped(chunks, self.spec.sources, pieces), self._buffer_bytes)
+            held, _ = self._codec.gather(
+                self._step.mapped(chunks, self.spec.sources, pieces), self._buffer_bytes
+            )
             for key, values in held.items():
                 records[key] = len(values)
-                sizes[key] = len(key) + len(values) * (len(values[0]) if isinstance(values[0], (str, bytes)) else 4)
+                sizes[key] = len(key) + len(values) * (
+                    len(values[0]) if isinstance(values[0], (str, bytes)) else 4
+                )
             if self._combines and self.spec.sample and len(self._trial) < 1000:
                 self._trial += trial_rows(self._codec, held, self.spec.sample.seed)
         return Seen(records, sizes)
@@ -109,7 +114,9 @@ class UserKernel(Kernel):
         first: Held = {}
         room = self.spec.keep or 0
         for key in sorted(kept):
-            first[key] = self._codec.in_order(kept[key])[:room] if self._job.rows == "per_value" else kept[key]
+            first[key] = (
+                self._codec.in_order(kept[key])[:room] if self._job.rows == "per_value" else kept[key]
+            )
             room -= len(first[key]) if self._job.rows == "per_value" else 1
             if not room:
                 self.last_key = key if self.last_key is None else min(key, self.last_key)
@@ -147,9 +154,11 @@ class UserKernel(Kernel):
                 yield from call(*arguments) or ()
 
     def _send_combined(self, pairs: Iterator[Pair], given: Held, sender: Sender) -> int:
-        combined, _ = self._codec.gather(pairs, math.inf)
+        combined, _ = self._codec.gather(pairs, sys.maxsize)
         if self.spec.push_down and combined.keys() != given.keys():
-            raise DataError(f"the job declares REDUCER_ROWS = {self._job.rows!r}, but its combiner changes the keys")
+            raise DataError(
+                f"the job declares REDUCER_ROWS = {self._job.rows!r}, but its combiner changes the keys"
+            )
         return self._send(combined, sender)
 
     def _by_unit(self, held: Held) -> dict[int, Held]:

@@ -88,7 +88,9 @@ class Reduction:
             for portion in portions:
                 self._values += len(portion)
             if self._declared:
-                self._expect(1 if self._declared == "per_key" else self._values, rows, f"key {shorten(encoded)}")
+                self._expect(
+                    1 if self._declared == "per_key" else self._values, rows, f"key {shorten(encoded)}"
+                )
             if self._values > heaviest[0][0]:
                 heapq.heapreplace(heaviest, (self._values, encoded))
 
@@ -100,6 +102,6 @@ class Reduction:
     def _expect(self, wanted: int, rows: int, origin: str) -> None:
         if self._declared and rows != wanted:
             raise DataError(
-                f"the job declares REDUCER_ROWS = {self._declared!r}, but {origin} gave {rows} rows, not {wanted}; "
-                "remove the declaration, and the limit is applied without pushdown"
+                f"the job declares REDUCER_ROWS = {self._declared!r}, but {origin} gave {rows} rows, "
+                f"not {wanted}; remove the declaration, and the limit is applied without pushdown"
             )

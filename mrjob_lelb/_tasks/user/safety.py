@@ -1,10 +1,11 @@
-"""The combiner's safety check. Hadoop may run a combiner any number of times, on any cut of a key's values."""
+"""The combiner's safety check: Hadoop may run it any number of times, on any cut of a key's values."""
 
 from __future__ import annotations
 
 import math
 import random
 import re
+import sys
 import zlib
 from collections import defaultdict
 from typing import Any, Iterator, Sequence
@@ -74,7 +75,7 @@ class Trial:
             return _Failed(f"{type(error).__name__}: {error}")
 
     def _combine(self, rows: list[bytes]) -> list[bytes]:
-        return self._codec.lines(self._codec.gather(self._run("combiner", rows), math.inf)[0])
+        return self._codec.lines(self._codec.gather(self._run("combiner", rows), sys.maxsize)[0])
 
     def _run(self, name: str, rows: list[bytes]) -> Iterator[Pair]:
         phase = self._step.phase(name)
@@ -94,7 +95,9 @@ def _ways(count: int) -> Iterator[tuple[str, list[int], bool]]:
 
 
 def _shown(result: Any) -> str:
-    text = f"an error ({result})" if isinstance(result, _Failed) else ", ".join(map(repr, result)) or "nothing"
+    text = (
+        f"an error ({result})" if isinstance(result, _Failed) else ", ".join(map(repr, result)) or "nothing"
+    )
     return text if len(text) <= 200 else text[:200] + "…"
 
 

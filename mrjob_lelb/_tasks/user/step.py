@@ -66,7 +66,9 @@ class Step:
     def map_writer(self) -> Callable[[Any, Any], bytes]:
         return self.writer(self._job, "mapper")
 
-    def mapped(self, chunks: Iterable[Chunk], sources: Sequence[Source], pieces: Sequence[Piece]) -> Iterator[Pair]:
+    def mapped(
+        self, chunks: Iterable[Chunk], sources: Sequence[Source], pieces: Sequence[Piece]
+    ) -> Iterator[Pair]:
         """What the mapper emits. Each file gets a mapper of its own, even an empty one."""
         by_file = groupby(chunks, lambda chunk: chunk.source)
         ahead = next(by_file, None)

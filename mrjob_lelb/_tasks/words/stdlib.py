@@ -43,7 +43,9 @@ class Words:
         words = list(chain.from_iterable(table._words for table in tables))
         if all(table._counts is None for table in tables):
             return cls(words)
-        return cls(words, list(chain.from_iterable(table._counts or repeat(1, len(table)) for table in tables)))
+        return cls(
+            words, list(chain.from_iterable(table._counts or repeat(1, len(table)) for table in tables))
+        )
 
     def __len__(self) -> int:
         return len(self._words)

@@ -1,0 +1,63 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+HADOOP ?= 0.20.2
+CLUSTER := hadoop_conf/test-cluster
+JAR := mrjob_lelb/_runners/shim.jar
+
+.PHONY: run test lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all bench bench-cluster reproduce
+
+run: $(VENV)/.base
+	$(BIN)/mrjob-lelb wordcount examples/data/wordnet-excerpt.txt --top 5
+	$(BIN)/mrjob-lelb sort examples/data/flights-excerpt.csv --csv --header -k dep_delay:nr --limit 5
+
+test: $(VENV)/.dev tools
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/mypy --strict mrjob_lelb
+
+$(VENV)/.base: setup.cfg
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+	$(BIN)/pip install -q -e '.[$*]'
+	@touch $@
+
+# The tests start a real Redis server and a real browser.
+tools:
+	@command -v redis-server >/dev/null && command -v chromium >/dev/null || \
+	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq redis-server chromium; } || \
+	  { echo "install redis-server and chromium, or run this as root on Debian" >&2; exit 1; }
+
+jar:
+	root=$$($(CLUSTER) fetch 0.20.2) && $(PYTHON) shim/build.py $$root/jdk8/bin/javac "$$root/0.20.2/lib/*" $(JAR)
+
+check-jar:
+	@mkdir -p build
+	$(MAKE) jar JAR=build/shim.jar
+	cmp build/shim.jar $(JAR)
+
+cluster-up:
+	$(CLUSTER) up $(HADOOP)
+
+cluster-down:
+	$(CLUSTER) down
+
+test-cluster: $(VENV)/.dev tools
+	$(BIN)/pytest -m 'cluster and not stress' tests/cluster
+
+test-cluster-all: $(VENV)/.dev tools
+	$(BIN)/pytest -m cluster tests/cluster
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.one_machine $(ONLY)
+
+bench-cluster: $(VENV)/.bench tools
+	$(BIN)/python -m benchmarks.on_cluster $(ONLY)
+
+reproduce: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.reproduce

@@ -1,0 +1,96 @@
+"""The test cluster, for the benchmarks and the cluster tests."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Iterator, Sequence
+
+SCRIPT = str(Path(__file__).parents[1] / "hadoop_conf" / "test-cluster")
+LELB = str(Path(sys.executable).with_name("mrjob-lelb"))
+VERSIONS = ("0.20.2", "3.4.2")
+WORKERS = ("worker1", "worker2", "worker3")
+
+
+class Cluster:
+    def __init__(self, version: str) -> None:
+        self.version = version
+        self.yarn = version.startswith("3")
+        self.home = Path(self._script("fetch", version).strip(), "live")
+
+    def command(self, *args: object, host: str = "master") -> list[str]:
+        return [SCRIPT, "on", host, *map(str, args)]
+
+    def run(self, *args: object, host: str = "master", check: bool = True) -> subprocess.CompletedProcess[bytes]:
+        done = subprocess.run(self.command(*args, host=host), capture_output=True, stdin=subprocess.DEVNULL)
+        if check and done.returncode:
+            raise RuntimeError(f"{args} failed:\n{done.stderr.decode(errors='replace')[-3000:]}")
+        return done
+
+    def put(self, files: Sequence[Path], directory: str, replication: int = 1) -> str:
+        """Store the files on the workers in turn."""
+        if self.yarn:
+            self.run("hadoop", "fs", "-mkdir", "-p", directory)
+        for number, file in enumerate(files):
+            put = ("hadoop", "fs", "-D", f"dfs.replication={replication}", "-put", file, f"{directory}/{file.name}")
+            self.run(*put, host=WORKERS[number % len(WORKERS)])
+        return f"hdfs://{directory}"
+
+    def cat(self, directory: str) -> bytes:
+        return self.run("hadoop", "fs", "-cat", f"{directory}/part-*").stdout
+
+    def listing(self, directory: str) -> str:
+        recursively = ("-ls", "-R") if self.yarn else ("-lsr",)
+        return self.run("hadoop", "fs", *recursively, directory, check=False).stdout.decode()
+
+    def remove(self, directory: str) -> None:
+        self.run("hadoop", "fs", "-rmr", "-skipTrash", directory, check=False)
+
+    def bytes_sent(self) -> int:
+        return int(self._script("bytes"))
+
+    def limit_links(self, rate: str) -> None:
+        self._script("rate", rate)
+
+    def stop_worker(self, host: str) -> None:
+        self._script("stop-worker", host.removeprefix("worker"))
+
+    @contextlib.contextmanager
+    def redis(self, *hosts: str, password: str = "open-sesame") -> Iterator[None]:
+        """A server on port 6379 of each host."""
+        settings = ("--save", "", "--requirepass", password)
+        servers = [
+            subprocess.Popen(self.command("redis-server", *settings, host=host), stdout=subprocess.DEVNULL)
+            for host in hosts
+        ]
+        try:
+            for host in hosts:
+                deadline = time.monotonic() + 20
+                while self.redis_cli(host, "ping", password=password) != "PONG" and time.monotonic() < deadline:
+                    time.sleep(0.1)
+            yield
+        finally:
+            for host, server in zip(hosts, servers):
+                self.redis_cli(host, "shutdown", password=password)
+                server.wait()
+
+    def redis_cli(self, host: str, *args: str, password: str = "open-sesame") -> str:
+        return self.run("redis-cli", "-a", password, *args, host=host, check=False).stdout.decode().strip()
+
+    @staticmethod
+    def _script(*args: str) -> str:
+        return subprocess.run([SCRIPT, *args], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@contextlib.contextmanager
+def running(version: str, *settings: str) -> Iterator[Cluster]:
+    try:
+        environment = {**os.environ, "TESTBED_SETTINGS": " ".join(settings)}
+        subprocess.run([SCRIPT, "up", version], env=environment, stdout=sys.stderr, check=True)
+        yield Cluster(version)
+    finally:
+        subprocess.run([SCRIPT, "down"], check=True)

@@ -1,0 +1,93 @@
+"""Schedules that go wrong, and the remaining pairs of job and store."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import mrjob
+import pytest
+
+from tests.support import JOBS, LELB, WORDNET, clustered_files, gnu_sort, lelb, python_counts, stock_rows, wait_until
+
+pytestmark = [pytest.mark.cluster, pytest.mark.stress]
+
+EXAMPLES = Path(mrjob.__file__).parent / "examples"
+REDIS = "redis://:open-sesame@master"
+
+
+@pytest.fixture(scope="module")
+def clustered(cluster, tmp_path_factory):
+    files = clustered_files(tmp_path_factory.mktemp("clustered"), 30_000)
+    return cluster.put(files, "/clustered"), gnu_sort(*files)
+
+
+def test_more_maps_than_slots(cluster, on_hadoop, clustered):
+    done = on_hadoop("sort", clustered[0], "--maps", 9, "--shuffle", "hdfs:///store")
+    assert done.stdout == clustered[1]
+    assert done.report["bound"] != cluster.yarn
+    assert (b"free containers" in done.stderr) == cluster.yarn
+    assert max(task["seconds"] for task in done.report["maps"]) < 20  # the binding's deadline
+
+
+def test_more_reducers_than_slots(cluster, on_hadoop, clustered):
+    with cluster.redis("master"):
+        done = on_hadoop("sort", clustered[0], "--reducers", 9, "--shuffle", REDIS)
+        assert cluster.redis_cli("master", "dbsize") == "0"
+    assert done.stdout == clustered[1]
+    assert len(done.report["reducers"]) == 9
+
+
+def test_uber_mode(cluster, on_hadoop):
+    if not cluster.yarn:
+        pytest.skip("0.20.2 has no uber mode")
+    with cluster.redis("master"):
+        uber = ("-D", "mapreduce.job.ubertask.enable=true", "--reducers", 1)
+        done = on_hadoop("wordcount", WORDNET, *uber, "--shuffle", REDIS, "-v")
+    assert b"uber mode : true" in done.stderr
+    assert done.stdout == python_counts(WORDNET.read_bytes())
+
+
+def test_sampling_on_the_cluster(cluster, clustered, tmp_path):
+    for where in ("driver", "cluster"):
+        cluster.run(LELB, "sample", "sort", clustered[0], "-r", "hadoop", "--sample-on", where, "-o", tmp_path / where)
+    assert (tmp_path / "driver").read_bytes() == (tmp_path / "cluster").read_bytes()
+
+
+def test_wordcount_through_a_store_on_hdfs(on_hadoop):
+    done = on_hadoop("wordcount", WORDNET, "--shuffle", "hdfs:///store", "--python-bin", sys.executable)
+    assert done.stdout == python_counts(WORDNET.read_bytes())
+
+
+def test_wordcount_through_redis_on_0_20(cluster, on_hadoop):
+    if cluster.yarn:
+        pytest.skip("the test of uber mode covers it")
+    with cluster.redis("master"):
+        assert on_hadoop("wordcount", WORDNET, "--shuffle", REDIS).stdout == python_counts(WORDNET.read_bytes())
+
+
+def test_a_step_that_runs_as_stock_mrjob(on_hadoop, bare_python):
+    job = EXAMPLES / "mr_words_containing_u_freq_count.py"
+    done = on_hadoop("run", job, WORDNET, "--python-bin", bare_python, "--reducers", 1)
+    assert sorted(done.stdout.splitlines()) == stock_rows(job, WORDNET, "-r", "local")
+
+
+@pytest.mark.parametrize("fate", ["overtaken", "killed"])
+def test_only_the_winning_map_attempt_counts(cluster, tmp_path, fate):
+    """One attempt stops halfway through its writes to the store, for good."""
+    job = ("run", JOBS / "pausing.py", WORDNET, "--memory", "256K")
+    pause = ("--pause-in", "map", "--marks", tmp_path, "--only-first")
+    speculate = ("-D", f"mapred.map.tasks.speculative.execution={str(fate == 'overtaken').lower()}")
+    command = cluster.command(LELB, *job, *pause, *speculate, "-r", "hadoop", "--shuffle", "hdfs:///store", "--compress")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as driver:
+        try:
+            mark = wait_until(lambda: next(tmp_path.glob("task@*"), None), 180)
+            if fate == "killed":
+                os.kill(int(mark.name.rpartition("@")[2]), signal.SIGKILL)
+            rows = driver.communicate(timeout=240)[0]
+        finally:
+            (tmp_path / "go").touch()
+    assert driver.returncode == 0
+    assert rows == lelb(*job).stdout
+    assert "lelb-" not in cluster.listing("/store")

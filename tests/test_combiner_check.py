@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support import lelb, refusal, stock_rows, write
+
+MAPPER = """
+    def mapper(self, _, line):
+        yield "k", float(line)
+"""
+MEAN_OF_MEANS = """
+    def reducer(self, key, values):
+        values = list(values)
+        yield key, sum(values) / len(values)
+    combiner = reducer
+"""
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_a_mean_of_means_is_refused(tmp_path, job, runner):
+    args = job(MAPPER + MEAN_OF_MEANS), write(tmp_path / "a", "1\n2\n3\n"), write(tmp_path / "b", "10\n")
+    said = refusal("run", *args, "-r", runner)
+    assert all(part in said for part in ("combiner is not safe", 'key "k"', "4.0", "6.0", "--combine never"))
+    assert lelb("run", *args, "-r", runner, "--combine", "never").stdout == b'"k"\t4.0\n'
+    assert stock_rows(*args, "--num-cores", 1) != [b'"k"\t4.0']
+
+
+def test_the_check_runs_under_a_given_plan_too(tmp_path, job):
+    args = job(MAPPER + MEAN_OF_MEANS), write(tmp_path / "a", "1\n2\n3\n10\n")
+    lelb("run", *args, "--combine", "never", "--save-plan", tmp_path / "plan")
+    assert "combiner is not safe" in refusal("run", *args, "--plan", tmp_path / "plan")
+
+
+@pytest.mark.parametrize(
+    ("combiner", "reducer", "lawful"),
+    [
+        ("sum(values)", "sum(values)", True),
+        ("sum(values)", "f'{sum(values)} in all'", True),
+        ("max(values)", "max(values)", True),
+        ("sum(values)", "[sum(values), __import__('random').random()]", True),
+        ("len(list(values))", "sum(values)", False),
+        ("len(list(values))", "len(list(values))", False),
+        ("list(values)", "sum(map(len, values))", False),
+        ("sum(values) + 1", "sum(values)", False),
+    ],
+)
+def test_rounding_is_no_difference_but_another_result_is(tmp_path, job, combiner, reducer, lawful):
+    functions = f"""
+    def combiner(self, key, values):
+        yield key, {combiner}
+    def reducer(self, key, values):
+        yield key, {reducer}
+    """
+    file = write(tmp_path / "in", "".join(f"{n / 7}\n" for n in range(1, 40)))
+    done = lelb("run", job(MAPPER + functions), file, code=0 if lawful else 1)
+    assert (b"combiner is not safe" in done.stderr) != lawful
+
+
+def test_a_change_of_order_is_harmless(tmp_path, job):
+    functions = """
+    def combiner(self, key, values):
+        return ((key, value) for value in sorted(values, reverse=True))
+    def reducer(self, key, values):
+        yield key, list(values)
+    """
+    assert b"3.0" in lelb("run", job(MAPPER + functions), stdin=b"1\n2\n3\n").stdout

@@ -1,0 +1,43 @@
+import csv
+import json
+import statistics
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import AIRLINES, EXAMPLES, FLIGHTS, lelb, reported, skew, write
+
+
+def pairs(output):
+    return sorted(tuple(map(json.loads, row.split(b"\t"))) for row in output.splitlines())
+
+
+def flights():
+    return list(csv.DictReader(FLIGHTS.read_text().splitlines()))
+
+
+def test_mean_delay():
+    done = subprocess.run([sys.executable, EXAMPLES / "mean_delay.py", FLIGHTS], capture_output=True, check=True)
+    known = [flight for flight in flights() if flight["dep_delay"] != "NA"]
+    means = {
+        carrier: statistics.fmean(int(flight["dep_delay"]) for flight in known if flight["carrier"] == carrier)
+        for carrier in {flight["carrier"] for flight in known}
+    }
+    assert dict(pairs(done.stdout)) == pytest.approx(means)
+
+
+def test_inverted_index(tmp_path):
+    write(tmp_path / "one", "Cats and cats"), write(tmp_path / "two", "and dogs")
+    index = pairs(lelb("run", EXAMPLES / "inverted_index.py", tmp_path).stdout)
+    assert index == [("and", ["one", "two"]), ("cats", ["one"]), ("dogs", ["two"])]
+
+
+@pytest.mark.parametrize(
+    ("way", "args", "balanced"), [("reduce_side", (AIRLINES,), False), ("salted", (AIRLINES,), True), ("map_side", ("--airlines", AIRLINES), None)]
+)
+def test_the_three_joins_agree(tmp_path, way, args, balanced):
+    names = dict(csv.reader(AIRLINES.read_text().splitlines()))
+    rows, report = reported(tmp_path, "run", EXAMPLES / f"join_{way}.py", FLIGHTS, *args, "--reducers", 12)
+    assert pairs(rows) == sorted((names[f["carrier"]], f"{f['time_hour']} {f['flight']}") for f in flights())
+    assert (skew(report) < 1.15 if report["reducers"] else None) is balanced

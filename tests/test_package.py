@@ -1,0 +1,108 @@
+"""The package as others meet it: installed, imported, and on a bare worker."""
+
+import ast
+import io
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+
+import mrjob_lelb
+from mrjob_lelb.jobs.mergesort import MergeSort
+from mrjob_lelb.jobs.sampling import Sampling
+from mrjob_lelb.jobs.wordcount import WordCount
+from tests.support import AWKWARD, JOBS, ROOT, WORDNET, coreutils_counts, gnu_sort, lelb, reported, stock_rows, write
+
+# isort: split
+from mrjob.job import MRJob
+
+PACKAGE = ROOT / "mrjob_lelb"
+# Each may import only from those after it.
+LAYERS = [{"_cli"}, {"_api", "jobs"}, {"_adopt"}, {"_driver"}, {"_runners", "_report"}, {"_planning"}, {"_tasks"}, {"_shuffle"}]
+
+
+def test_the_api(tmp_path):
+    stdout = io.BytesIO()
+    mrjob_lelb.sample("sort", WORDNET, tmp_path / "counts", args=["--reverse"])
+    mrjob_lelb.plan(tmp_path / "counts", tmp_path / "plan", options=mrjob_lelb.Options(reducers=3))
+    result = mrjob_lelb.sort(WORDNET, reverse=True, options=mrjob_lelb.Options(plan=str(tmp_path / "plan")), stdout=stdout)
+    assert stdout.getvalue() == gnu_sort("-r", WORDNET)
+    assert (result.report["status"], len(result.report["reducers"])) == ("succeeded", 3)
+    assert "wrote 9,000 rows" in result.summary
+    assert '"lower_bound"' in mrjob_lelb.explain(tmp_path / "plan", form="json")
+    with pytest.raises(mrjob_lelb.LELBError, match="no such file"):
+        mrjob_lelb.wordcount(tmp_path / "nothing")
+
+
+def as_module(name, *args):
+    command = [sys.executable, "-m", f"mrjob_lelb.jobs.{name}", "-r", "inline", *args]
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+
+
+def by_its_own_steps(job):
+    with MRJob.make_runner(job) as runner:
+        runner.run()
+        return b"".join(runner.cat_output())
+
+
+def test_each_job_runs_as_a_module(tmp_path):
+    assert as_module("wordcount", WORDNET) == coreutils_counts(WORDNET)
+    assert as_module("mergesort", "--reverse", WORDNET) == gnu_sort("-r", WORDNET)
+    lelb("sample", "wordcount", WORDNET, "-o", tmp_path / "counts")
+    assert as_module("sampling", WORDNET) == (tmp_path / "counts").read_bytes()
+
+
+def test_each_job_runs_record_by_record_on_stock_mrjob(tmp_path):
+    file = write(tmp_path / "in", WORDNET.read_bytes()[:20_000] + AWKWARD.replace(b"\r\n", b"\n"))
+    assert sorted(by_its_own_steps(WordCount([str(file)])).split(b"\n")) == sorted(coreutils_counts(file).split(b"\n"))
+    assert by_its_own_steps(MergeSort([str(file)])) == gnu_sort(file)
+    lelb("plan", write(tmp_path / "counts", by_its_own_steps(Sampling([str(WORDNET)]))), "-o", tmp_path / "plan")
+    assert '"the"' in mrjob_lelb.explain(tmp_path / "plan", form="json")
+
+
+def test_tasks_need_no_site_packages(tmp_path):
+    bare = ("-r", "local", "--python-bin", f"{sys.executable} -S")
+    rows, report = reported(tmp_path, "wordcount", WORDNET, *bare)
+    assert rows == coreutils_counts(WORDNET)
+    assert {task["kernel"] for task in report["maps"]} == {"stdlib"}
+    assert lelb("sort", WORDNET, *bare).stdout == gnu_sort(WORDNET)
+    job = JOBS / "frequencies.py"
+    assert sorted(lelb("run", job, WORDNET, *bare).stdout.splitlines()) == stock_rows(job, WORDNET)
+
+
+def test_imports_point_one_way():
+    for depth, layer in enumerate(LAYERS):
+        forbidden = {f"mrjob_lelb.{name}" for above in LAYERS[:depth] for name in above} | ({"click"} if depth else set())
+        for module in (path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0].removesuffix(".py") in layer):
+            nodes = list(ast.walk(ast.parse(module.read_text())))
+            names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+            names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+            assert not forbidden & {".".join(name.split(".")[:2]) for name in names}, module
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
+    def run(*command, **how):
+        return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, **how).stdout
+
+    source = tmp_path / "source"
+    shutil.copytree(PACKAGE, source / "mrjob_lelb", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    if origin == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--outdir", ".", source)
+        (package,) = tmp_path.glob("*.whl")
+        assert "mrjob_lelb/_runners/shim.jar" in zipfile.ZipFile(package).namelist()
+    else:
+        run("sh", "-ec", "cd source; git init -q; git add .; git -c user.name=test -c user.email=test@localhost commit -qm source")
+        package = f"git+file://{source}"
+    run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "installed", package)
+    shutil.rmtree(source)
+    # Without `site`, the checkout's own installation is out of sight.
+    path = {"PYTHONPATH": f"{tmp_path}/installed:{sysconfig.get_path('purelib')}"}
+    command = (sys.executable, "-S", "installed/bin/mrjob-lelb")
+    assert run(*command, "wordcount", WORDNET, env=path) == coreutils_counts(WORDNET)
+    assert run(*command, "sort", WORDNET, "-r", "local", env=path) == gnu_sort(WORDNET)

@@ -1,0 +1,79 @@
+import re
+from collections import Counter
+
+import pytest
+
+from tests.support import WORDNET, coreutils_counts, joined, lelb, parts, refusal, reported, shell, skew, write
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_equals_coreutils(runner):
+    assert lelb("wordcount", WORDNET, "-r", runner).stdout == coreutils_counts(WORDNET)
+
+
+def test_reads_standard_input():
+    assert lelb("wordcount", stdin=b"b a\tb").stdout == b"a\t1\nb\t2\n"
+
+
+def test_writes_one_part_for_each_reducer(tmp_path):
+    lelb("wordcount", WORDNET, "--reducers", 3, "-o", tmp_path / "out")
+    names = sorted(path.name for path in (tmp_path / "out").iterdir())
+    assert names == ["_SUCCESS", "part-00000", "part-00001", "part-00002"]
+    assert sorted(parts(tmp_path / "out").splitlines()) == sorted(coreutils_counts(WORDNET).splitlines())
+
+
+@pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
+def test_lower_and_pattern_have_pythons_meaning(tmp_path, kernel):
+    text = "İstanbul ÉTÉ été, naïve ΟΔΟΣ\r\nÉté's x_1\n"
+    counts = sorted(Counter(word.encode() for word in re.findall(r"\w+", text.lower())).items())
+    done = lelb("wordcount", write(tmp_path / "in", text), "--lower", "--pattern", r"(\w)+", "--kernel", kernel)
+    assert done.stdout == joined(b"%b\t%d" % pair for pair in counts)
+
+
+def test_top_orders_by_falling_count_then_by_word(tmp_path):
+    counts = write(tmp_path / "counts", coreutils_counts(WORDNET))
+    expected = shell("sort -t$'\\t' -k2,2nr -k1,1 \"$1\" | sed -n 1,300p", counts)
+    assert lelb("wordcount", WORDNET, "--top", 300, "--reducers", 5).stdout == expected
+
+
+def test_a_plan_balances_what_hashing_does_not(tmp_path):
+    uncombined = ("wordcount", WORDNET, "--reducers", 16, "--combine", "never")
+    planned, hashed = reported(tmp_path, *uncombined)[1], reported(tmp_path, *uncombined, "--algorithm", "hash")[1]
+    assert skew(planned) <= 1.10
+    assert skew(hashed) > 1.5
+    assert planned["shuffled_records"] == planned["map_output_records"] == len(WORDNET.read_bytes().split())
+
+
+@pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
+def test_hash_is_hadoops_hash_partitioner(tmp_path, kernel):
+    words = [b"a", b"the", "été".encode(), b"\xff" * 9, b"internationalization"]
+    file = write(tmp_path / "in", b" ".join(words))
+    lelb("wordcount", file, "--algorithm", "hash", "--reducers", 7, "--kernel", kernel, "-o", tmp_path / "out")
+    for word in words:
+        signed = [1] + [byte - 256 * (byte > 127) for byte in word]
+        reducer = sum(byte * 31**place for place, byte in enumerate(reversed(signed))) % 2**31 % 7
+        assert word + b"\t1" in (tmp_path / "out" / f"part-{reducer:05d}").read_bytes().splitlines()
+
+
+def test_the_papers_rule_never_combines_a_key_that_lives_on_one_node(tmp_path):
+    def shuffled(*args):
+        return reported(tmp_path, "wordcount", WORDNET, *args)[1]["shuffled_records"]
+
+    everything = len(WORDNET.read_bytes().split())
+    assert shuffled("--combine", "paper") == everything
+    assert shuffled("--combine", "paper", "--nodes", 3) < everything * 0.7
+    assert shuffled("--combine", "paper", "--nodes", 3, "--complexity", "1") == everything
+    assert shuffled("--combine", "auto") < everything * 0.4
+
+
+def test_auto_resumes_combining_when_the_input_turns(tmp_path):
+    unique = joined(b"%08x" % (n * 2654435761 % 2**32) for n in range(60_000))
+    repeated = joined(b"%08x" % (n % 50 * 2654435761 % 2**32) for n in range(240_000))
+    one_map = ("--maps", 1, "--reducers", 2, "--workers", 1, "--memory", "1M")
+    report = reported(tmp_path, "wordcount", write(tmp_path / "in", unique + repeated), *one_map)[1]
+    assert report["shuffled_records"] < 60_000 + 240_000 / 4
+
+
+@pytest.mark.parametrize("args", [("--pattern", "("), ("--top", "-1"), ("--reducers", "0"), ("--memory", "lots"), ("--nope",)])
+def test_wrong_usage_gets_one_line(args):
+    assert args[0] in refusal("wordcount", WORDNET, *args, code=2)
