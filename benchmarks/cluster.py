@@ -25,7 +25,9 @@ class Cluster:
     def command(self, *args: object, host: str = "master") -> list[str]:
         return [SCRIPT, "on", host, *map(str, args)]
 
-    def run(self, *args: object, host: str = "master", check: bool = True) -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, *args: object, host: str = "master", check: bool = True
+    ) -> subprocess.CompletedProcess[bytes]:
         done = subprocess.run(self.command(*args, host=host), capture_output=True, stdin=subprocess.DEVNULL)
         if check and done.returncode:
             raise RuntimeError(f"{args} failed:\n{done.stderr.decode(errors='replace')[-3000:]}")
@@ -36,7 +38,15 @@ class Cluster:
         if self.yarn:
             self.run("hadoop", "fs", "-mkdir", "-p", directory)
         for number, file in enumerate(files):
-            put = ("hadoop", "fs", "-D", f"dfs.replication={replication}", "-put", file, f"{directory}/{file.name}")
+            put = (
+                "hadoop",
+                "fs",
+                "-D",
+                f"dfs.replication={replication}",
+                "-put",
+                file,
+                f"{directory}/{file.name}",
+            )
             self.run(*put, host=WORKERS[number % len(WORKERS)])
         return f"hdfs://{directory}"
 
@@ -70,7 +80,9 @@ class Cluster:
         try:
             for host in hosts:
                 deadline = time.monotonic() + 20
-                while self.redis_cli(host, "ping", password=password) != "PONG" and time.monotonic() < deadline:
+                while (
+                    self.redis_cli(host, "ping", password=password) != "PONG" and time.monotonic() < deadline
+                ):
                     time.sleep(0.1)
             yield
         finally:

@@ -1,6 +1,6 @@
 """For each word, the files that hold it. A plain MRJob, which `run` takes as it is.
 
-    mrjob-lelb run examples/inverted_index.py docs
+mrjob-lelb run examples/inverted_index.py docs
 """
 
 import posixpath

@@ -1,6 +1,6 @@
 """Flights joined to airlines in the mapper. With one small side there is no shuffle, and so no skew.
 
-    python examples/join_map_side.py examples/data/flights-excerpt.csv --airlines examples/data/airlines.csv
+python examples/join_map_side.py examples/data/flights-excerpt.csv --airlines examples/data/airlines.csv
 """
 
 import csv

@@ -1,6 +1,6 @@
 """Flights joined to airlines in the reducer. A busy carrier is one hot key, which no plan can split.
 
-    python examples/join_reduce_side.py examples/data/flights-excerpt.csv examples/data/airlines.csv
+python examples/join_reduce_side.py examples/data/flights-excerpt.csv examples/data/airlines.csv
 """
 
 from mrjob_lelb import LELBJob

@@ -1,6 +1,6 @@
 """The reduce-side join with each carrier cut into several keys, which a plan can then spread.
 
-    python examples/join_salted.py examples/data/flights-excerpt.csv examples/data/airlines.csv
+python examples/join_salted.py examples/data/flights-excerpt.csv examples/data/airlines.csv
 """
 
 import zlib

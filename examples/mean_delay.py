@@ -1,6 +1,6 @@
 """Each carrier's mean departure delay. The combiner passes on sums and counts, never a mean.
 
-    python examples/mean_delay.py examples/data/flights-excerpt.csv
+python examples/mean_delay.py examples/data/flights-excerpt.csv
 """
 
 from mrjob_lelb import LELBJob

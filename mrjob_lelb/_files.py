@@ -145,9 +145,9 @@ def is_uri(path: str) -> bool:
     return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path))
 
 
-def side_by_side(action: Callable[[T], U], items: Sequence[T]) -> list[U]:
-    """For work that waits on disks or the network."""
-    if len(items) < 2:
+def side_by_side(action: Callable[[T], U], items: Sequence[T], waits: bool = True) -> list[U]:
+    """Threads pay only for work that `waits` on the network, or leaves Python to decompress."""
+    if len(items) < 2 or not waits:
         return list(map(action, items))
     threads = ThreadPoolExecutor(8)
     try:

@@ -9,9 +9,12 @@ def job(tmp_path):
 
     def written(body, base="MRJob"):
         imports = "import os, sys\nfrom mrjob_lelb import LELBJob\nfrom mrjob.job import MRJob\n"
-        imports += "from mrjob.compat import jobconf_from_env\nfrom mrjob.protocol import *\nfrom mrjob.step import MRStep\n"
+        imports += "from mrjob.compat import jobconf_from_env\n"
+        imports += "from mrjob.protocol import *\nfrom mrjob.step import MRStep\n"
         body = textwrap.indent(textwrap.dedent(body), "    ")
-        (tmp_path / "job.py").write_text(f"{imports}class Job({base}):\n{body}\nif __name__ == '__main__':\n    Job.run()\n")
+        (tmp_path / "job.py").write_text(
+            f"{imports}class Job({base}):\n{body}\nif __name__ == '__main__':\n    Job.run()\n"
+        )
         return tmp_path / "job.py"
 
     return written

@@ -41,7 +41,9 @@ def reported(tmp_path, *args):
 
 def shell(pipeline, *args):
     command = ["bash", "-c", f"set -o pipefail; {pipeline}", "bash", *map(str, args)]
-    return subprocess.run(command, env={**os.environ, "LC_ALL": "C"}, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(
+        command, env={**os.environ, "LC_ALL": "C"}, stdout=subprocess.PIPE, check=True
+    ).stdout
 
 
 def gnu_sort(*files):

@@ -15,7 +15,9 @@ from mrjob_lelb._tasks.receiving import deliveries
 from mrjob_lelb._tasks.sending import Sender
 from mrjob_lelb._tasks.spec import Spec
 
-seeded = settings(max_examples=int(os.environ.get("EXAMPLES", 300)), derandomize=True, deadline=None, database=None)
+seeded = settings(
+    max_examples=int(os.environ.get("EXAMPLES", 300)), derandomize=True, deadline=None, database=None
+)
 payloads = st.lists(st.lists(st.sampled_from(b"\n\r\t \xf5\xf6enr\0")).map(bytes), min_size=1, max_size=3)
 
 
@@ -55,7 +57,13 @@ def test_a_long_block_spans_short_records():
 
 
 @seeded
-@given(payloads, st.booleans(), st.integers(0, 500), st.integers(0, 60), st.binary(max_size=3) | st.sampled_from([b"1", b"[]"]))
+@given(
+    payloads,
+    st.booleans(),
+    st.integers(0, 500),
+    st.integers(0, 60),
+    st.binary(max_size=3) | st.sampled_from([b"1", b"[]"]),
+)
 def test_damage_is_refused_or_harmless(payloads, compress, start, length, patch):
     whole = b"".join(sent(spec(compress=compress), payloads))
     start %= len(whole)

@@ -18,10 +18,14 @@ def flights():
 
 
 def test_mean_delay():
-    done = subprocess.run([sys.executable, EXAMPLES / "mean_delay.py", FLIGHTS], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, EXAMPLES / "mean_delay.py", FLIGHTS], capture_output=True, check=True
+    )
     known = [flight for flight in flights() if flight["dep_delay"] != "NA"]
     means = {
-        carrier: statistics.fmean(int(flight["dep_delay"]) for flight in known if flight["carrier"] == carrier)
+        carrier: statistics.fmean(
+            int(flight["dep_delay"]) for flight in known if flight["carrier"] == carrier
+        )
         for carrier in {flight["carrier"] for flight in known}
     }
     assert dict(pairs(done.stdout)) == pytest.approx(means)
@@ -34,7 +38,12 @@ def test_inverted_index(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("way", "args", "balanced"), [("reduce_side", (AIRLINES,), False), ("salted", (AIRLINES,), True), ("map_side", ("--airlines", AIRLINES), None)]
+    ("way", "args", "balanced"),
+    [
+        ("reduce_side", (AIRLINES,), False),
+        ("salted", (AIRLINES,), True),
+        ("map_side", ("--airlines", AIRLINES), None),
+    ],
 )
 def test_the_three_joins_agree(tmp_path, way, args, balanced):
     names = dict(csv.reader(AIRLINES.read_text().splitlines()))

@@ -16,7 +16,17 @@ def paused(tmp_path, phase, *args, input=WORDNET):
     """A run that waits in `phase`. Yields the driver, and the process of one task."""
     for name in ("marks", "scratch"):
         (tmp_path / name).mkdir()
-    command = [LELB, "run", JOBS / "pausing.py", input, "--pause-in", phase, "--marks", tmp_path / "marks", *args]
+    command = [
+        LELB,
+        "run",
+        JOBS / "pausing.py",
+        input,
+        "--pause-in",
+        phase,
+        "--marks",
+        tmp_path / "marks",
+        *args,
+    ]
     environment = {**os.environ, "TMPDIR": str(tmp_path / "scratch")}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment) as driver:
         try:
@@ -59,7 +69,10 @@ def test_an_input_that_changes_during_the_run(tmp_path):
     with paused(tmp_path, "map", input=file) as (driver, _):
         write(file, "c d\n")
         (tmp_path / "marks" / "go").touch()
-        assert driver.communicate() == (b"", f"mrjob-lelb: {file}: the input changed during the run\n".encode())
+        assert driver.communicate() == (
+            b"",
+            f"mrjob-lelb: {file}: the input changed during the run\n".encode(),
+        )
 
 
 def test_a_write_that_fails_publishes_nothing(tmp_path):
@@ -73,7 +86,10 @@ def test_a_write_that_fails_publishes_nothing(tmp_path):
 def test_a_full_standard_output():
     with open("/dev/full", "wb") as full:
         done = subprocess.run([LELB, "sort", WORDNET], stdout=full, stderr=subprocess.PIPE)
-    assert (done.returncode, done.stderr) == (1, b"mrjob-lelb: cannot write the results: No space left on device\n")
+    assert (done.returncode, done.stderr) == (
+        1,
+        b"mrjob-lelb: cannot write the results: No space left on device\n",
+    )
 
 
 def test_an_unreadable_or_missing_file(tmp_path):
@@ -98,7 +114,12 @@ def test_no_run_destroys_its_input_or_a_foreign_directory(tmp_path):
     assert "this run's input" in refusal("sort", tmp_path / "link", "-o", tmp_path / "out", "--overwrite")
     assert "no job's output" in refusal("sort", WORDNET, "-o", tmp_path, "--overwrite")
     assert "no directory" in refusal("sort", WORDNET, "-o", thesis, "--overwrite")
-    for args in (("sort", thesis, "--report"), ("sort", thesis, "--save-plan"), ("sample", "sort", thesis, "-o"), ("plan", thesis, "-o")):
+    for args in (
+        ("sort", thesis, "--report"),
+        ("sort", thesis, "--save-plan"),
+        ("sample", "sort", thesis, "-o"),
+        ("plan", thesis, "-o"),
+    ):
         assert "this run's input" in refusal(*args, thesis)
     assert (thesis.read_text(), parts(tmp_path / "out")) == ("mine", b"old\n")
 
@@ -106,7 +127,9 @@ def test_no_run_destroys_its_input_or_a_foreign_directory(tmp_path):
 def test_a_missing_hadoop_gets_one_line_that_names_the_fix(tmp_path):
     nothing = {"PATH": str(tmp_path)}
     assert "--hadoop-bin" in refusal("sort", WORDNET, "-r", "hadoop", env=nothing)
-    assert "--hadoop-streaming-jar" in refusal("sort", WORDNET, "-r", "hadoop", "--hadoop-bin", "/bin/false", env=nothing)
+    assert "--hadoop-streaming-jar" in refusal(
+        "sort", WORDNET, "-r", "hadoop", "--hadoop-bin", "/bin/false", env=nothing
+    )
 
 
 def test_a_missing_python_is_named():

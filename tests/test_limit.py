@@ -81,7 +81,9 @@ def test_an_undeclared_job_gets_the_right_answer_with_no_pushdown(job):
 
 
 def test_a_broken_declaration_fails_the_job(job):
-    assert 'key "10" gave 0 rows' in refusal("run", job(HAVING + '    REDUCER_ROWS = "per_key"'), *MAPS, "--limit", 2)
+    assert 'key "10" gave 0 rows' in refusal(
+        "run", job(HAVING + '    REDUCER_ROWS = "per_key"'), *MAPS, "--limit", 2
+    )
 
 
 def test_the_edges(tmp_path):

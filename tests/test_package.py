@@ -14,21 +14,43 @@ import mrjob_lelb
 from mrjob_lelb.jobs.mergesort import MergeSort
 from mrjob_lelb.jobs.sampling import Sampling
 from mrjob_lelb.jobs.wordcount import WordCount
-from tests.support import AWKWARD, JOBS, ROOT, WORDNET, coreutils_counts, gnu_sort, lelb, reported, stock_rows, write
+from tests.support import (
+    AWKWARD,
+    JOBS,
+    ROOT,
+    WORDNET,
+    coreutils_counts,
+    gnu_sort,
+    lelb,
+    reported,
+    stock_rows,
+    write,
+)
 
 # isort: split
 from mrjob.job import MRJob
 
 PACKAGE = ROOT / "mrjob_lelb"
 # Each may import only from those after it.
-LAYERS = [{"_cli"}, {"_api", "jobs"}, {"_adopt"}, {"_driver"}, {"_runners", "_report"}, {"_planning"}, {"_tasks"}, {"_shuffle"}]
+LAYERS = [
+    {"_cli"},
+    {"_api", "jobs"},
+    {"_adopt"},
+    {"_driver"},
+    {"_runners", "_report"},
+    {"_planning"},
+    {"_tasks"},
+    {"_shuffle"},
+]
 
 
 def test_the_api(tmp_path):
     stdout = io.BytesIO()
     mrjob_lelb.sample("sort", WORDNET, tmp_path / "counts", args=["--reverse"])
     mrjob_lelb.plan(tmp_path / "counts", tmp_path / "plan", options=mrjob_lelb.Options(reducers=3))
-    result = mrjob_lelb.sort(WORDNET, reverse=True, options=mrjob_lelb.Options(plan=str(tmp_path / "plan")), stdout=stdout)
+    result = mrjob_lelb.sort(
+        WORDNET, reverse=True, options=mrjob_lelb.Options(plan=str(tmp_path / "plan")), stdout=stdout
+    )
     assert stdout.getvalue() == gnu_sort("-r", WORDNET)
     assert (result.report["status"], len(result.report["reducers"])) == ("succeeded", 3)
     assert "wrote 9,000 rows" in result.summary
@@ -57,9 +79,16 @@ def test_each_job_runs_as_a_module(tmp_path):
 
 def test_each_job_runs_record_by_record_on_stock_mrjob(tmp_path):
     file = write(tmp_path / "in", WORDNET.read_bytes()[:20_000] + AWKWARD.replace(b"\r\n", b"\n"))
-    assert sorted(by_its_own_steps(WordCount([str(file)])).split(b"\n")) == sorted(coreutils_counts(file).split(b"\n"))
+    assert sorted(by_its_own_steps(WordCount([str(file)])).split(b"\n")) == sorted(
+        coreutils_counts(file).split(b"\n")
+    )
     assert by_its_own_steps(MergeSort([str(file)])) == gnu_sort(file)
-    lelb("plan", write(tmp_path / "counts", by_its_own_steps(Sampling([str(WORDNET)]))), "-o", tmp_path / "plan")
+    lelb(
+        "plan",
+        write(tmp_path / "counts", by_its_own_steps(Sampling([str(WORDNET)]))),
+        "-o",
+        tmp_path / "plan",
+    )
     assert '"the"' in mrjob_lelb.explain(tmp_path / "plan", form="json")
 
 
@@ -75,8 +104,14 @@ def test_tasks_need_no_site_packages(tmp_path):
 
 def test_imports_point_one_way():
     for depth, layer in enumerate(LAYERS):
-        forbidden = {f"mrjob_lelb.{name}" for above in LAYERS[:depth] for name in above} | ({"click"} if depth else set())
-        for module in (path for path in PACKAGE.rglob("*.py") if path.relative_to(PACKAGE).parts[0].removesuffix(".py") in layer):
+        forbidden = {f"mrjob_lelb.{name}" for above in LAYERS[:depth] for name in above} | (
+            {"click"} if depth else set()
+        )
+        for module in (
+            path
+            for path in PACKAGE.rglob("*.py")
+            if path.relative_to(PACKAGE).parts[0].removesuffix(".py") in layer
+        ):
             nodes = list(ast.walk(ast.parse(module.read_text())))
             names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
             names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
@@ -97,7 +132,11 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
         (package,) = tmp_path.glob("*.whl")
         assert "mrjob_lelb/_runners/shim.jar" in zipfile.ZipFile(package).namelist()
     else:
-        run("sh", "-ec", "cd source; git init -q; git add .; git -c user.name=test -c user.email=test@localhost commit -qm source")
+        run(
+            "sh",
+            "-ec",
+            "cd source; git init -q; git add .; git -c user.name=t -c user.email=t@localhost commit -qm x",
+        )
         package = f"git+file://{source}"
     run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "installed", package)
     shutil.rmtree(source)

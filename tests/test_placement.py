@@ -25,7 +25,9 @@ def splits_of(files, maps):
 
 
 @seeded
-@given(st.lists(st.tuples(st.lists(block, min_size=1, max_size=4), st.booleans()), max_size=4), st.integers(1, 7))
+@given(
+    st.lists(st.tuples(st.lists(block, min_size=1, max_size=4), st.booleans()), max_size=4), st.integers(1, 7)
+)
 def test_every_byte_is_in_one_split(files, maps):
     sources, splits = splits_of(files, maps)
     pieces = [piece for split in splits for piece in split.pieces]
@@ -37,8 +39,14 @@ def test_every_byte_is_in_one_split(files, maps):
 
 
 def test_a_node_reads_what_it_stores_up_to_about_its_share():
-    _, splits = splits_of([([(100, ["c"])], False), ([(64, ["a"]), (40, ["a"])], False), ([(96, ["b"])], False)], 3)
-    assert [(split.node, list(split.pieces)) for split in splits] == [(0, [(1, 0, 104)]), (1, [(2, 0, 96)]), (2, [(0, 0, 100)])]
+    _, splits = splits_of(
+        [([(100, ["c"])], False), ([(64, ["a"]), (40, ["a"])], False), ([(96, ["b"])], False)], 3
+    )
+    assert [(split.node, list(split.pieces)) for split in splits] == [
+        (0, [(1, 0, 104)]),
+        (1, [(2, 0, 96)]),
+        (2, [(0, 0, 100)]),
+    ]
     assert [split.size for split in splits_of([([(300, ["b"])], False)], 3)[1]] == [100, 100, 100]
 
 

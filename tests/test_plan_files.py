@@ -26,16 +26,31 @@ def plan_from(tmp_path, job, file):
 def test_any_plan_gives_the_same_answer_and_a_stale_one_is_noticed(tmp_path, job):
     expected = lelb(*command(job), WORDNET).stdout
     for source, stale in ((WORDNET, False), (FLIGHTS, True)):
-        rows, report = reported(tmp_path, *command(job), WORDNET, "--plan", plan_from(tmp_path, job, source), "--combine", "never")
+        rows, report = reported(
+            tmp_path, *command(job), WORDNET, "--plan", plan_from(tmp_path, job, source), "--combine", "never"
+        )
         assert rows == expected
         assert len(report["reducers"]) == 4
         assert (skew(report) > 1.2) == any("drifted" in note for note in report["notes"]) == stale
 
 
 def test_a_plan_from_a_bare_table_serves_wordcount(tmp_path):
-    lelb("plan", ROOT / "tests" / "data" / "paper-table-1.csv", "-o", tmp_path / "plan", "--algorithm", "lelb", "--ltv", 100)
+    lelb(
+        "plan",
+        ROOT / "tests" / "data" / "paper-table-1.csv",
+        "-o",
+        tmp_path / "plan",
+        "--algorithm",
+        "lelb",
+        "--ltv",
+        100,
+    )
     lelb("wordcount", "--plan", tmp_path / "plan", "-o", tmp_path / "out", stdin=b"key1 key2 key3 key1")
-    assert [part.read_bytes() for part in sorted((tmp_path / "out").glob("part-*"))] == [b"key2\t1\n", b"key3\t1\n", b"key1\t2\n"]
+    assert [part.read_bytes() for part in sorted((tmp_path / "out").glob("part-*"))] == [
+        b"key2\t1\n",
+        b"key3\t1\n",
+        b"key1\t2\n",
+    ]
 
 
 def test_a_saved_plan_has_every_step(tmp_path):
@@ -50,7 +65,9 @@ def test_a_plan_that_does_not_fit_is_refused(tmp_path):
     assert "another key definition" in refusal("wordcount", WORDNET, "--lower", "--plan", plan)
     assert "another key definition" in refusal("sort", WORDNET, "--plan", plan)
     assert "has 4 reducers" in refusal("wordcount", WORDNET, "--plan", plan, "--reducers", 3, code=2)
-    assert "cut short" in refusal("wordcount", WORDNET, "--plan", write(tmp_path / "cut", plan.read_bytes()[:500]))
+    assert "cut short" in refusal(
+        "wordcount", WORDNET, "--plan", write(tmp_path / "cut", plan.read_bytes()[:500])
+    )
 
 
 def test_sampling_is_seeded_and_stays_within_its_bytes(tmp_path):

@@ -24,11 +24,46 @@ seeded = settings(
     suppress_health_check=list(HealthCheck),
 )
 
-PIECES = [b"\n"] * 4 + [b" ", b"\t", b"\r", b"\r\n", b"\0", b"\1", b"a", b"b", b"ab", b"\xf5", b"\xf6", b"\xff", b"\x85"]
+PIECES = [b"\n"] * 4 + [
+    b" ",
+    b"\t",
+    b"\r",
+    b"\r\n",
+    b"\0",
+    b"\1",
+    b"a",
+    b"b",
+    b"ab",
+    b"\xf5",
+    b"\xf6",
+    b"\xff",
+    b"\x85",
+]
 # A first line keeps the bytes from being taken for another format's signature.
-any_bytes = st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=150).map(lambda some: b"a\n" * bool(some) + b"".join(some))
-FIELDS = [b"", b"a", b"a\0", b"a\1", b"ab", b"\xff", b"NA", b"0", b"-0", b"1", b"1.0", b"-1", b"10", b"9", b"-.5", b"1e2"]
-table = st.lists(st.lists(st.sampled_from(FIELDS), max_size=3).map(b"\t".join), max_size=60).map(lambda rows: joined([b"1\t1\t1", *rows]))
+any_bytes = st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=150).map(
+    lambda some: b"a\n" * bool(some) + b"".join(some)
+)
+FIELDS = [
+    b"",
+    b"a",
+    b"a\0",
+    b"a\1",
+    b"ab",
+    b"\xff",
+    b"NA",
+    b"0",
+    b"-0",
+    b"1",
+    b"1.0",
+    b"-1",
+    b"10",
+    b"9",
+    b"-.5",
+    b"1e2",
+]
+table = st.lists(st.lists(st.sampled_from(FIELDS), max_size=3).map(b"\t".join), max_size=60).map(
+    lambda rows: joined([b"1\t1\t1", *rows])
+)
 keys = st.lists(st.tuples(st.integers(1, 3), st.sampled_from(["", "n", "r", "nr"])), min_size=1, max_size=2)
 options = st.builds(
     mrjob_lelb.Options,
@@ -81,7 +116,9 @@ def compare(one, other, keys):
         if "n" in modifiers:
             a, b = (Decimal(text.decode()) if text[-1:].isdigit() else None for text in (a, b))
         if a != b:
-            return (1 if a is None else -1) if None in (a, b) else (1 if (a > b) != ("r" in modifiers) else -1)
+            return (
+                (1 if a is None else -1) if None in (a, b) else (1 if (a > b) != ("r" in modifiers) else -1)
+            )
     return (one > other) - (one < other)
 
 
@@ -93,7 +130,9 @@ def test_sort_by_keys(contents, options, keys):
     assert result(mrjob_lelb.sort, contents, options, keys=spelled) == sliced(expected, options)
 
 
-pairs = st.lists(st.tuples(st.text("abc", min_size=1, max_size=2), st.text("xyz", min_size=1, max_size=2)), max_size=60)
+pairs = st.lists(
+    st.tuples(st.text("abc", min_size=1, max_size=2), st.text("xyz", min_size=1, max_size=2)), max_size=60
+)
 
 
 @seeded
@@ -102,7 +141,9 @@ def test_users_jobs(files, options, job):
     contents = [joined("\t".join(pair).encode() for pair in some) for some in files]
     rows = sorted(pair for some in files for pair in some)
     if job is Groups:
-        rows = [(key, " ".join(value for _, value in same)) for key, same in groupby(rows, lambda pair: pair[0])]
+        rows = [
+            (key, " ".join(value for _, value in same)) for key, same in groupby(rows, lambda pair: pair[0])
+        ]
     if options.limit is None:  # only a limit promises key order under every algorithm
         options = replace(options, limit=10**6)
     found = result(lambda files, **more: mrjob_lelb.run(job, files, **more), contents, options)

@@ -13,7 +13,9 @@ from mrjob_lelb._limits import MAX_LINE_BYTES
 from tests.support import JOBS, LELB, WORDNET, gnu_sort, joined, lelb, refusal, write
 
 RUNNERS = pytest.mark.parametrize("runner", ["inline", "local"])
-COMMANDS = pytest.mark.parametrize("command", [("wordcount",), ("sort",), ("run", JOBS / "pausing.py")], ids=lambda c: c[0])
+COMMANDS = pytest.mark.parametrize(
+    "command", [("wordcount",), ("sort",), ("run", JOBS / "pausing.py")], ids=lambda c: c[0]
+)
 
 
 def zipped(content):
@@ -67,7 +69,12 @@ def test_a_lone_cr_ends_no_line(tmp_path, runner):
 
 @pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
 @pytest.mark.parametrize(
-    "numbers", ["-10/-2/9/10/100", ".5/+5/ 7/1e3/9007199254740992/+9007199254740993/NA", "-inf/-1e999/-0/1e-999/inf/nan"]
+    "numbers",
+    [
+        "-10/-2/9/10/100",
+        ".5/+5/ 7/1e3/9007199254740992/+9007199254740993/NA",
+        "-inf/-1e999/-0/1e-999/inf/nan",
+    ],
 )
 def test_numbers_compare_exactly(numbers, kernel):
     rising = numbers.encode().split(b"/")
@@ -97,13 +104,19 @@ def test_directories_and_globs_are_listed_as_hadoop_lists_them(tmp_path):
 
 def test_pipes_and_names_that_look_like_flags(tmp_path):
     write(tmp_path / "-n", "c")
-    done = subprocess.run(["bash", "-c", '"$0" sort <(echo b) - -- -n', LELB], cwd=tmp_path, input=b"a", capture_output=True)
+    done = subprocess.run(
+        ["bash", "-c", '"$0" sort <(echo b) - -- -n', LELB], cwd=tmp_path, input=b"a", capture_output=True
+    )
     assert done.stdout == b"a\nb\nc\n"
 
 
 def test_a_reader_that_leaves_early_gets_a_quiet_end(tmp_path):
     script = '"$0" sort "$1" | head -1; exit "${PIPESTATUS[0]}"'
-    done = subprocess.run(["bash", "-c", script, LELB, WORDNET], capture_output=True, env={**os.environ, "TMPDIR": str(tmp_path)})
+    done = subprocess.run(
+        ["bash", "-c", script, LELB, WORDNET],
+        capture_output=True,
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"\n", b"")
     assert not list(tmp_path.iterdir())
 

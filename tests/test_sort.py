@@ -32,7 +32,9 @@ def test_flights_by_falling_delay(kernel):
     header, *rows = FLIGHTS.read_bytes().splitlines()
     delays = {row: row.split(b",")[5] for row in rows}
     rows.sort(key=lambda row: (delays[row] == b"NA", 0 if delays[row] == b"NA" else -int(delays[row]), row))
-    assert lelb("sort", FLIGHTS, "--csv", "--header", "-k", "dep_delay:nr", "--kernel", kernel).stdout == joined([header, *rows])
+    assert lelb(
+        "sort", FLIGHTS, "--csv", "--header", "-k", "dep_delay:nr", "--kernel", kernel
+    ).stdout == joined([header, *rows])
 
 
 @KERNELS
@@ -83,7 +85,10 @@ def test_monthly_files_stay_local(tmp_path):
     header, *rows = FLIGHTS.read_bytes().splitlines()
     random.Random(1).shuffle(rows)
     months = [
-        write(tmp_path / f"{month}.csv", joined([header, *(row for row in rows if int(row.split(b",")[1]) == month)]))
+        write(
+            tmp_path / f"{month}.csv",
+            joined([header, *(row for row in rows if int(row.split(b",")[1]) == month)]),
+        )
         for month in range(1, 13)
     ]
     report = reported(tmp_path, "sort", *months, "--csv", "--header", "-k", "time_hour", "--nodes", 3)[1]

@@ -31,7 +31,7 @@ class Server:
         self.process.communicate()
 
     def blocks(self):
-        return [(key, field) for key in self.client.keys() for field in self.client.hkeys(key)]
+        return [(key, field) for key in self.client.keys("*") for field in self.client.hkeys(key)]
 
 
 @pytest.fixture
@@ -46,7 +46,19 @@ def server():
 
 def after_the_first_map(tmp_path, uri):
     """One map has stored its blocks, and the other waits."""
-    return paused(tmp_path, "map", "--only-first", "--maps", "2", "--workers", "2", "--shuffle", uri, "-o", tmp_path / "out")
+    return paused(
+        tmp_path,
+        "map",
+        "--only-first",
+        "--maps",
+        "2",
+        "--workers",
+        "2",
+        "--shuffle",
+        uri,
+        "-o",
+        tmp_path / "out",
+    )
 
 
 def failure(driver, tmp_path):
@@ -58,7 +70,9 @@ def failure(driver, tmp_path):
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])
-@pytest.mark.parametrize("job", [("wordcount",), ("sort",), ("run", JOBS / "frequencies.py")], ids=lambda job: job[0])
+@pytest.mark.parametrize(
+    "job", [("wordcount",), ("sort",), ("run", JOBS / "frequencies.py")], ids=lambda job: job[0]
+)
 def test_every_layout_gives_the_same_bytes_and_is_empty_afterwards(tmp_path, server, job, runner):
     expected = lelb(*job, WORDNET).stdout
     for uri in (f"file://{tmp_path}", server.uri):
@@ -86,7 +100,9 @@ def test_a_missing_or_altered_object_fails_the_job(tmp_path, server, harm, said)
     assert not server.client.keys()
 
 
-@pytest.mark.parametrize(("harm", "said"), [(os.remove, "No such file"), (lambda path: os.truncate(path, 9), "damaged")])
+@pytest.mark.parametrize(
+    ("harm", "said"), [(os.remove, "No such file"), (lambda path: os.truncate(path, 9), "damaged")]
+)
 def test_a_missing_or_cut_file_fails_the_job(tmp_path, harm, said):
     with after_the_first_map(tmp_path, f"file://{tmp_path}/store") as (driver, _):
         harm(wait_until(lambda: [path for path in tmp_path.glob("store/*/*") if path.stat().st_size > 9])[0])
@@ -105,7 +121,9 @@ def test_a_full_server_fails_the_job(tmp_path, server):
 def test_a_server_that_is_gone_or_refuses_is_named(server):
     assert "wrong" not in refusal("sort", WORDNET, "--shuffle", server.uri.replace(PASSWORD, "wrong"))
     server.stop()
-    assert f"shuffle store redis://:***@127.0.0.1:{server.port}" in refusal("sort", WORDNET, "--shuffle", server.uri)
+    assert f"shuffle store redis://:***@127.0.0.1:{server.port}" in refusal(
+        "sort", WORDNET, "--shuffle", server.uri
+    )
 
 
 def test_a_brief_outage_is_retried(tmp_path, server):

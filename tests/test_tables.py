@@ -18,9 +18,15 @@ def test_a_mark_crlf_blank_and_short_rows(tmp_path, kernel):
 
 
 def test_each_files_header_is_taken_out(tmp_path):
-    files = [write(tmp_path / "1", "name,age\nb,10"), write(tmp_path / "2", ""), write(tmp_path / "3", '"name","age"\r\na,9\n')]
+    files = [
+        write(tmp_path / "1", "name,age\nb,10"),
+        write(tmp_path / "2", ""),
+        write(tmp_path / "3", '"name","age"\r\na,9\n'),
+    ]
     assert lelb("sort", *files, *BY_AGE, "--reducers", 3).stdout == b"name,age\na,9\nb,10\n"
-    assert "4: its header differs" in refusal("sort", *files, write(tmp_path / "4", "age,name\n1,a\n"), *BY_AGE)
+    assert "4: its header differs" in refusal(
+        "sort", *files, write(tmp_path / "4", "age,name\n1,a\n"), *BY_AGE
+    )
 
 
 def test_a_table_with_only_a_header(tmp_path):
@@ -35,7 +41,13 @@ def test_a_table_with_only_a_header(tmp_path):
         ("name,age\nb,10\na,9\n", BY_AGE[1:], "commas; say --csv", ("--csv",), "a,9"),
         ("People\nname,age\nb,10\na,9\n", BY_AGE, "--skip", ("--skip", 1), "a,9"),
         ("People,\n\nname,age\nb,10\na,9\n", ("--csv", "--header", "-k2:n"), "title", ("--skip", 1), "a,9"),
-        ('name,age\nb,10\na,"9,5"\n', BY_AGE, 't.csv:3: "9,5" has a decimal comma', ("--decimal-mark", ","), 'a,"9,5"'),
+        (
+            'name,age\nb,10\na,"9,5"\n',
+            BY_AGE,
+            't.csv:3: "9,5" has a decimal comma',
+            ("--decimal-mark", ","),
+            'a,"9,5"',
+        ),
         ('name,age\nb,"1,200"\na,($900)\n', BY_AGE, "--decimal-mark", ("--decimal-mark", "."), "a,($900)"),
     ],
 )

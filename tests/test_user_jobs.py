@@ -22,16 +22,29 @@ def text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["word_freq_count", "most_used_word", "next_word_stats", "wc", "count_lines_by_file", "count_lines_right"]
+    "name",
+    [
+        "word_freq_count",
+        "most_used_word",
+        "next_word_stats",
+        "wc",
+        "count_lines_by_file",
+        "count_lines_right",
+    ],
 )
 def test_mrjobs_examples_give_stock_mrjobs_rows(name, text):
     example = OF_MRJOB / f"mr_{name}.py"
-    assert rows(example, text, "--maps", 3, "--reducers", 3, "--algorithm", "refined") == stock_rows(example, text)
+    assert rows(example, text, "--maps", 3, "--reducers", 3, "--algorithm", "refined") == stock_rows(
+        example, text
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "args", "why"),
-    [("grep", ("-e", "abb"), "it runs a command"), ("words_containing_u_freq_count", (), "it runs a command")],
+    [
+        ("grep", ("-e", "ing"), "it runs a command"),
+        ("words_containing_u_freq_count", (), "it runs a command"),
+    ],
 )
 def test_a_step_that_cannot_be_planned_runs_as_stock(name, args, why, text):
     example = OF_MRJOB / f"mr_{name}.py"
@@ -46,7 +59,8 @@ def test_stock_and_planned_steps_mix(job, text, runner):
     mixed = job(
         """
         def steps(self):
-            return [MRStep(mapper_raw=self.read), MRStep(reducer=self.add), MRStep(mapper=self.swap, combiner=self.keep)]
+            last = MRStep(mapper=self.swap, combiner=self.keep)
+            return [MRStep(mapper_raw=self.read), MRStep(reducer=self.add), last]
         def read(self, path, uri):
             return ((len(line), 1) for line in open(path))
         def add(self, length, ones):
@@ -77,7 +91,10 @@ def test_the_flag_beats_the_jobs_jobconf(tmp_path, text):
 def test_dirs_setup_cmdenv_and_mrjob_conf(tmp_path, job):
     (tmp_path / "shelf").mkdir()
     write(tmp_path / "shelf" / "book", "shelved")
-    conf = write(tmp_path / "conf", json.dumps({"runners": {"local": {"setup": ["export A=set"], "cmdenv": {"B": "given"}}}}))
+    conf = write(
+        tmp_path / "conf",
+        json.dumps({"runners": {"local": {"setup": ["export A=set"], "cmdenv": {"B": "given"}}}}),
+    )
     reading = job(
         """
         DIRS = ["shelf"]
@@ -139,7 +156,9 @@ def test_a_mapper_sees_one_file(tmp_path, job):
         """
     )
     files = [write(tmp_path / str(count), b"x\n" * count) for count in (2, 0, 3)]
-    assert rows(counting, *files, "--maps", 1) == sorted(f'"file://{file}"\t{file.name}'.encode() for file in files)
+    assert rows(counting, *files, "--maps", 1) == sorted(
+        f'"file://{file}"\t{file.name}'.encode() for file in files
+    )
 
 
 def test_flights_by_destination_are_balanced(tmp_path, job):
@@ -153,7 +172,11 @@ def test_flights_by_destination_are_balanced(tmp_path, job):
     )
     report = reported(tmp_path, "run", by_destination, FLIGHTS, "--reducers", 8)[1]
     assert skew(report) <= 1.10
-    assert max((key["records"], key["key"]) for r in report["reducers"] for key in r["top_keys"])[1] in ('"ATL"', '"ORD"', '"LAX"')
+    assert max((key["records"], key["key"]) for r in report["reducers"] for key in r["top_keys"])[1] in (
+        '"ATL"',
+        '"ORD"',
+        '"LAX"',
+    )
 
 
 @RUNNERS
@@ -213,8 +236,21 @@ OWN_LIMIT = """
 
 @RUNNERS
 def test_lelbjob_as_a_script_keeps_its_own_options(tmp_path, job, runner):
-    flags = ["--limit", "1", "--lelb-limit", "2", "--reducers", "3", "--report", tmp_path / "report", "-r", runner]
-    done = subprocess.run([sys.executable, job(OWN_LIMIT, "LELBJob"), *flags], input=b"cd\nab\nb\nax\n", capture_output=True)
+    flags = [
+        "--limit",
+        "1",
+        "--lelb-limit",
+        "2",
+        "--reducers",
+        "3",
+        "--report",
+        tmp_path / "report",
+        "-r",
+        runner,
+    ]
+    done = subprocess.run(
+        [sys.executable, job(OWN_LIMIT, "LELBJob"), *flags], input=b"cd\nab\nb\nax\n", capture_output=True
+    )
     assert done.stdout == b'"a"\t2\n"b"\t1\n'
     assert len(json.loads((tmp_path / "report").read_text())["reducers"]) == 3
 
@@ -222,7 +258,9 @@ def test_lelbjob_as_a_script_keeps_its_own_options(tmp_path, job, runner):
 def test_lelbjob_through_make_runner(tmp_path):
     from tests.jobs.grouping import Groups
 
-    job = Groups([str(write(tmp_path / "in", "b\t1\na\t2\nb\t3\n")), "--reducers", "2", "--algorithm", "lelb"])
+    job = Groups(
+        [str(write(tmp_path / "in", "b\t1\na\t2\nb\t3\n")), "--reducers", "2", "--algorithm", "lelb"]
+    )
     with job.make_runner() as runner:
         runner.run()
         assert list(job.parse_output(runner.cat_output())) == [("a", "2\n"), ("b", "1 3\n")]

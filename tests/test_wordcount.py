@@ -3,7 +3,18 @@ from collections import Counter
 
 import pytest
 
-from tests.support import WORDNET, coreutils_counts, joined, lelb, parts, refusal, reported, shell, skew, write
+from tests.support import (
+    WORDNET,
+    coreutils_counts,
+    joined,
+    lelb,
+    parts,
+    refusal,
+    reported,
+    shell,
+    skew,
+    write,
+)
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])
@@ -26,7 +37,9 @@ def test_writes_one_part_for_each_reducer(tmp_path):
 def test_lower_and_pattern_have_pythons_meaning(tmp_path, kernel):
     text = "İstanbul ÉTÉ été, naïve ΟΔΟΣ\r\nÉté's x_1\n"
     counts = sorted(Counter(word.encode() for word in re.findall(r"\w+", text.lower())).items())
-    done = lelb("wordcount", write(tmp_path / "in", text), "--lower", "--pattern", r"(\w)+", "--kernel", kernel)
+    done = lelb(
+        "wordcount", write(tmp_path / "in", text), "--lower", "--pattern", r"(\w)+", "--kernel", kernel
+    )
     assert done.stdout == joined(b"%b\t%d" % pair for pair in counts)
 
 
@@ -38,7 +51,10 @@ def test_top_orders_by_falling_count_then_by_word(tmp_path):
 
 def test_a_plan_balances_what_hashing_does_not(tmp_path):
     uncombined = ("wordcount", WORDNET, "--reducers", 16, "--combine", "never")
-    planned, hashed = reported(tmp_path, *uncombined)[1], reported(tmp_path, *uncombined, "--algorithm", "hash")[1]
+    planned, hashed = (
+        reported(tmp_path, *uncombined)[1],
+        reported(tmp_path, *uncombined, "--algorithm", "hash")[1],
+    )
     assert skew(planned) <= 1.10
     assert skew(hashed) > 1.5
     assert planned["shuffled_records"] == planned["map_output_records"] == len(WORDNET.read_bytes().split())
@@ -48,7 +64,9 @@ def test_a_plan_balances_what_hashing_does_not(tmp_path):
 def test_hash_is_hadoops_hash_partitioner(tmp_path, kernel):
     words = [b"a", b"the", "été".encode(), b"\xff" * 9, b"internationalization"]
     file = write(tmp_path / "in", b" ".join(words))
-    lelb("wordcount", file, "--algorithm", "hash", "--reducers", 7, "--kernel", kernel, "-o", tmp_path / "out")
+    lelb(
+        "wordcount", file, "--algorithm", "hash", "--reducers", 7, "--kernel", kernel, "-o", tmp_path / "out"
+    )
     for word in words:
         signed = [1] + [byte - 256 * (byte > 127) for byte in word]
         reducer = sum(byte * 31**place for place, byte in enumerate(reversed(signed))) % 2**31 % 7
@@ -74,6 +92,8 @@ def test_auto_resumes_combining_when_the_input_turns(tmp_path):
     assert report["shuffled_records"] < 60_000 + 240_000 / 4
 
 
-@pytest.mark.parametrize("args", [("--pattern", "("), ("--top", "-1"), ("--reducers", "0"), ("--memory", "lots"), ("--nope",)])
+@pytest.mark.parametrize(
+    "args", [("--pattern", "("), ("--top", "-1"), ("--reducers", "0"), ("--memory", "lots"), ("--nope",)]
+)
 def test_wrong_usage_gets_one_line(args):
     assert args[0] in refusal("wordcount", WORDNET, *args, code=2)

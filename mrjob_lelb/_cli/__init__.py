@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 import click
@@ -21,7 +22,11 @@ def commands() -> None:
 
 
 def main() -> None:
-    sys.exit(exit_code(_dispatch))
+    # Imports and plans make many objects and hardly any cycles. Tasks turn the collector back on.
+    gc.disable()
+    code = exit_code(_dispatch)
+    gc.freeze()
+    sys.exit(code)
 
 
 def _dispatch() -> None:

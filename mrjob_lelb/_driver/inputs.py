@@ -27,14 +27,15 @@ class Inputs:
 
     def sources(self, as_text: bool) -> list[Source]:
         """Without `as_text`, files are left for the job's own code or input format to read."""
-        return side_by_side(lambda item: self._source(*item, as_text), list(enumerate(self.entries)))
+        waits = any(is_uri(entry.path) or entry.path.endswith(COMPRESSIONS) for entry in self.entries)
+        return side_by_side(lambda item: self._source(*item, as_text), list(enumerate(self.entries)), waits)
 
     def check_unchanged(self) -> None:
         def check(entry: Entry) -> None:
             if not _is_stream(entry) and self._runner.files.stat(entry.path) != entry:
                 raise LELBError(f"{entry.path}: the input changed during the run")
 
-        side_by_side(check, self.entries)
+        side_by_side(check, self.entries, waits=bool(self._runner.cluster))
 
     def _listed(self, given: str) -> Iterator[Entry]:
         if given == _STDIN:

@@ -50,8 +50,9 @@ def launch_instance(job: Any, progress: Progress) -> Record:
     """Run a job that was started as a script."""
     options = options_of(job, Options())
     record = Record(type(job).__name__, options.runner)
+    stdout = job.stdout
     with reporting(record, options, [*job.options.args, job.mr_job_script()]), _users_code(record.job):
-        _run(job, options, record, job.stdout, progress, None)
+        _run(job, options, record, stdout, progress, None)
     return record
 
 

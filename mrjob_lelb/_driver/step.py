@@ -66,7 +66,7 @@ class TunedStep:
             kernel="stdlib"
             if options.kernel == "auto" and self._size < sizing.SMALL_INPUT
             else options.kernel,
-            combine=options.combine,
+            combine=options.combine if workload.combines(runner, number) else "never",
             complexity=options.complexity or ("nlogn" if key["job"] == "sort" else "n"),
             ordered=bool(rows)
             and workload.top is None
@@ -98,11 +98,7 @@ class TunedStep:
         options = self._options
         reason = None if self._given else self._reason_not_to_plan()
         if self._given or reason:
-            if (
-                "combiner" in self._runner.steps[self.spec.step]
-                and self.spec.user_job
-                and self.spec.combine != "never"
-            ):
+            if self.spec.user_job and self.spec.combine != "never":
                 self.sample(reducers=1)  # for the combiner's safety check alone
             plan = self._given or unplanned(self.spec.plan.key, self.spec.hosts, self._reducers)
         else:
@@ -110,7 +106,12 @@ class TunedStep:
             self._runner.progress("planning")
             with self._record.timing("plan"):
                 plan = make_plan(
-                    counts, replace(options._goal(self._reducers), unit_bytes=self.spec.unit_bytes)
+                    counts,
+                    replace(
+                        options._goal(self._reducers),
+                        unit_bytes=self.spec.unit_bytes,
+                        combine=self.spec.combine,
+                    ),
                 )
         if reason:
             self._note(f"no sampling or planning: {reason}")
@@ -190,11 +191,13 @@ class TunedStep:
 
     def _reason_not_to_plan(self) -> str | None:
         options = self._options
-        needs_order = self.spec.plan.key["job"] == "sort" or (self._sliced and self.spec.user_job)
+        # Hashed words are merged by the driver. Other rows are in key order only under ranges.
+        needs_order = self.spec.ordered and self.spec.plan.key["job"] != "wordcount"
         if options.save_plan:
             return None
         if options.algorithm:
-            return "hashing needs no counts" if options.algorithm == "hash" and not needs_order else None
+            hashes = options.algorithm == "hash" and self.spec.plan.key["job"] != "sort"
+            return "hashing needs no counts" if hashes else None
         if self._reducers == 1 and self._small_limit():
             return "one reducer is enough for so small a limit"
         if (

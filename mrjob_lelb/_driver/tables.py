@@ -81,7 +81,7 @@ class Sort(Workload):
     def prepare(self, runner: Runner, step: int, sources: Sequence[Source]) -> Prepared:
         if not (self._asked or self.header or self.csv or self.skip):
             return Prepared(self.definition(), sources)
-        heads = side_by_side(lambda source: self._head(runner, source), sources)
+        heads = side_by_side(lambda source: self._head(runner, source), sources, waits=bool(runner.cluster))
         self._where = sources[0].name if len(sources) == 1 else "the input"
         headed = [head for head in heads if head.header]
         for head in heads:

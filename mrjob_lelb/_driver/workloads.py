@@ -37,6 +37,10 @@ class Workload:
     def reads_text(self, runner: Runner) -> bool:
         return True
 
+    def combines(self, runner: Runner, step: int) -> bool:
+        """Whether the step has a local reduce."""
+        return True
+
     def user_job(self, runner: Runner) -> UserJob | None:
         return None
 
@@ -116,6 +120,9 @@ class UsersJob(Workload):
         first = runner.steps[0]
         own_format = self._job.hadoop_input_format() or first.get("input_manifest")
         return first["type"] == "streaming" and not own_format
+
+    def combines(self, runner: Runner, step: int) -> bool:
+        return "combiner" in runner.steps[step]
 
     def user_job(self, runner: Runner) -> UserJob | None:
         script, origin, args = runner.script_and_args()

@@ -15,7 +15,7 @@ from typing import Callable, Mapping, Sequence
 from mrjob_lelb._interrupts import uninterrupted
 
 _log = logging.getLogger("mrjob.hadoop")
-_SUBMISSION_SECONDS = 30
+_PATIENCE_SECONDS = 30
 
 
 class Client:
@@ -43,16 +43,18 @@ class Client:
     def stop(self, kill_job: Callable[[str], object] | None) -> None:
         """A job outlives its client. So one that is being submitted is first allowed to tell its id."""
         with uninterrupted():
-            deadline = time.monotonic() + _SUBMISSION_SECONDS
+            deadline = time.monotonic() + _PATIENCE_SECONDS
             while (
                 kill_job and self._process.poll() is None and not self.job_id and time.monotonic() < deadline
             ):
                 time.sleep(0.1)
             if self._process.poll() is not None:
                 return
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 if kill_job and self.job_id:
                     kill_job(self.job_id)
+                    self._process.wait(_PATIENCE_SECONDS)  # dying tasks still write to the job's directory
+                    return
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
 

@@ -78,6 +78,7 @@ def _become(task: Callable[[], None], stderr: int) -> NoReturn:
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
         gc.freeze()  # or the collector would copy the driver's pages
+        gc.enable()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(stderr, 1)
         os.dup2(stderr, 2)

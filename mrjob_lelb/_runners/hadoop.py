@@ -32,6 +32,13 @@ from mrjob_lelb._tasks.spec import Binding, Spec
 
 _BINDING_SECONDS = 20
 _BUNDLE, _SPEC = "lelb-bundle.zip", "lelb-spec.json"
+_SHORT_TASK_BYTES = 256 << 20
+_JVM_OPTIONS = (
+    "mapred.child.java.opts",
+    "mapreduce.map.java.opts",
+    "mapreduce.reduce.java.opts",
+    "yarn.app.mapreduce.am.command-opts",
+)
 # The user's jobconf beats these.
 _DEFAULTS = {
     "io.file.buffer.size": 131072,
@@ -240,7 +247,7 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             self._hadoop_streaming_jar = os.path.abspath(jar)
 
     def _setting(self, step: int, name: str) -> str:
-        return (self.jobconf(step, name)[0] or self._shim.setting(name)).lower()
+        return self.jobconf(step, name)[0] or self._shim.setting(name)
 
     def _tuned_command(self, spec: Spec, directory: str, bind: bool) -> list[str]:
         assert self.cluster
@@ -253,6 +260,7 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             "mapred.output.committer.class": "lelb.Committer",
             "stream.num.map.output.key.fields": 1,
             "lelb.dir": self._job_dir,
+            **self._quick_jvms(spec),
             **(early if bind else {}),
             # Or YARN would hold half of them back until maps have finished.
             **({"yarn.app.mapreduce.am.job.reduce.rampup.limit": 1} if bind else {}),
@@ -283,6 +291,16 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             *("-input", f"{self._job_dir}/splits", "-output", directory, "-mapper", commands["mapper"]),
             *("-reducer", commands["reducer"] if reducers else "NONE"),
         ]
+
+    def _quick_jvms(self, spec: Spec) -> dict[str, str]:
+        """Our JVMs only move bytes. In a short task, the optimising compiler costs more than it wins."""
+        if max(split.size for split in spec.splits) > _SHORT_TASK_BYTES:
+            return {}
+        current = {name: self._setting(spec.step, name) for name in _JVM_OPTIONS}
+        flags = "-XX:+IgnoreUnrecognizedVMOptions -XX:+TieredCompilation -XX:TieredStopAtLevel=1"
+        return {
+            name: f"{flags} {value}" for name, value in current.items() if value or name == _JVM_OPTIONS[0]
+        }
 
     def _overridden(self, jobconf: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """With one spelling of each name, this cluster's: Hadoop would pick between two at random."""

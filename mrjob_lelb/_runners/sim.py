@@ -14,8 +14,7 @@ from mrjob.sim import SimMRJobRunner
 
 from mrjob_lelb._runners.base import Counters, Runner, TaskFailed
 from mrjob_lelb._runners.forking import run_forked
-from mrjob_lelb._tasks.kernel import load_twin
-from mrjob_lelb._tasks.main import run_task
+from mrjob_lelb._tasks.main import make_kernel, run_task
 from mrjob_lelb._tasks.spec import Spec
 
 
@@ -91,8 +90,8 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
 
 class InlineRunner(SimRunner, InlineMRJobRunner):  # type: ignore[misc]
     def _task_for(self, spec: Spec) -> Callable[[str], None]:
-        if not spec.user_job:  # loaded once here, and not by every task
-            load_twin("rows" if spec.plan.key["job"] == "sort" else "words", spec.kernel)
+        if not spec.user_job:
+            make_kernel(spec)  # its modules are loaded once here, and not by every task
         return partial(_run_inline, spec, self.job_class)
 
 

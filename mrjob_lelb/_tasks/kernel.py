@@ -7,7 +7,7 @@ import importlib
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from types import ModuleType
+from types import MappingProxyType, ModuleType
 from typing import Iterable, Mapping, NamedTuple
 
 from mrjob_lelb._errors import LELBError
@@ -25,6 +25,7 @@ class Seen(NamedTuple):
 
     records: Mapping[bytes, int]
     sizes: Mapping[bytes, int]
+    left: Mapping[bytes, int] = MappingProxyType({})  # after a local reduce, where that is not 1
 
 
 class Kernel(ABC):
@@ -61,11 +62,11 @@ class Kernel(ABC):
 
 
 def import_arrow_alone() -> None:
-    """Keep pyarrow from loading numpy and pandas, which takes longer than a small job.
+    """Keep pyarrow from loading what we do not use, which takes longer than a small job.
 
     Only for a process that runs nothing but our own jobs.
     """
-    for name in ("numpy", "pandas"):
+    for name in ("numpy", "pandas", "pyarrow.dataset"):
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 

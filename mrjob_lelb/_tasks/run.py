@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import socket
@@ -36,6 +37,16 @@ def claim_stdout() -> BinaryIO:
     return stdout
 
 
+def _keep_freed_memory() -> None:
+    """glibc would hand every batch's buffer back to the kernel, and fault it in again for the next."""
+    trim_threshold, mmap_threshold = -1, -3
+    with contextlib.suppress(ImportError, AttributeError):  # not every Python has ctypes, or glibc
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(trim_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 8 << 20)
+
+
 def _setting(*names: str) -> str:
     """A job property, under the first of its names that Streaming has put in the environment."""
     return next(filter(None, (os.environ.get(name.replace(".", "_")) for name in names)))
@@ -47,6 +58,8 @@ class Task:
         self._make_kernel = make_kernel
         self._stdin = stdin
         self._stdout = claim_stdout()
+        _keep_freed_memory()
+        gc.set_threshold(50_000)  # a buffer is many small lists, and none of them is garbage
         self._files: Files = HadoopFiles(_setting("lelb.files")) if spec.on_hadoop else LocalFiles()
         self._attempt = _setting("mapreduce.task.attempt.id", "mapred.task.id")
         self._output = _setting("mapreduce.task.output.dir", "mapred.work.output.dir")

@@ -78,9 +78,9 @@ def _estimate(halves: list[Seen], scale: float) -> Cells:
         unseen = len(cells) * (scale**power - 1) / rare
     shortened: Cells = {}
     for key, (estimate, size, in_halves) in cells.items():
-        _add(
-            shortened, key[:_KEY_BYTES], [estimate, size, min(1 + unseen, estimate) if in_halves == 1 else 1]
-        )
+        unmerged = sum(half.left.get(key, 1) - 1 for half in halves) * scale
+        reduced = 1 + unmerged + (unseen if in_halves == 1 else 0)
+        _add(shortened, key[:_KEY_BYTES], [estimate, size, min(reduced, estimate)])
     return shortened
 
 

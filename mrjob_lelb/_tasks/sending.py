@@ -12,7 +12,7 @@ from mrjob_lelb._shuffle import Parcel, Store
 from mrjob_lelb._tasks.blocks import MANIFEST, STORED, Address, Block, Label, bodies_of, pack
 from mrjob_lelb._tasks.spec import Spec
 
-_PUT_BYTES = 256 << 10
+_PUT_BYTES = 1 << 20
 _IN_FLIGHT_BYTES = 20 << 20
 
 
@@ -100,7 +100,7 @@ class _Uploader:
         self._parcels.append(parcel)
         self._labels.append((unit, label))
         self._gathered += label.length
-        if self._gathered >= _PUT_BYTES:
+        if self._gathered >= min(_PUT_BYTES, self._most_in_flight):
             self._dispatch()
         while self._puts and (self._in_flight > self._most_in_flight or self._puts[0][0].done()):
             self._collect()

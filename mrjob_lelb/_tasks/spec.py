@@ -60,7 +60,7 @@ class Spec:
     @property
     def batch_bytes(self) -> int:
         """Large enough to hide Python's cost per call, small enough to stay near the cache."""
-        return max(min(self.memory // 64, 4 << 20), 1)
+        return max(min(self.memory // 64, 2 << 20), 1)
 
     @property
     def map_buffer_bytes(self) -> int:

@@ -45,8 +45,7 @@ class Sampling(WordCount):
     def _tabulate(self, _: None, cells: Iterable[tuple[str, str, int]]) -> Iterator[tuple[None, bytes]]:
         yield None, b"node\tkey\tcount"
         for node, word, count in cells:
-            quoted = word.encode("latin-1").replace(b'"', b'""')
-            yield None, b'%b\t"%b"\t%d' % (node.encode(), quoted, round(count / _SHARE_OF_LINES))
+            yield None, f"{node}\t{word}\t{round(count / _SHARE_OF_LINES)}".encode("latin-1")
 
 
 if __name__ == "__main__":

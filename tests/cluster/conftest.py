@@ -11,7 +11,9 @@ from tests.support import LELB
 @pytest.fixture(scope="module", params=VERSIONS)
 def cluster(request):
     # The stock heap of Hadoop's tasks, in place of the test cluster's larger one.
-    with running(request.param, *["mapred.child.java.opts=-Xmx200m"] * (request.param == "0.20.2")) as started:
+    with running(
+        request.param, *["mapred.child.java.opts=-Xmx200m"] * (request.param == "0.20.2")
+    ) as started:
         yield started
 
 

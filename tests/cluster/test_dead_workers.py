@@ -34,9 +34,11 @@ def test_the_answer_survives(version, phase, tmp_path):
         command = cluster.command(LELB, *job, "-r", "hadoop", "--pause-in", phase, "--marks", tmp_path)
 
         def victim():
-            """A host with a paused task, and without YARN's application master, whose container is the first."""
+            """A host with a paused task, and without the first container: YARN's application master."""
             hosts = {mark.name.split("@")[1] for mark in tmp_path.glob("task@*")}
-            return next((h for h in hosts if not list((cluster.home / h).glob("**/container_*_000001"))), None)
+            return next(
+                (h for h in hosts if not list((cluster.home / h).glob("**/container_*_000001"))), None
+            )
 
         with subprocess.Popen(command, stdout=subprocess.PIPE) as driver:
             try:

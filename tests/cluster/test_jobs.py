@@ -34,11 +34,12 @@ pytestmark = pytest.mark.cluster
 def test_wordcount_of_every_kind_of_input_on_a_bare_python(cluster, on_hadoop, bare_python, tmp_path):
     text = WORDNET.read_bytes()
     members = write(tmp_path / "two.gz", gzip.compress(b"\xef\xbb\xbfa\n") + gzip.compress(text))
-    stored = cluster.put([members, write(tmp_path / "bytes", AWKWARD), write(tmp_path / "empty", b"")], "/words")
-    cluster.run("hadoop", "fs", "-mv", "/words/bytes", "/words/f [1], 'x'.txt")
+    (tmp_path / "odd").mkdir()
+    write(tmp_path / "odd" / "f [1], 'x'.txt", AWKWARD)
+    stored = cluster.put([members, tmp_path / "odd", write(tmp_path / "empty", b"")], "/words")
     local = write(tmp_path / "g [2], 'y'.txt", b"\xef\xbb\xbfa a\r\n")
 
-    inputs = (f"{stored}/f [1], 'x'.txt", f"{stored}/*.gz", f"{stored}/empty", local, members, WORDNET)
+    inputs = (f"{stored}/odd/f [1], 'x'.txt", f"{stored}/*.gz", f"{stored}/empty", local, members, WORDNET)
     done = on_hadoop("wordcount", *inputs, "--python-bin", bare_python)
 
     assert done.stdout == python_counts(AWKWARD, b"a a a a", text, text, text)
@@ -57,7 +58,7 @@ def test_a_clustered_sort_stays_on_its_nodes(cluster, on_hadoop, tmp_path):
     assert cluster.cat("/sorted") == gnu_sort(*files)
     assert "/sorted/_SUCCESS" in cluster.listing("/sorted")
     assert done.report["bound"]
-    # Hadoop may still misplace a task. Then the summary must say so, and the report must be true all the same.
+    # Hadoop may still misplace a task. Then the summary must say so.
     if all(task["host"] == task["planned_host"] for task in done.report["maps"] + done.report["reducers"]):
         assert done.report["remote_bytes"] < 0.25 * done.report["shuffled_bytes"]
         assert done.report["remote_bytes"] < sent < 0.6 * done.report["shuffled_bytes"]
@@ -75,7 +76,9 @@ def test_sort_of_awkward_bytes_and_a_50_mb_line(on_hadoop, tmp_path):
 def test_a_users_job_of_two_steps_through_a_store_on_each_worker(cluster, on_hadoop, bare_python):
     job = JOBS / "frequencies.py"
     with cluster.redis(*WORKERS):
-        done = on_hadoop("run", job, WORDNET, "--shuffle", "redis://:open-sesame@{host}", "--python-bin", bare_python)
+        done = on_hadoop(
+            "run", job, WORDNET, "--shuffle", "redis://:open-sesame@{host}", "--python-bin", bare_python
+        )
         assert [cluster.redis_cli(host, "dbsize") for host in WORKERS] == ["0"] * 3
     assert sorted(done.stdout.splitlines()) == stock_rows(job, WORDNET)
     assert done.report["counters"][0] == {"input": {"lines": 9000}}
@@ -101,7 +104,19 @@ def test_a_failed_job_shows_the_tasks_error_and_publishes_nothing(cluster, on_ha
 
 
 def test_ctrl_c_kills_the_job_and_leaves_nothing(cluster, tmp_path):
-    args = ("run", JOBS / "pausing.py", WORDNET, "-r", "hadoop", "-o", "/stopped", "--pause-in", "map", "--marks", tmp_path)
+    args = (
+        "run",
+        JOBS / "pausing.py",
+        WORDNET,
+        "-r",
+        "hadoop",
+        "-o",
+        "/stopped",
+        "--pause-in",
+        "map",
+        "--marks",
+        tmp_path,
+    )
     driver_id = tmp_path / "driver"
     command = cluster.command("bash", "-c", 'echo $$ > "$0"; exec "$@"', driver_id, LELB, *args)
     with subprocess.Popen(command, stderr=subprocess.PIPE) as driver:
@@ -119,13 +134,19 @@ def test_the_manuals_plain_streaming_command(cluster, tmp_path):
     lelb("sample", "wordcount", WORDNET, "-o", tmp_path / "counts.tsv")
     lelb("plan", tmp_path / "counts.tsv", "-o", tmp_path / "plan.json", "--reducers", 3, "--combine", "never")
     cluster.put([WORDNET], "/user/root/words")
-    script = manual_command("hadoop jar").replace("$STREAMING_JAR", str(cluster.home / "hadoop-streaming.jar"))
+    script = manual_command("hadoop jar").replace(
+        "$STREAMING_JAR", str(cluster.home / "hadoop-streaming.jar")
+    )
     cluster.run("bash", "-ec", f'cd "$0"\n{script}', tmp_path)
 
-    assert sorted(cluster.cat("counted").splitlines()) == sorted(python_counts(WORDNET.read_bytes()).splitlines())
+    assert sorted(cluster.cat("counted").splitlines()) == sorted(
+        python_counts(WORDNET.read_bytes()).splitlines()
+    )
     lelb("wordcount", WORDNET, "--plan", tmp_path / "plan.json", "-o", tmp_path / "planned")
     first = cluster.run("hadoop", "fs", "-cat", "counted/part-00000").stdout
-    assert sorted(first.splitlines()) == sorted((tmp_path / "planned" / "part-00000").read_bytes().splitlines())
+    assert sorted(first.splitlines()) == sorted(
+        (tmp_path / "planned" / "part-00000").read_bytes().splitlines()
+    )
 
 
 def test_the_local_job_runner(cluster, on_hadoop):

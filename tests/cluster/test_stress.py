@@ -9,7 +9,17 @@ from pathlib import Path
 import mrjob
 import pytest
 
-from tests.support import JOBS, LELB, WORDNET, clustered_files, gnu_sort, lelb, python_counts, stock_rows, wait_until
+from tests.support import (
+    JOBS,
+    LELB,
+    WORDNET,
+    clustered_files,
+    gnu_sort,
+    lelb,
+    python_counts,
+    stock_rows,
+    wait_until,
+)
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
@@ -51,7 +61,9 @@ def test_uber_mode(cluster, on_hadoop):
 
 def test_sampling_on_the_cluster(cluster, clustered, tmp_path):
     for where in ("driver", "cluster"):
-        cluster.run(LELB, "sample", "sort", clustered[0], "-r", "hadoop", "--sample-on", where, "-o", tmp_path / where)
+        cluster.run(
+            LELB, "sample", "sort", clustered[0], "-r", "hadoop", "--sample-on", where, "-o", tmp_path / where
+        )
     assert (tmp_path / "driver").read_bytes() == (tmp_path / "cluster").read_bytes()
 
 
@@ -64,7 +76,9 @@ def test_wordcount_through_redis_on_0_20(cluster, on_hadoop):
     if cluster.yarn:
         pytest.skip("the test of uber mode covers it")
     with cluster.redis("master"):
-        assert on_hadoop("wordcount", WORDNET, "--shuffle", REDIS).stdout == python_counts(WORDNET.read_bytes())
+        assert on_hadoop("wordcount", WORDNET, "--shuffle", REDIS).stdout == python_counts(
+            WORDNET.read_bytes()
+        )
 
 
 def test_a_step_that_runs_as_stock_mrjob(on_hadoop, bare_python):
@@ -79,7 +93,9 @@ def test_only_the_winning_map_attempt_counts(cluster, tmp_path, fate):
     job = ("run", JOBS / "pausing.py", WORDNET, "--memory", "256K")
     pause = ("--pause-in", "map", "--marks", tmp_path, "--only-first")
     speculate = ("-D", f"mapred.map.tasks.speculative.execution={str(fate == 'overtaken').lower()}")
-    command = cluster.command(LELB, *job, *pause, *speculate, "-r", "hadoop", "--shuffle", "hdfs:///store", "--compress")
+    command = cluster.command(
+        LELB, *job, *pause, *speculate, "-r", "hadoop", "--shuffle", "hdfs:///store", "--compress"
+    )
     with subprocess.Popen(command, stdout=subprocess.PIPE) as driver:
         try:
             mark = wait_until(lambda: next(tmp_path.glob("task@*"), None), 180)

@@ -13,7 +13,9 @@ class Pausing(MRJob):
         super().configure_args()
         self.add_passthru_arg("--pause-in", choices=["map", "reduce"])
         self.add_passthru_arg("--marks", help="A directory. A file named `go` in it ends all pauses.")
-        self.add_passthru_arg("--only-first", action="store_true", help="Only one attempt in the whole job pauses.")
+        self.add_passthru_arg(
+            "--only-first", action="store_true", help="Only one attempt in the whole job pauses."
+        )
 
     def mapper(self, _, line):
         for word in line.split():

@@ -32,13 +32,15 @@ class SortKernel(Kernel):
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         combiner = ConditionalCombiner(self.spec, merging=True)
+        # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
+        buffer_bytes = self.spec.map_buffer_bytes // (4 if self.spec.overlap else 1)
         remaining = batches(chunks, self.spec.batch_bytes)
         if self.spec.push_down and self.spec.keep is not None:
             self._hold(self._first_rows(remaining, self.spec.keep))
         for batch in remaining:
             with _naming_rows(batch):
                 self.tally["input_records"] += self._hold(batch.data)
-            if self._held_bytes >= self.spec.map_buffer_bytes:
+            if self._held_bytes >= buffer_bytes:
                 self._flush(sender, combiner)
         self._flush(sender, combiner)
         self.tally["records"] = self.tally["input_records"]

@@ -6,6 +6,7 @@ import contextlib
 import io
 import sys
 from collections import Counter, defaultdict
+from itertools import chain
 from typing import Any, Iterable, Iterator
 
 from mrjob_lelb._errors import DataError, JobError, LELBError
@@ -39,7 +40,6 @@ class UserKernel(Kernel):
         self._trial: list[bytes] = []
         with self._users_code():
             self._step = Step(job_class, job.args, spec.step)
-            self._combines = "combiner" in self._step.has and spec.combine != "never"
             if not spec.map_only:
                 self._codec = self._step.codec()
 
@@ -93,9 +93,16 @@ class UserKernel(Kernel):
                 sizes[key] = len(key) + len(values) * (
                     len(values[0]) if isinstance(values[0], (str, bytes)) else 4
                 )
-            if self._combines and self.spec.sample and len(self._trial) < 1000:
+            if self.spec.combine == "never":
+                return Seen(records, sizes)
+            if self.spec.sample and len(self._trial) < 1000:
                 self._trial += trial_rows(self._codec, held, self.spec.sample.seed)
-        return Seen(records, sizes)
+            self._where = "the combiner"
+            phase = self._step.phase("combiner")
+            repeated = {key: held[key] for key in sorted(held) if records[key] > 1}
+            pairs = chain(phase.init(), self._combined(phase, repeated))
+            left = {key: len(values) for key, values in self._codec.gather(pairs, sys.maxsize)[0].items()}
+        return Seen(records, sizes, left)
 
     def trial_rows(self) -> list[bytes]:
         return self._trial
@@ -128,7 +135,7 @@ class UserKernel(Kernel):
         return overhead + sum(map(len, self._codec.lines(held)))
 
     def _flush(self, held: Held, sender: Sender, combiner: ConditionalCombiner) -> None:
-        if not self._combines or not held:
+        if self.spec.combine == "never" or not held:
             self._send(held, sender)
             return
         self._where = "the combiner"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from operator import length_hint
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
@@ -70,6 +70,11 @@ class Step:
         self, chunks: Iterable[Chunk], sources: Sequence[Source], pieces: Sequence[Piece]
     ) -> Iterator[Pair]:
         """What the mapper emits. Each file gets a mapper of its own, even an empty one."""
+        return chain.from_iterable(self._map_split(chunks, sources, pieces))
+
+    def _map_split(
+        self, chunks: Iterable[Chunk], sources: Sequence[Source], pieces: Sequence[Piece]
+    ) -> Iterator[Iterable[Pair]]:
         by_file = groupby(chunks, lambda chunk: chunk.source)
         ahead = next(by_file, None)
         if not pieces:
@@ -90,10 +95,11 @@ class Step:
         first_line = len(passed) < length_hint(self._unread) + 3
         return self._chunk.source, self._chunk.offset + (0 if first_line else len(passed[0]) + 1)
 
-    def _map_file(self, chunks: Iterable[Chunk]) -> Iterator[Pair]:
+    def _map_file(self, chunks: Iterable[Chunk]) -> Iterator[Iterable[Pair]]:
+        """Yields whole streams of pairs, so that no Python frame of ours stands between lines."""
         mapper = self.phase("mapper")
         call, read = mapper.call, self._reader(mapper.job)
-        yield from mapper.init()
+        yield mapper.init()
         for chunk in chunks:
             lines = chunk.data.split(b"\n")
             lines.pop()
@@ -101,9 +107,9 @@ class Step:
                 lines = [line.rstrip(b"\r") for line in lines]
             self.lines_read += len(lines)
             self._chunk, self._unread = chunk, iter(lines)
-            yield from chain.from_iterable(call(*read(line)) or () for line in self._unread)
+            yield chain.from_iterable(filter(None, starmap(call, map(read, self._unread))))
             self._chunk = None
-        yield from mapper.final()
+        yield mapper.final()
 
     def _reader(self, job: Any) -> Callable[[bytes], Pair]:
         if "mapper" not in self.has and shuffle_protocol(job, self._number) != "json":

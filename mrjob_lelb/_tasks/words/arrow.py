@@ -21,6 +21,11 @@ if sys.byteorder != "little":
     raise ImportError("blocks hold little-endian counts")
 
 
+def count_lines(data: bytes) -> int:
+    octets = pa.Array.from_buffers(pa.uint8(), len(data), [None, pa.py_buffer(data)])
+    return int(pc.equal(octets, pa.scalar(10, pa.uint8())).true_count)
+
+
 class Words:
     def __init__(self, words: Array, counts: Array | None = None) -> None:
         self._words = words

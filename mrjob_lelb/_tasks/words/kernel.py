@@ -28,6 +28,7 @@ class WordKernel(Kernel):
         twin = load_twin("words", spec.kernel)
         self.name = twin.NAME
         self._table: type[Words] = twin.Words
+        self._count_lines = twin.count_lines
         self._tokens = Tokens(spec.plan.key)
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
@@ -37,7 +38,7 @@ class WordKernel(Kernel):
         for batch in batches(chunks, self.spec.batch_bytes):
             words = self._table.found_in(batch.data, self._tokens)
             records = len(words)
-            self.tally.update(input_records=batch.data.count(b"\n"), records=records)
+            self.tally.update(input_records=self._count_lines(batch.data), records=records)
             if not records:
                 continue
             in_vain = False
@@ -49,7 +50,7 @@ class WordKernel(Kernel):
             if self.spec.push_down:
                 held = [self._first(held, combiner)]
                 size, in_vain = held[0].size * 2, False
-            if size >= self.spec.map_buffer_bytes or in_vain:
+            if size >= self._buffer_bytes(combiner) or in_vain:
                 self._flush(held, sender, combiner)
                 size = 0
         self._flush(held, sender, combiner)
@@ -75,6 +76,10 @@ class WordKernel(Kernel):
         for batch in batches(chunks, self.spec.batch_bytes):
             records.update(self._tokens.words(batch.data))
         return Seen(records, {word: count * (len(word) + 1) for word, count in records.items()})
+
+    def _buffer_bytes(self, combiner: ConditionalCombiner) -> int:
+        """Every flush sends the common words again, so holding more pays while sums shrink them."""
+        return min(self.spec.memory // 4, 128 << 20) if combiner.wants_most else self.spec.map_buffer_bytes
 
     def _first(self, held: list[Words], combiner: ConditionalCombiner) -> Words:
         first = self._table.joined(held).first(self.spec.keep or 1)

@@ -19,6 +19,10 @@ NAME = "stdlib"
 _FORMATS = {4: "I", 8: "Q"}
 
 
+def count_lines(data: bytes) -> int:
+    return data.count(b"\n")
+
+
 class Words:
     def __init__(self, words: list[bytes], counts: Sequence[int] | None = None) -> None:
         self._words = words

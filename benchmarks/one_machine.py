@@ -1,0 +1,228 @@
+"""Whole commands on one machine beside their peers. Arguments name groups; the default is all."""
+
+from __future__ import annotations
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, Iterator, Sequence
+
+from benchmarks import inputs
+from benchmarks.cluster import LELB
+from benchmarks.measuring import (
+    ROUNDS,
+    Runs,
+    chosen,
+    digest,
+    in_turn,
+    median,
+    ratio_row,
+    ratio_table,
+    require_same,
+    row,
+    spelled,
+    table,
+    timed,
+)
+
+JOBS = Path(__file__).parent / "jobs"
+OUT = inputs.DATA / "out"
+SORT = ("env", "LC_ALL=C", "sort")
+AS_LINES = "columns={'line': 'varchar'}, delim='\x01', quote='', escape='', header=false, auto_detect=false"
+
+
+def duckdb(query: str, files: Sequence[Path]) -> list[str]:
+    source = f"read_csv({list(map(str, files))}, {AS_LINES})"
+    copy = f"copy ({query.format(source)}) to '/dev/stdout' (delimiter '\t', header false, quote '', escape '', use_tmp_file false)"
+    return [
+        sys.executable,
+        "-c",
+        f"import duckdb; duckdb.sql('set enable_progress_bar=false'); duckdb.sql({copy!r})",
+    ]
+
+
+def duckdb_counts(file: Path) -> list[str]:
+    """These inputs have no white space but spaces and line ends."""
+    words = "select unnest(string_split(line, ' ')) word from {}"
+    return duckdb(
+        f"select word, count(*) from ({words}) where word <> '' group by word order by word", [file]
+    )
+
+
+def content(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        yield from iter(partial(stream.read, 1 << 22), b"")
+
+
+def digest_of(command: Sequence[object]) -> str:
+    """Of what a command prints."""
+    OUT.mkdir(parents=True, exist_ok=True)
+    timed(command, OUT / "printed")
+    return digest(content(OUT / "printed"))
+
+
+def race(
+    commands: dict[str, Sequence[object]], rounds: int = ROUNDS, answer: Callable[[Path], Any] | None = None
+) -> Runs:
+    """Run the commands in turn, and check that they print the same."""
+    OUT.mkdir(parents=True, exist_ok=True)
+    outputs = {name: OUT / str(number) for number, name in enumerate(commands)}
+    runs = in_turn({name: partial(timed, commands[name], outputs[name]) for name in commands}, rounds)
+    require_same(str(commands), *map(answer or (lambda path: digest(content(path))), outputs.values()))
+    return runs
+
+
+def in_any_order(path: Path) -> str:
+    return digest(sorted(path.read_bytes().splitlines(keepends=True)))
+
+
+def speed() -> None:
+    ratio_table()
+    for name, file, target in (
+        ("words-310", inputs.words(), 1.0),
+        ("10 million distinct words", inputs.unique_words(10), None),
+    ):
+        commands = {"ours": [LELB, "wordcount", file], "DuckDB": duckdb_counts(file)}
+        if target:
+            commands["stdlib"] = [*commands["ours"], "--kernel", "stdlib"]
+        runs = race(commands, 5 if target else ROUNDS)
+        ratio_row(f"WordCount of {name}", runs, "DuckDB", target)
+        if target:
+            ratio_row("the same without pyarrow", runs, "DuckDB", ours="stdlib")
+    for name, files, target in (
+        ("words-310", [inputs.words()], 1.25),
+        ("mixed-300", inputs.random_lines(300, clustered=False), None),
+        ("clustered-300", inputs.random_lines(300, clustered=True), 1.25),
+    ):
+        commands = {"ours": [LELB, "sort", *files], "GNU sort": [*SORT, *files]}
+        if name == "clustered-300":
+            commands["stdlib"] = [*commands["ours"], "--kernel", "stdlib"]
+        runs = race(commands)
+        ratio_row(f"sort of {name}", runs, "GNU sort", target)
+    ratio_row("the same without pyarrow", runs, "GNU sort", ours="stdlib")
+    rows = inputs.kept("flight-rows.csv", lambda: [inputs.flights().read_bytes().partition(b"\n")[2]])
+    by_distance = ("-t,", "-k16,16n", rows)
+    ratio_row(
+        "flights by distance",
+        race({"ours": [LELB, "sort", *by_distance], "GNU sort": [*SORT, *by_distance]}),
+        "GNU sort",
+    )
+
+
+def stock() -> None:
+    def counts(path: Path) -> Any:
+        pairs = [line.split("\t") for line in path.read_text().splitlines()]
+        as_json = all(word.startswith('"') for word, _ in pairs)
+        return {json.loads(word) if as_json else word: count for word, count in pairs}
+
+    text = inputs.wordnet()
+    ratio_table()
+    commands = {
+        "ours": [LELB, "wordcount", text],
+        "run": [LELB, "run", JOBS / "word_count.py", text],
+        "stock mrjob": [sys.executable, JOBS / "word_count.py", text],
+        "DuckDB": duckdb_counts(text),
+    }
+    runs = race(commands, answer=counts)
+    ratio_row("WordCount of WordNet", runs, "stock mrjob", 1 / 20)
+    ratio_row("the same", runs, "DuckDB")
+    ratio_row("a user's word count under `run`", runs, "stock mrjob", 1 / 4, ours="run")
+    commands = {
+        "ours": [LELB, "sort", text],
+        "stock mrjob": [sys.executable, JOBS / "line_sort.py", text],
+        "GNU sort": [*SORT, text],
+    }
+    runs = race(commands, answer=in_any_order)  # stock mrjob prints its parts in any order
+    ratio_row("sort of WordNet", runs, "stock mrjob", 1 / 4)
+    ratio_row("the same", runs, "GNU sort")
+
+
+def combine() -> None:
+    skewed, unique = inputs.wordnet(), inputs.unique_words(1)
+    turning = inputs.kept(
+        "turning.txt", lambda: [unique.read_bytes()[:2_250_000], skewed.read_bytes()[:8_000_000] + b"\n"] * 2
+    )
+    table("a user's word count of", "auto", "always", "never", "auto over the better", "target")
+    for name, file in (("WordNet", skewed), ("a million distinct words", unique), ("both in turn", turning)):
+        modes = ("auto", "always", "never")
+        runs = race(
+            {mode: [LELB, "run", JOBS / "word_count.py", file, "--combine", mode] for mode in modes}, 5
+        )
+        ratio = median(runs["auto"]) / min(median(runs["always"]), median(runs["never"]))
+        row(
+            name,
+            *(spelled(runs[mode]) for mode in modes),
+            f"{ratio:.2f}",
+            f"1.10: {'met' if ratio <= 1.1 else 'missed'}",
+        )
+
+
+def limit() -> None:
+    files = inputs.random_lines(300, clustered=False)
+    commands = {
+        "ours": [LELB, "sort", *files, "--limit", 100],
+        "our full sort": [LELB, "sort", *files],
+        "GNU sort and head": ["sh", "-c", 'LC_ALL=C sort "$@" | head -100', "sh", *files],
+        "DuckDB": duckdb("select line from {} order by line limit 100", files),
+    }
+    runs = race(commands, 5, answer=lambda path: next(content(path)).splitlines()[:100])
+    ratio_table()
+    for peer, target in (("our full sort", 1 / 3), ("GNU sort and head", 1), ("DuckDB", None)):
+        ratio_row("first 100 lines of mixed-300", runs, peer, target)
+
+
+def memory() -> None:
+    """One run each, under --memory 256M."""
+
+    def sort(size: int) -> tuple[list[object], str]:
+        files = inputs.random_lines(300 * size, clustered=False)
+        return ["sort", *files], digest_of([*SORT, "-S4G", *files])
+
+    def words(size: int) -> tuple[list[object], str]:
+        file = inputs.unique_words(3 * size)
+        return ["wordcount", file], digest_of(duckdb_counts(file))
+
+    def group(size: int) -> tuple[list[object], str]:
+        file = inputs.random_lines(300 * size, clustered=False)[0]
+        lines = file.stat().st_size // 100
+        return ["run", JOBS / "one_group.py", file], digest([b"%d\t%d\n" % (lines, lines * 99)])
+
+    OUT.mkdir(parents=True, exist_ok=True)
+    table("under `--memory 256M`", "a tenth", "all", "time ratio", "target")
+    for name, case in (
+        ("sort of 3 GB", sort),
+        ("30 million distinct words", words),
+        ("one group of 1 GB", group),
+    ):
+        runs = []
+        for size in (1, 10):
+            args, expected = case(size)
+            (OUT / "printed").unlink(missing_ok=True)
+            runs.append(timed([LELB, *args, "--memory", "256M"], OUT / "ours"))
+            require_same(name, expected, digest(content(OUT / "ours")))
+            (OUT / "ours").unlink()
+        ratio = runs[1].seconds / runs[0].seconds
+        row(
+            name,
+            spelled(runs[:1]),
+            spelled(runs[1:]),
+            f"{ratio:.1f}",
+            f"13: {'met' if ratio <= 13 else 'missed'}",
+        )
+
+
+def shapes() -> None:
+    lines = inputs.wordnet().read_bytes().splitlines(keepends=True)
+    small = [inputs.kept(f"small/{n}", lambda n=n: lines[n * 20 : n * 20 + 20]) for n in range(10_000)]
+    long = inputs.kept("long-line.txt", lambda: [b"z\n", b"word " * 10_000_000, b"\na\n"])
+    tiny = inputs.kept("tiny.txt", lambda: [b"b\na\n"])
+    ratio_table()
+    for name, files in (("two lines", [tiny]), ("10,000 small files", small), ("a 50 MB line", [long])):
+        ratio_row(
+            f"sort of {name}", race({"ours": [LELB, "sort", *files], "GNU sort": [*SORT, *files]}), "GNU sort"
+        )
+
+
+if __name__ == "__main__":
+    chosen({group.__name__: group for group in (speed, stock, combine, limit, memory, shapes)})
