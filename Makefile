@@ -59,5 +59,5 @@ bench: $(VENV)/.bench
 bench-cluster: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.on_cluster $(ONLY)
 
-reproduce: $(VENV)/.bench
-	$(BIN)/python -m benchmarks.reproduce
+reproduce: $(VENV)/.bench tools
+	$(BIN)/python -m benchmarks.reproduce $(ONLY)

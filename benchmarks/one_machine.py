@@ -34,7 +34,8 @@ AS_LINES = "columns={'line': 'varchar'}, delim='\x01', quote='', escape='', head
 
 def duckdb(query: str, files: Sequence[Path]) -> list[str]:
     source = f"read_csv({list(map(str, files))}, {AS_LINES})"
-    copy = f"copy ({query.format(source)}) to '/dev/stdout' (delimiter '\t', header false, quote '', escape '', use_tmp_file false)"
+    plainly = "delimiter '\t', header false, quote '', escape '', use_tmp_file false"
+    copy = f"copy ({query.format(source)}) to '/dev/stdout' ({plainly})"
     return [
         sys.executable,
         "-c",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from typing import TYPE_CHECKING, Any, Sequence
@@ -66,6 +67,12 @@ class LELBJob(MRJob):  # type: ignore[misc]
         from mrjob_lelb._driver.workloads import UsersJob
 
         return UsersJob(self)
+
+    def _redefines(self, job: type) -> bool:
+        """Whether a subclass of one of our jobs changes what it does, so that no kernel may stand in."""
+        subclasses = type(self).__mro__[: type(self).__mro__.index(job)]
+        names = (name.lower() for subclass in subclasses for name in vars(subclass))
+        return any(re.search("steps|map|combine|reduce|protocol|sort_values", name) for name in names)
 
     def _runs_planned(self) -> bool:
         if self.options.runner in (None, *RUNNERS):

@@ -132,3 +132,4 @@ def test_a_line_past_the_limit_is_refused(tmp_path):
         sparse.write(b"first\n")
         sparse.truncate(MAX_LINE_BYTES * 2)
     assert "endless:2: the line is longer than the limit" in refusal("sort", tmp_path / "endless")
+    assert "longer than the limit" in refusal("sort", "/dev/zero")

@@ -147,6 +147,16 @@ def test_jobs_that_share_a_store_leave_each_other_alone_and_ctrl_c_cleans_up(tmp
     assert not server.client.keys()
 
 
-@pytest.mark.parametrize("uri", ["/a/path", "hdfs:///shuffle", "file:///shuffle/{host}"])
+def test_blocks_are_pushed_to_their_owners_store(tmp_path):
+    uri = f"file://{tmp_path}/stores/{{host}}"
+    with paused(tmp_path, "reduce", "--nodes", "3", "--shuffle", uri) as (driver, _):
+        hosts = {path.parents[1].name for path in tmp_path.glob("stores/*/*/*")}
+        (tmp_path / "marks" / "go").touch()
+        assert driver.communicate()[0] == lelb("run", JOBS / "pausing.py", WORDNET).stdout
+    assert hosts == {"node1", "node2", "node3"}
+    assert not list(tmp_path.glob("stores/*/*"))
+
+
+@pytest.mark.parametrize("uri", ["/a/path", "hdfs:///shuffle"])
 def test_a_store_that_cannot_serve_is_wrong_usage(uri):
     assert uri in refusal("sort", WORDNET, "--shuffle", uri, code=2)

@@ -6,7 +6,19 @@ from pathlib import Path
 import mrjob
 import pytest
 
-from tests.support import FLIGHTS, JOBS, WORDNET, joined, lelb, refusal, reported, skew, stock_rows, write
+from tests.support import (
+    FLIGHTS,
+    JOBS,
+    WORDNET,
+    joined,
+    lelb,
+    parts,
+    refusal,
+    reported,
+    skew,
+    stock_rows,
+    write,
+)
 
 OF_MRJOB = Path(mrjob.__file__).parent / "examples"
 RUNNERS = pytest.mark.parametrize("runner", ["inline", "local"])
@@ -268,3 +280,36 @@ def test_lelbjob_through_make_runner(tmp_path):
         output = Path(runner.get_output_dir())
         assert len(list(output.glob("part-*"))) == 2
     assert not output.exists()
+
+
+def test_a_mapper_that_cannot_skip_lines_survives_sampling(tmp_path, job):
+    counting = job(
+        """
+        last = None
+        def mapper(self, _, line):
+            assert self.last in (None, int(line) - 1)
+            self.last = int(line)
+            yield int(line) % 2, 1
+        def reducer(self, key, ones):
+            yield key, sum(ones)
+        """
+    )
+    file = write(tmp_path / "in", joined(b"%d" % n for n in range(60_000)))
+    done = lelb("run", counting, file, "--sample-bytes", "20K")
+    assert done.stdout == b"0\t30000\n1\t30000\n"
+    assert b"only the start of each split was sampled" in done.stderr
+
+
+def test_step_output_dir_keeps_earlier_steps(tmp_path, text):
+    lelb("run", JOBS / "frequencies.py", text, "--step-output-dir", tmp_path / "steps")
+    assert b'\t"and"\n' in parts(tmp_path / "steps" / "0000")
+
+
+def test_a_subclass_of_our_job_runs_its_own_code(tmp_path):
+    source = """
+from mrjob_lelb.jobs.wordcount import WordCount
+class Letters(WordCount):
+    def mapper(self, _, line):
+        return ((letter, 1) for letter in line.decode())
+"""
+    assert rows(write(tmp_path / "letters.py", source), stdin=b"aba") == [b"a\t2", b"b\t1"]

@@ -8,6 +8,7 @@ from typing import BinaryIO, Iterator, Sequence
 
 from mrjob_lelb._errors import LELBError, cause_of
 from mrjob_lelb._files import Entry, is_uri, side_by_side
+from mrjob_lelb._limits import MAX_LINE_BYTES
 from mrjob_lelb._runners.base import Runner, TaskFailed
 from mrjob_lelb._tasks.inputs import COMPRESSIONS, Source, decompressed, naming_faults
 from mrjob_lelb._tasks.signatures import refuse_binary
@@ -63,12 +64,9 @@ class Inputs:
 
     def _source(self, number: int, entry: Entry, as_text: bool) -> Source:
         name = "standard input" if entry.path == _STDIN else entry.path
-        path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
-        compression = (
-            next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "") if as_text else ""
-        )
-        source = Source(name, path if is_uri(path) else f"file://{path}", path, entry.size, compression)
-        if not is_uri(path) and (compression or _is_stream(entry)):
+        source = _as_source(name, entry) if as_text else _as_source(name, entry)._replace(compression="")
+        compression = source.compression
+        if not is_uri(source.path) and (compression or _is_stream(entry)):
             source = self._spooled(source, entry, f"{self._runner.local_scratch}/input/{number}", as_text)
         if not as_text:
             return source
@@ -91,13 +89,35 @@ class Inputs:
 
         try:
             with self._runner.files.create(path) as spool:
+                line_start = 0
                 for piece in pieces():
                     if as_text and not spool.tell():  # before a large wrong file is copied
                         refuse_binary(source.name, piece[:_HEAD_BYTES])
+                    if b"\n" in piece:
+                        line_start = spool.tell() + piece.rindex(b"\n") + 1
                     spool.write(piece)
+                    if as_text and spool.tell() - line_start > MAX_LINE_BYTES:
+                        raise LELBError(
+                            f"{source.name}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+                        )
                 return source._replace(path=path, size=spool.tell(), compression="")
         except OSError as error:
             raise LELBError(f"{source.name}: cannot keep a copy in {path}: {cause_of(error)}") from None
+
+
+def parts_as_sources(runner: Runner, directory: str, step: int) -> list[Source]:
+    """A step's output as the next one's input."""
+    return [
+        _as_source(f"{entry.name} of step {step}", entry)
+        for entry in runner.files.children(directory)
+        if not _hidden(entry)
+    ]
+
+
+def _as_source(name: str, entry: Entry) -> Source:
+    path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
+    compression = next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "")
+    return Source(name, path if is_uri(path) else f"file://{path}", path, entry.size, compression)
 
 
 def open_text(runner: Runner, source: Source) -> BinaryIO:

@@ -42,7 +42,10 @@ def launch(
     with reporting(record, options, named), _users_code(record.job):
         instance = _instantiate(_class_in(job) if isinstance(job, str) else job, options, args)
         instance.options.args = [*inputs, *instance.options.args]
-        _run(instance, options_of(instance, options), record, stdout, progress, counts)
+        merged = options_of(instance, options)
+        own_report = merged.report != options.report  # an LELBJob's options can name one too
+        with reporting(record, merged, instance.options.args) if own_report else contextlib.nullcontext():
+            _run(instance, merged, record, stdout, progress, counts)
     return record
 
 

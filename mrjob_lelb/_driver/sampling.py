@@ -28,7 +28,12 @@ _WORD_BYTES = 8
 
 
 def take_sample(
-    runner: Runner, spec: Spec, originals: Sequence[Source], options: Options, reducers: int
+    runner: Runner,
+    spec: Spec,
+    originals: Sequence[Source],
+    options: Options,
+    reducers: int,
+    heads_only: bool = False,
 ) -> Counts:
     """Sample by the job's splits, finely enough for `reducers`. `originals` may be nearer the driver."""
     total = sum(split.size for split in spec.splits)
@@ -41,10 +46,11 @@ def take_sample(
     # In sorted input a window is one sighting, however many rows it has.
     windows = min(max(3.2 * reducers / tolerance, 256), 4096)
     chance = random.Random(options.seed)
+    fraction, each = size / total if total else 1, math.ceil(windows / len(spec.splits))
     splits = [
-        _windows(
-            spec.sources, split, size / total if total else 1, math.ceil(windows / len(spec.splits)), chance
-        )
+        _head(split, spec.batch_bytes)
+        if heads_only
+        else _windows(spec.sources, split, fraction, each, chance)
         for split in spec.splits
     ]
     scales = [whole.size / part.size if part.size else 1 for whole, part in zip(spec.splits, splits)]
@@ -62,12 +68,11 @@ def take_sample(
     if runner.cluster and not samples_on_cluster(runner, options):
         sampling = replace(sampling, sources=_fetched(runner, originals, splits, spec.step))
         runner = runner.in_driver()
-    directory = f"{runner.scratch}/sample-{spec.step}"
+    directory = f"{runner.scratch}/sample-{spec.step}-{heads_only:d}"
     runner.run_tuned(sampling, directory)
     cells: dict[bytes, dict[int, Cell]] = {}
-    for node, found in map(
-        json.loads, read_file(runner.files, f"{directory}/parts/{part_name(0)}").splitlines()
-    ):
+    lines = read_file(runner.files, f"{directory}/parts/{part_name(0)}").splitlines()
+    for node, found in map(json.loads, lines):
         for key, figures in found.items():
             cells.setdefault(bytes.fromhex(key), {})[node] = Cell(*figures)
     return Counts(
@@ -87,6 +92,12 @@ def _record_bytes(runner: Runner, spec: Spec, sources: Sequence[Source]) -> floa
     with naming_faults(largest.name), open_text(runner, largest) as stream:
         head = stream.read(1 << 15)
     return len(head) / (head.count(b"\n") + 1)
+
+
+def _head(split: Split, size: int) -> Split:
+    return Split(
+        split.node, [piece._replace(end=min(piece.end, piece.start + size)) for piece in split.pieces[:1]]
+    )
 
 
 def _windows(

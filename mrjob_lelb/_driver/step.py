@@ -19,13 +19,14 @@ from mrjob_lelb._errors import LELBError, UsageError
 from mrjob_lelb._files import read_file, side_by_side
 from mrjob_lelb._interrupts import uninterrupted
 from mrjob_lelb._keytext import escape
+from mrjob_lelb._limits import MAX_MAPS_TIMES_REDUCERS
 from mrjob_lelb._options import Options
 from mrjob_lelb._plan import Plan, plan_for, unplanned
 from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.planner import make_plan
 from mrjob_lelb._report.measured import Record, drift_note, placement_note
 from mrjob_lelb._runners.base import Counters, Runner, TaskFailed
-from mrjob_lelb._shuffle import open_store
+from mrjob_lelb._shuffle import is_redis, open_store
 from mrjob_lelb._tasks.inputs import Source
 from mrjob_lelb._tasks.parts import lay_out
 from mrjob_lelb._tasks.spec import Spec
@@ -55,6 +56,11 @@ class TunedStep:
         keep = rows.stop if rows else None
         self._sliced = bool(rows and (rows.start or keep is not None))
         hosts = sizing.node_names(runner, options)
+        too_small_for_arrow = options.kernel == "auto" and self._size < sizing.SMALL_INPUT
+        wanted_in_order = key["job"] == "sort" or self._sliced or not options.output
+        store = options.shuffle if shuffles else None
+        if store and is_redis(store) and not runner.cluster:  # simulated nodes are all this machine
+            store = store.replace("{host}", "localhost")
         self.spec = Spec(
             plan=unplanned(key, hosts, 1),
             sources=self._originals,
@@ -63,20 +69,16 @@ class TunedStep:
             memory=sizing.task_memory(runner, options),
             step=number,
             map_only=not shuffles,
-            kernel="stdlib"
-            if options.kernel == "auto" and self._size < sizing.SMALL_INPUT
-            else options.kernel,
+            kernel="stdlib" if too_small_for_arrow else options.kernel,
             combine=options.combine if workload.combines(runner, number) else "never",
             complexity=options.complexity or ("nlogn" if key["job"] == "sort" else "n"),
-            ordered=bool(rows)
-            and workload.top is None
-            and (key["job"] == "sort" or self._sliced or not options.output),
+            ordered=bool(rows) and wanted_in_order and workload.top is None,
             header=escape(self.header),
             keep=keep,
             push_down=keep is not None and not workload.pushdown_obstacle(runner),
             by_count=workload.top is not None,
             user_job=workload.user_job(runner),
-            store=options.shuffle if shuffles else None,
+            store=store,
             overlap=bool(options.shuffle) and not options.no_overlap,
             compress=options.compress,
             job_id=os.urandom(8).hex(),
@@ -88,9 +90,16 @@ class TunedStep:
         if any(source.compression for source in self._originals):
             self._note("only the heads of compressed files on the cluster could be sampled")
         with self._record.timing("sample"), self._naming_places():
-            return take_sample(
-                self._runner, self.spec, self._originals, self._options, reducers or self._reducers
-            )
+            what = (self._runner, self.spec, self._originals, self._options, reducers or self._reducers)
+            try:
+                return take_sample(*what)
+            except TaskFailed as failure:
+                if failure.final or not self.spec.user_job:
+                    raise
+            # A mapper that keeps state between lines may fail on windows, and yet not on its split.
+            counts = take_sample(*what, heads_only=True)
+        self._note("the job's code failed on sampled windows, so only the start of each split was sampled")
+        return counts
 
     def plan(self) -> None:
         if self.spec.map_only:
@@ -105,14 +114,8 @@ class TunedStep:
             counts = self.sample()
             self._runner.progress("planning")
             with self._record.timing("plan"):
-                plan = make_plan(
-                    counts,
-                    replace(
-                        options._goal(self._reducers),
-                        unit_bytes=self.spec.unit_bytes,
-                        combine=self.spec.combine,
-                    ),
-                )
+                goal = replace(options._goal(self._reducers), combine=self.spec.combine)
+                plan = make_plan(counts, replace(goal, unit_bytes=self.spec.unit_bytes))
         if reason:
             self._note(f"no sampling or planning: {reason}")
         if plan.hashed and self._sliced and self.spec.user_job:
@@ -180,6 +183,10 @@ class TunedStep:
     def _split(self) -> None:
         runner, options, spec = self._runner, self._options, self.spec
         maps = sizing.map_count(runner, options, spec.step, self._size, self._reducers)
+        if maps * self._reducers > MAX_MAPS_TIMES_REDUCERS:
+            raise UsageError(
+                f"{maps:,} maps x {self._reducers:,} reducers is over the limit, {MAX_MAPS_TIMES_REDUCERS:,}"
+            )
         if not runner.cluster:
             self.spec = replace(spec, splits=consecutive_splits(spec.sources, options.nodes, maps))
             return
@@ -212,7 +219,7 @@ class TunedStep:
         spec, facts = self.spec, self.spec.plan.facts
         if not self._runner.cluster or spec.map_only:
             return False
-        gain = facts["local"] / facts["total"] - 1 / len(spec.hosts) if facts.get("total") else 0
+        gain = facts["local"] / facts["total"] - 1 / len(spec.plan.nodes) if facts.get("total") else 0
         useless = gain < _WORTH_BINDING or spec.plan.algorithm == "hash"
         # Through a store on each worker, a reducer is better off beside its blocks in any case.
         if useless and "{host}" not in (spec.store or ""):

@@ -34,9 +34,10 @@ class Extent(NamedTuple):
 
 
 class TaskFailed(LELBError):
-    def __init__(self, message: str, place: Sequence[int] | None = None) -> None:
+    def __init__(self, message: str, place: Sequence[int] | None = None, final: bool = False) -> None:
         super().__init__(message)
         self.place = place
+        self.final = final  # no other attempt could succeed
 
 
 class Runner(MRJobRunner):  # type: ignore[misc]
@@ -115,6 +116,10 @@ class Runner(MRJobRunner):  # type: ignore[misc]
         """Whether the job's code relies on something that only a real task gets."""
         shipped = self._working_dir_mgr.paths()
         return bool(self._opts["setup"] or self._opts["py_files"] or any(map(is_uri, shipped)))
+
+    def kept_output(self, step: int) -> str | None:
+        """Where mrjob's --step-output-dir wants an earlier step's output."""
+        return self._intermediate_output_dir(step) if self._step_output_dir else None
 
     def script_and_args(self) -> tuple[str, str, list[str]]:
         """The job's file in a task, the file itself, and the arguments that tasks get."""

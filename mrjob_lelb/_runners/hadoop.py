@@ -116,8 +116,8 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             if self._framework == "local":
                 return source._replace(path=f"file://{source.path}")
             name = re.sub(r"^[._]|[^\w.-]", "-", os.path.basename(source.path), flags=re.ASCII)
-            copy_file(self.files, source.path, f"{self.scratch}/input/{number}-{name}")
-            return source._replace(path=f"{self.scratch}/input/{number}-{name}")
+            copy_file(self.files, source.path, f"{self.scratch}/input/{number}/{name}")
+            return source._replace(path=f"{self.scratch}/input/{number}/{name}")
 
         self.progress("uploading the input")
         return side_by_side(uploaded, range(len(sources)))
@@ -365,7 +365,7 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             self.progress(client.progress)
             for error in self._task_errors(job_dir) if job_dir else ():
                 if over or error["final"]:
-                    raise TaskFailed(client.with_url(error["message"]), error["place"])
+                    raise TaskFailed(client.with_url(error["message"]), error["place"], error["final"])
 
         try:
             if not client.wait(watch):

@@ -35,7 +35,7 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
                 self._run_phase(spec, "reducer", self._routed(spec), task)
         except TaskFailed:
             for error in self._task_errors(job_dir):
-                raise TaskFailed(error["message"], error["place"]) from None
+                raise TaskFailed(**error) from None
             raise
         self.files.delete(f"{job_dir}/lelb-{spec.job_id}")
 

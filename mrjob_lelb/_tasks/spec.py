@@ -78,6 +78,8 @@ class Spec:
 
     def host_of(self, reducer: int) -> str:
         """Where the plan wants a reducer. A plan made for other nodes is laid over these in order."""
+        if len(self.plan.nodes) == 1:  # it has no placement to keep
+            return self.hosts[reducer % len(self.hosts)]
         node = self.plan.reducers[reducer]
         name = self.plan.nodes[node]
         return name if name in self.hosts else self.hosts[node % len(self.hosts)]

@@ -12,6 +12,7 @@ from mrjob.step import MRStep
 
 if TYPE_CHECKING:
     from mrjob_lelb._driver.tables import Sort
+    from mrjob_lelb._driver.workloads import Workload
 
 __all__ = ["MergeSort"]
 
@@ -48,7 +49,7 @@ class MergeSort(LELBJob):
 
         if self.options.header or self.options.skip:
             raise ValueError("--header and --skip need the inline, local or hadoop runner")
-        self._key_of = Order(self._workload().definition()).key or bytes
+        self._key_of = Order(self._sort().definition()).key or bytes
 
     def mapper(self, _: None, line: bytes) -> Iterator[tuple[bytes, bytes]]:
         # Hexadecimal keeps the order, and has no byte that Streaming would cut at.
@@ -58,7 +59,10 @@ class MergeSort(LELBJob):
         for row in rows:
             yield None, bytes.fromhex(row.partition(b" ")[2].decode())
 
-    def _workload(self) -> Sort:
+    def _workload(self) -> Workload:
+        return super()._workload() if self._redefines(MergeSort) else self._sort()
+
+    def _sort(self) -> Sort:
         from mrjob_lelb._driver.tables import Sort
 
         names = ("key", "separator", "numeric", "reverse", "header", "csv", "skip", "decimal_mark")

@@ -29,6 +29,9 @@ class Sampling(WordCount):
             )
         ]
 
+    def _workload(self) -> Any:
+        return self._words()
+
     def _start(self) -> None:
         self.mapper_init()
         self._chance = random.Random(self.options.lelb_seed or 0)

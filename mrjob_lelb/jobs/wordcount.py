@@ -52,6 +52,9 @@ class WordCount(LELBJob):
         yield None, b"%b\t%d" % (word.encode("latin-1"), sum(counts))
 
     def _workload(self) -> Workload:
+        return super()._workload() if self._redefines(WordCount) else self._words()
+
+    def _words(self) -> Workload:
         from mrjob_lelb._driver.workloads import Words
 
         return Words(self.options.lower, self.options.pattern, self.options.top)
