@@ -72,3 +72,11 @@ def test_an_ambiguous_table_is_refused_with_a_way_out(tmp_path, table, args, sai
 )
 def test_what_cannot_be_sorted_rightly_is_refused(tmp_path, table, args, said, kernel):
     assert said in refusal("sort", write(tmp_path / "t.csv", table), *args, "--kernel", kernel)
+
+
+def test_numbers_as_people_write_them(tmp_path):
+    rising = ["(1,200.50)", "\u22123", "2-", "-$1.5", "\uff10\uff0e\uff15", "12 %", "1\u202f000", "12 kg"]
+    done = lelb("sort", write(tmp_path / "t", "\n".join(sorted(rising))), "-n", "--decimal-mark", ".")
+    assert done.stdout.decode().splitlines() == rising
+    assert b"have digits but are no number" in done.stderr
+    assert "an odd sign" in refusal("sort", "-n", stdin=b"1\n2-\n")

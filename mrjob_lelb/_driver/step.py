@@ -146,11 +146,11 @@ class TunedStep:
             )
         stats = side_by_side(lambda path: json.loads(read_file(runner.files, path)), found[1])
         maps = [task for some in stats for task in some["maps"]]
-        self._workload.verify(sum((Counter(task["tally"]) for task in maps), Counter()))
+        doubts = self._workload.verify(sum((Counter(task["tally"]) for task in maps), Counter()))
         step = self._record.add_step(
             spec, stats, simulated=not runner.cluster, bound=binds and runner.was_bound()
         )
-        for note in (self._given and drift_note(step), binds and placement_note(step)):
+        for note in (*doubts, self._given and drift_note(step), binds and placement_note(step)):
             if note:
                 self._note(note)
         counters: Counters = {}

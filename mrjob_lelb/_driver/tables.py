@@ -98,7 +98,7 @@ class Sort(Workload):
             self.definition(names), [head.source for head in heads], headed[0].header if headed else b""
         )
 
-    def verify(self, tally: Mapping[str, int]) -> None:
+    def verify(self, tally: Mapping[str, int]) -> list[str]:
         for asked, key in zip(self._asked, self._resolved) if tally.get("input_records") else ():
             if not tally.get(f"field {key.field}"):
                 raise LELBError(
@@ -110,6 +110,11 @@ class Sort(Workload):
                     f"{self._where}: the numeric key {asked.field} matches no number in any row; "
                     "check -k and the separator (-t or --csv)"
                 )
+        return [
+            f"some values of key {asked.field} have digits but are no number; their rows come last"
+            for asked, key in zip(self._asked, self._resolved)
+            if key.numeric and tally.get(f"unread {key.field}")
+        ]
 
     def _parse_key(self, text: str) -> _Asked:
         gnu = re.fullmatch(r"([0-9]+)([nr]*)(?:,([0-9]+)([nr]*))?", text)

@@ -52,8 +52,9 @@ class Workload:
         """How to merge parts that are each in order, but not one after the other."""
         return None
 
-    def verify(self, tally: Mapping[str, int]) -> None:
-        """Raise if what the maps saw shows that the result would mislead."""
+    def verify(self, tally: Mapping[str, int]) -> list[str]:
+        """Raise if what the maps saw shows that the result would mislead. Return lesser doubts as notes."""
+        return []
 
 
 class Words(Workload):

@@ -1,5 +1,7 @@
 """Schedules that go wrong, and the remaining pairs of job and store."""
 
+import gzip
+import hashlib
 import os
 import signal
 import subprocess
@@ -9,6 +11,7 @@ from pathlib import Path
 import mrjob
 import pytest
 
+from benchmarks import inputs
 from tests.support import (
     JOBS,
     LELB,
@@ -19,6 +22,7 @@ from tests.support import (
     python_counts,
     stock_rows,
     wait_until,
+    write,
 )
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
@@ -47,6 +51,19 @@ def test_more_reducers_than_slots(cluster, on_hadoop, clustered):
         assert cluster.redis_cli("master", "dbsize") == "0"
     assert done.stdout == clustered[1]
     assert len(done.report["reducers"]) == 9
+
+
+def test_the_benchmarks_inputs_from_local_hdfs_and_gzipped_files(cluster, on_hadoop, bare_python, tmp_path):
+    def three_ways(name, local, plain, packed):
+        gzipped = write(tmp_path / f"{name}.gz", gzip.compress(packed.read_bytes(), 1))
+        return local, cluster.put([plain, gzipped], f"/{name}")
+
+    text, lines = inputs.wordnet(), inputs.random_lines(300, clustered=True)
+    for job, files in (("wordcount", [text] * 3), ("sort", lines)):
+        expected = hashlib.md5(lelb(job, *files).stdout).digest()
+        stored = three_ways(job, *files)
+        for python in (sys.executable, bare_python):
+            assert hashlib.md5(on_hadoop(job, *stored, "--python-bin", python).stdout).digest() == expected
 
 
 def test_uber_mode(cluster, on_hadoop):
@@ -90,12 +107,11 @@ def test_a_step_that_runs_as_stock_mrjob(on_hadoop, bare_python):
 @pytest.mark.parametrize("fate", ["overtaken", "killed"])
 def test_only_the_winning_map_attempt_counts(cluster, tmp_path, fate):
     """One attempt stops halfway through its writes to the store, for good."""
-    job = ("run", JOBS / "pausing.py", WORDNET, "--memory", "256K")
-    pause = ("--pause-in", "map", "--marks", tmp_path, "--only-first")
+    job = ("run", JOBS / "pausing.py", write(tmp_path / "text", WORDNET.read_bytes() * 30))
+    pause = ("--pause-in", "mid-map", "--marks", tmp_path, "--only-first")
+    early_writes = ("--shuffle", "hdfs:///store", "--memory", "1M", "--algorithm", "hash")
     speculate = ("-D", f"mapred.map.tasks.speculative.execution={str(fate == 'overtaken').lower()}")
-    command = cluster.command(
-        LELB, *job, *pause, *speculate, "-r", "hadoop", "--shuffle", "hdfs:///store", "--compress"
-    )
+    command = cluster.command(LELB, *job, *pause, *early_writes, *speculate, "-r", "hadoop")
     with subprocess.Popen(command, stdout=subprocess.PIPE) as driver:
         try:
             mark = wait_until(lambda: next(tmp_path.glob("task@*"), None), 180)
@@ -105,5 +121,5 @@ def test_only_the_winning_map_attempt_counts(cluster, tmp_path, fate):
         finally:
             (tmp_path / "go").touch()
     assert driver.returncode == 0
-    assert rows == lelb(*job).stdout
+    assert sorted(rows.splitlines()) == sorted(lelb(*job).stdout.splitlines())
     assert "lelb-" not in cluster.listing("/store")

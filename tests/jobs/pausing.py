@@ -9,15 +9,20 @@ from mrjob.job import MRJob
 
 
 class Pausing(MRJob):
+    lines = 0
+
     def configure_args(self):
         super().configure_args()
-        self.add_passthru_arg("--pause-in", choices=["map", "reduce"])
+        self.add_passthru_arg("--pause-in", choices=["map", "mid-map", "reduce"])
         self.add_passthru_arg("--marks", help="A directory. A file named `go` in it ends all pauses.")
         self.add_passthru_arg(
             "--only-first", action="store_true", help="Only one attempt in the whole job pauses."
         )
 
     def mapper(self, _, line):
+        self.lines += 1
+        if self.lines == 8000:
+            self.pause("mid-map")
         for word in line.split():
             yield word, 1
 

@@ -47,6 +47,7 @@ class SortKernel(Kernel):
         for key in self._order.keys:
             self.tally[f"field {key.field}"] = self._order.most_fields >= key.field
             self.tally[f"number {key.field}"] = key.field in self._order.numbers_in
+            self.tally[f"unread {key.field}"] = key.field in self._order.unread_digits_in
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         for unit, blocks in delivery.units():

@@ -10,16 +10,16 @@ from mrjob_lelb._keytext import shorten
 INVERSE = bytes(range(255, -1, -1))
 _DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
 
-_SPACE = "(?: |\u00a0|\u202f)"
-_SYMBOL = "(?:[$%]|€|£|¥|₹)"
-_SIGN = "(?:[-+(]|\u2212)"
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(33, 127)}
+_SYMBOL = "[$%€£¥₹]"
+_SIGN = "[-+(\u2212]"
 
 
-def _as_people_write(mark: str, thousands: str) -> re.Pattern[bytes]:
-    whole = rf"\d{{1,3}}(?:(?:[{thousands}']|\u2019|{_SPACE})\d{{3}})+|\d*".replace(r"\u2019", "\u2019")
+def _as_people_write(mark: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"\d{{1,3}}(?:[{thousands}'\u2019\s]\d{{3}})+|\d*"
     return re.compile(
-        rf"(?P<sign>{_SIGN}?{_SYMBOL}?{_SPACE}?{_SIGN}?)(?=[{mark}]?\d)(?P<whole>{whole})"
-        rf"(?:[{mark}](?P<rest>\d+(?:[eE][-+]?\d+)?))?{_SPACE}?{_SYMBOL}?\)?".encode()
+        rf"{_SIGN}?{_SYMBOL}?\s?{_SIGN}?(?=[{mark}]?\d)(?P<whole>{whole})"
+        rf"(?:[{mark}](?P<rest>\d+(?:[eE][-+]?\d+)?))?\s?{_SYMBOL}?[-)]?"
     )
 
 
@@ -28,11 +28,9 @@ _WRITTEN = {".": _as_people_write(".", ","), ",": _as_people_write(",", ".")}
 
 def encode_number(field: bytes, decimal_mark: str | None) -> bytes | None:
     """None for what is no number. Raises ValueError for a number whose meaning is in doubt."""
-    text = _plain(field.strip(), decimal_mark)
-    if text is None:
-        return None
+    text = field.decode(errors="replace").strip()
     try:
-        number = Decimal(text.decode())
+        number = Decimal(_plain(text if text.isascii() else text.translate(_FULL_WIDTH), decimal_mark))
     except InvalidOperation:
         raise ValueError(f'the exponent of "{shorten(field)}" is too large') from None
     if number.is_nan():
@@ -46,28 +44,24 @@ def encode_number(field: bytes, decimal_mark: str | None) -> bytes | None:
     return b"\x02" + size.translate(INVERSE) if number < 0 else b"\x04" + size
 
 
-def _plain(field: bytes, mark: str | None) -> bytes | None:
-    """The number as Python spells it."""
-    if mark != "," or b"." not in field:
+def _plain(text: str, mark: str | None) -> str:
+    """The number as Python spells it, or "nan"."""
+    if mark != "," or "." not in text:
         try:
-            float(field)
-            return field
+            float(text)
+            return text
         except ValueError:
             pass
-    written = _WRITTEN[mark].fullmatch(field) if mark else None
+    written = _WRITTEN[mark].fullmatch(text) if mark else None
     if written:
-        negative = re.search("[-(]|\u2212".encode(), written["sign"])
-        return b"%s0%s.%s" % (
-            b"-" if negative else b"",
-            re.sub(rb"\D", b"", written["whole"]),
-            written["rest"] or b"0",
-        )
-    if not any(pattern.fullmatch(field) for pattern in _WRITTEN.values()):
-        return None
+        sign = "-" if re.search("[-(\u2212]", text[: written.start("whole")] + text[-1]) else ""
+        return f"{sign}0{''.join(filter(str.isdecimal, written['whole']))}.{written['rest'] or 0}"
+    if not any(pattern.fullmatch(text) for pattern in _WRITTEN.values()):
+        return "nan"
     if mark:
-        raise ValueError(f'"{shorten(field)}" does not fit --decimal-mark {mark}')
+        raise ValueError(f'"{shorten(text.encode())}" does not fit --decimal-mark {mark}')
     raise ValueError(
-        f'"{shorten(field)}" has a decimal comma, a thousands separator or a symbol; '
+        f'"{shorten(text.encode())}" has a decimal comma, a thousands separator, a symbol or an odd sign; '
         "say how to read such numbers with --decimal-mark , or --decimal-mark ."
     )
 

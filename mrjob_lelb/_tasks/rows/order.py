@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from functools import lru_cache
 from typing import Any, Callable, Mapping, NamedTuple
 
@@ -58,6 +59,7 @@ class Order:
         # The driver refuses a key that no row has, and a numeric key that matches no number.
         self.most_fields = 0
         self.numbers_in: set[int] = set()
+        self.unread_digits_in: set[int] = set()
         self._decimal_mark: str | None = definition["decimal_mark"]
         self.encoders = [self._encoder(key) for key in self.keys]
         self._places = [(key.field - 1, encode) for key, encode in zip(self.keys, self.encoders)]
@@ -89,6 +91,8 @@ class Order:
         def number(field: bytes) -> bytes:
             encoded = encode_number(field, self._decimal_mark)
             if encoded is None:
+                if re.search(rb"\d", field):
+                    self.unread_digits_in.add(key.field)
                 return _NO_NUMBER
             self.numbers_in.add(key.field)
             return encoded.translate(INVERSE) if key.reverse else encoded
