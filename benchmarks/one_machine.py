@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -200,9 +202,11 @@ def memory() -> None:
         for size in (1, 10):
             args, expected = case(size)
             (OUT / "printed").unlink(missing_ok=True)
-            runs.append(timed([LELB, *args, "--memory", "256M"], OUT / "ours"))
-            require_same(name, expected, digest(content(OUT / "ours")))
-            (OUT / "ours").unlink()
+            os.sync()  # or the run would wait for the peer's writes
+            runs.append(timed([LELB, *args, "--memory", "256M", "-o", OUT / "parts", "--overwrite"]))
+            parts = sorted(OUT.glob("parts/part-*"))
+            require_same(name, expected, digest(piece for part in parts for piece in content(part)))
+            shutil.rmtree(OUT / "parts")
         ratio = runs[1].seconds / runs[0].seconds
         row(
             name,

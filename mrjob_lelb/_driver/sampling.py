@@ -38,10 +38,11 @@ def take_sample(
     """Sample by the job's splits, finely enough for `reducers`. `originals` may be nearer the driver."""
     total = sum(split.size for split in spec.splits)
     tolerance = max(options.tolerance, 0.01)
-    units = total // spec.unit_bytes + 1
+    record_bytes = _record_bytes(runner, spec, originals)
+    units = total // spec.unit_bytes(max(record_bytes, 1)) + 1
     # A reducer's load is off by about 1/sqrt(its rows), and the worst of many by a few times that.
     rows = max(6 * math.log2(reducers + 1) * reducers / tolerance**2, 32 * units)
-    wanted = max(rows * _record_bytes(runner, spec, originals), _LEAST_BYTES)
+    wanted = max(rows * record_bytes, _LEAST_BYTES)
     size = min(total if total <= _READ_WHOLE else min(wanted, total / 5), options.sample_bytes or _MOST_BYTES)
     # In sorted input a window is one sighting, however many rows it has.
     windows = min(max(3.2 * reducers / tolerance, 256), 4096)
@@ -78,6 +79,11 @@ def take_sample(
     return Counts(
         spec.plan.key, spec.hosts, cells, sum(split.size for split in splits) / total if total else 1.0
     )
+
+
+def mean_record_bytes(counts: Counts) -> float:
+    cells = [cell for by_node in counts.cells.values() for cell in by_node.values()]
+    return sum(cell.bytes for cell in cells) / sum(cell.records for cell in cells) if cells else 1
 
 
 def samples_on_cluster(runner: Runner, options: Options) -> bool:

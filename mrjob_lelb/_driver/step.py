@@ -12,7 +12,7 @@ from typing import Iterator, Sequence
 
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs import with_place
-from mrjob_lelb._driver.sampling import samples_on_cluster, take_sample
+from mrjob_lelb._driver.sampling import mean_record_bytes, samples_on_cluster, take_sample
 from mrjob_lelb._driver.splits import consecutive_splits, located_splits
 from mrjob_lelb._driver.workloads import Workload
 from mrjob_lelb._errors import LELBError, UsageError
@@ -115,7 +115,8 @@ class TunedStep:
             self._runner.progress("planning")
             with self._record.timing("plan"):
                 goal = replace(options._goal(self._reducers), combine=self.spec.combine)
-                plan = make_plan(counts, replace(goal, unit_bytes=self.spec.unit_bytes))
+                unit_bytes = self.spec.unit_bytes(mean_record_bytes(counts))
+                plan = make_plan(counts, replace(goal, unit_bytes=unit_bytes))
         if reason:
             self._note(f"no sampling or planning: {reason}")
         if plan.hashed and self._sliced and self.spec.user_job:

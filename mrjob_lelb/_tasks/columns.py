@@ -34,9 +34,14 @@ def bytes_of(values: Array) -> memoryview:
     """A binary array's values, end to end."""
     if not len(values):
         return memoryview(b"")
-    _, offsets, data = values.buffers()
-    ends = memoryview(offsets).cast("B")[: (values.offset + len(values) + 1) * 4].cast("i")
-    return memoryview(data).cast("B")[ends[values.offset] : ends[-1]]
+    offsets = offsets_of(values)
+    return memoryview(values.buffers()[2]).cast("B")[offsets[0] : offsets[-1]]
+
+
+def offsets_of(values: Array) -> memoryview:
+    """Where each value of a binary array starts in its buffer, and where the last one ends."""
+    first, end = values.offset, values.offset + len(values) + 1
+    return memoryview(values.buffers()[1]).cast("B")[first * 4 : end * 4].cast("i")
 
 
 def ranges_of(keys: Array, cuts: Array) -> Array:

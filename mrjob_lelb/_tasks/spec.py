@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Sequence
 
 from mrjob_lelb._plan import Plan
 from mrjob_lelb._tasks.inputs import Piece, Source, Split
+from mrjob_lelb._tasks.spill import ROW_OVERHEAD
 
 
 class UserJob(NamedTuple):
@@ -71,10 +72,11 @@ class Spec:
         """Sorting holds several copies. The cap keeps Arrow's 32-bit offsets safe."""
         return min(self.memory // 6, 256 << 20)
 
-    @property
-    def unit_bytes(self) -> int:
-        """Small units sort within the cache, and leave room for the sample's error."""
-        return max(min(self.memory // 12, 4 << 20), 1)
+    def unit_bytes(self, record_bytes: float) -> int:
+        """Small units sort within the cache, but many make small blocks. Any must fit a reducer's buffer."""
+        wanted = max(sum(split.size for split in self.splits) // 1024, 4 << 20)
+        fitting = 0.7 * self.reduce_buffer_bytes * record_bytes / (record_bytes + ROW_OVERHEAD)
+        return int(max(min(wanted, fitting), 1))
 
     def host_of(self, reducer: int) -> str:
         """Where the plan wants a reducer. A plan made for other nodes is laid over these in order."""

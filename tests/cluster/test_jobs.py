@@ -82,7 +82,7 @@ def test_a_users_job_of_two_steps_through_a_store_on_each_worker(cluster, on_had
         assert [cluster.redis_cli(host, "dbsize") for host in WORKERS] == ["0"] * 3
     assert sorted(done.stdout.splitlines()) == stock_rows(job, WORDNET)
     assert done.report["counters"][0] == {"input": {"lines": 9000}}
-    assert done.report["steps"][0]["shuffled_records"] < done.report["steps"][0]["map_output_records"] / 2
+    assert done.report["steps"][0]["shuffled_records"] < done.report["steps"][0]["map_output_records"] * 0.7
     assert "open-sesame" not in f"{done.stderr}{done.report}"
     assert not shell('grep -rl open-sesame --include="*.xml" --include="*.log" "$1" || true', cluster.home)
 

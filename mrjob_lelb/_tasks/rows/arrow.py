@@ -8,7 +8,15 @@ from typing import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrjob_lelb._tasks.columns import Array, bytes_of, grouped, lines_of, ranges_of, with_line_ends
+from mrjob_lelb._tasks.columns import (
+    Array,
+    bytes_of,
+    grouped,
+    lines_of,
+    offsets_of,
+    ranges_of,
+    with_line_ends,
+)
 from mrjob_lelb._tasks.rows.numbers import INVERSE
 from mrjob_lelb._tasks.rows.order import FIELD_END, Order
 
@@ -24,7 +32,8 @@ class Engine:
         lines = lines_of(data)
         order, ranges = grouped(ranges_of(self._keys(data, lines), self._cuts))
         rows = with_line_ends(lines).take(order)
-        return ((number, bytes_of(rows.slice(start, count)), count) for number, start, count in ranges)
+        starts, text = offsets_of(rows), bytes_of(rows)
+        return ((number, text[starts[row] : starts[row + count]], count) for number, row, count in ranges)
 
     def sort(self, data: bytes) -> bytes:
         lines = lines_of(data)

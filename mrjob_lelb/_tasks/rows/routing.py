@@ -27,9 +27,12 @@ class Routing:
     ) -> Iterator[tuple[int, bytes | memoryview, int]]:
         """Give the rows of one range to units. Dealing in turn makes this independent of the batches."""
         units = self._units[number]
+        if len(units) == 1:
+            yield units[0], data, rows
+            return
         width = len(data) // rows
         for turn in range(min(rows, len(units))):
             share = len(range(turn, rows, len(units)))
             unit = units[(self._dealt[number] + turn) % len(units)]
-            yield unit, data if share == rows else data[: share * width], share
+            yield unit, data[: share * width], share
         self._dealt[number] += rows

@@ -24,10 +24,11 @@ from mrjob_lelb._tasks.user.codec import KEY_OVERHEAD, VALUE_OVERHEAD, Held, Pai
 from mrjob_lelb._tasks.user.loading import users_traceback
 from mrjob_lelb._tasks.user.reducing import Reduction, write_pairs
 from mrjob_lelb._tasks.user.reporter import Reporter
-from mrjob_lelb._tasks.user.safety import Trial, trial_rows
+from mrjob_lelb._tasks.user.safety import check_combiner, trial_rows
 from mrjob_lelb._tasks.user.step import Phase, Step
 
 _BLOCK_ROWS = 1 << 16
+_WORTH_A_CALL = 4  # under `auto`, a key with fewer records costs more to combine than to send
 
 
 class UserKernel(Kernel):
@@ -108,7 +109,7 @@ class UserKernel(Kernel):
         return self._trial
 
     def check_combiner(self, rows: list[bytes]) -> None:
-        Trial(self._step, self._codec).check(rows)
+        check_combiner(self._step, self._codec, rows)
 
     @property
     def _buffer_bytes(self) -> int:
@@ -145,8 +146,7 @@ class UserKernel(Kernel):
         for unit in sender.remote_first(units):
             own = units.pop(unit)
             if combiner.wants(unit):
-                # By key: a lone record cannot shrink, and `auto` leaves it alone.
-                least = 2 if self.spec.combine == "auto" else 1
+                least = _WORTH_A_CALL if self.spec.combine == "auto" else 1
                 chosen = {key: own.pop(key) for key in sorted(k for k, v in own.items() if len(v) >= least)}
                 left = self._send_combined(self._combined(phase, chosen), chosen, sender)
                 combiner.observe(unit, len(own) + sum(map(len, chosen.values())), len(own) + left)

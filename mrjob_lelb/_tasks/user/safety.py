@@ -8,12 +8,13 @@ import re
 import sys
 import zlib
 from collections import defaultdict
-from typing import Any, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Callable, Iterator, Sequence
 
 from mrjob_lelb._errors import DataError
 from mrjob_lelb._keytext import shorten
 from mrjob_lelb._tasks.user.codec import Codec, Held, Pair, key_of
-from mrjob_lelb._tasks.user.step import Step
+from mrjob_lelb._tasks.user.step import Phase, Step
 
 _KEYS = 4  # of each kind: the heaviest, the most varied, and any
 _VALUES = 24
@@ -40,30 +41,41 @@ class _Failed(str):
     """What a trial gave when the job's code raised."""
 
 
-class Trial:
-    def __init__(self, step: Step, codec: Codec) -> None:
-        self._step = step
+def check_combiner(step: Step, codec: Codec, rows: Sequence[bytes]) -> None:
+    groups: dict[bytes, list[bytes]] = defaultdict(list)
+    for row in rows:
+        groups[key_of(row)].append(row)
+    # Making a job's instance takes far longer than a trial. So only a suspect key gets fresh ones.
+    quick, careful = _Trial(lru_cache(None)(step.phase), codec), _Trial(step.phase, codec)
+    for key in sorted(groups, key=lambda key: -len(set(groups[key])))[: 3 * _KEYS]:
+        group = groups[key][: 4 * _VALUES]
+        difference = quick.difference(group) and careful.is_repeatable(group) and careful.difference(group)
+        if difference:
+            raise DataError(
+                f"the combiner is not safe: for key {shorten(key)}, {difference}. "
+                "Hadoop may run a combiner any number of times. Fix it, or run with --combine never."
+            )
+
+
+class _Trial:
+    def __init__(self, phase: Callable[[str], Phase], codec: Codec) -> None:
+        self._phase = phase
         self._codec = codec
 
-    def check(self, rows: Sequence[bytes]) -> None:
-        groups: dict[bytes, list[bytes]] = defaultdict(list)
-        for row in rows:
-            groups[key_of(row)].append(row)
-        for key in sorted(groups, key=lambda key: -len(set(groups[key])))[: 3 * _KEYS]:
-            self._check_group(key, groups[key][: 4 * _VALUES])
+    def is_repeatable(self, rows: list[bytes]) -> bool:
+        """A random reducer's differences say nothing of the combiner."""
+        return _alike(*(self._result(rows, [], twice=False) for _ in range(2)))
 
-    def _check_group(self, key: bytes, rows: list[bytes]) -> None:
+    def difference(self, rows: list[bytes]) -> str | None:
         expected = self._result(rows, [], twice=False)
-        if not _alike(expected, self._result(rows, [], twice=False)):
-            return  # the reducer is random, so a difference would say nothing of the combiner
         for how, cuts, twice in _ways(len(rows)):
             found = self._result(rows, cuts, twice)
             if not _alike(expected, found):
-                raise DataError(
-                    f"the combiner is not safe: for key {shorten(key)}, the reducer gives {_shown(expected)} "
-                    f"when the combiner does not run, but {_shown(found)} when it runs {how}. "
-                    "Hadoop may run a combiner any number of times. Fix it, or run with --combine never."
+                return (
+                    f"the reducer gives {_shown(expected)} when the combiner does not run, "
+                    f"but {_shown(found)} when it runs {how}"
                 )
+        return None
 
     def _result(self, rows: list[bytes], cuts: Sequence[int], twice: bool) -> Any:
         """Combine between the cuts, leave the rest as it is, and reduce."""
@@ -78,7 +90,7 @@ class Trial:
         return self._codec.lines(self._codec.gather(self._run("combiner", rows), sys.maxsize)[0])
 
     def _run(self, name: str, rows: list[bytes]) -> Iterator[Pair]:
-        phase = self._step.phase(name)
+        phase = self._phase(name)
         yield from phase.init()
         for _, key, portions in self._codec.groups(sorted(rows, key=self._codec.sort_key)):
             yield from phase.call(key, (value for portion in portions for value in portion)) or ()

@@ -110,7 +110,7 @@ class WordKernel(Kernel):
         held: list[Words] = []
         tables = (self._table.decode(block.payload, block.rows) for block in blocks)
         for group in gathered(tables, lambda words: words.size, limit // 2):
-            if held and held[0].size >= limit // 2:
+            if held and held[0].size >= limit:
                 spill.add(held.pop().sorted().lines())
             held = [self._table.joined(held + group).summed()]
             group.clear()
