@@ -75,6 +75,12 @@ def test_damage_is_refused_or_harmless(payloads, compress, start, length, patch)
     assert found == payloads or (not start and length >= len(whole))
 
 
+def test_the_checksum_covers_the_flag_for_compression():
+    manifest, block = sent(spec(compress=True), [b"a"])
+    with pytest.raises(LELBError, match="damaged"):
+        received(spec(), [manifest, block.replace(b" 1 x", b" 0 x")])
+
+
 def test_lost_and_doubled_blocks_are_noticed():
     lines = sent(spec(), [b"a", b"b"])
     for wrong in (lines[:-1], [*lines, lines[-1]], lines[1:]):

@@ -17,7 +17,7 @@ STORED = b"@"  # a block's label and its place in a store
 
 # Hadoop slows down on longer records, and its default heap fails at 32 MB.
 _FRAGMENT_BYTES = 1 << 20
-_NO_UNIT = -1
+NO_UNIT = -1
 
 
 class Block(NamedTuple):
@@ -32,7 +32,7 @@ class Address(NamedTuple):
     task: int  # Hadoop's number for the reducer, which is all that the partitioner reads
     reducer: int  # the plan's
     split: int
-    unit: int = _NO_UNIT
+    unit: int = NO_UNIT
     sequence: int = 0
 
     def encode(self) -> bytes:
@@ -55,14 +55,14 @@ class Label(NamedTuple):
         return b"%d %d %d %d " % self
 
     def unpack(self, unit: int, data: bytes, origin: str) -> Block:
-        if len(data) != self.length or zlib.crc32(data) != self.checksum:
+        if len(data) != self.length or _checksum(data, unit, self.compressed) != self.checksum:
             raise LELBError(f"{origin}: a block is damaged: its length or checksum is wrong")
         return Block(unit, self.rows, zlib.decompress(data) if self.compressed else data)
 
 
 def pack(block: Block, compress: bool) -> tuple[Label, bytes]:
     data = zlib.compress(block.payload, 1) if compress else block.payload
-    return Label(block.rows, len(data), zlib.crc32(data), compress), data
+    return Label(block.rows, len(data), _checksum(data, block.unit, compress), compress), data
 
 
 def bodies_of(label: Label, data: bytes) -> Iterator[bytes]:
@@ -90,6 +90,11 @@ def parse_label(body: bytes) -> tuple[Label, bytes]:
         return Label(int(rows), int(length), int(checksum), compressed == b"1"), rest
     except ValueError:
         raise LELBError(f"the shuffle delivered a block with a damaged label: {body[:40]!r}") from None
+
+
+def _checksum(data: bytes, unit: int, compressed: bool) -> int:
+    """It also covers what says how to read the data."""
+    return zlib.crc32(data, 2 * (unit + 1) + compressed)
 
 
 def _escape(data: bytes) -> bytes:

@@ -40,10 +40,10 @@ class Delivery:
             if kind != blocks.MANIFEST:
                 records = chain([(address, kind, body)], records)
                 break
-            try:
-                self.manifests[address.split] = json.loads(body)
-            except ValueError:
-                raise LELBError(f"map {address.split} sent a damaged manifest") from None
+            label, data = blocks.parse_label(body)
+            self.manifests[address.split] = json.loads(
+                label.unpack(address.unit, data, "the shuffle").payload
+            )
         if set(self.manifests) != set(range(len(spec.splits))):
             raise LELBError(f"reducer {reducer} heard from {len(self.manifests)} of {len(spec.splits)} maps")
         self._blocks = self._fetched(records, store) if store else self._joined(records)

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, Callable, Iterable, Sequence
 
 from mrjob_lelb._shuffle import Parcel, Store
-from mrjob_lelb._tasks.blocks import MANIFEST, STORED, Address, Block, Label, bodies_of, pack
+from mrjob_lelb._tasks.blocks import MANIFEST, NO_UNIT, STORED, Address, Block, Label, bodies_of, pack
 from mrjob_lelb._tasks.spec import Spec
 
 _PUT_BYTES = 1 << 20
@@ -64,7 +64,8 @@ class Sender:
                 manifest["last_key"] = last_key.hex()
             if reducer == 0:
                 manifest["stats"] = {**stats(), "overlap_seconds": overlap}
-            self._emit(reducer, -1, MANIFEST + json.dumps(manifest).encode())
+            label, data = pack(Block(NO_UNIT, 0, json.dumps(manifest).encode()), compress=False)
+            self._emit(reducer, NO_UNIT, MANIFEST + label.encode() + data)
         self._stdout.flush()
 
     def _is_remote(self, unit: int) -> bool:
