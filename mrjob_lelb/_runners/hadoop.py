@@ -9,10 +9,11 @@ import posixpath
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 from typing import Any, Sequence
 
 from mrjob.bin import _hadoop_cmd_line
-from mrjob.compat import translate_jobconf, translate_jobconf_for_all_versions, version_gte
+from mrjob.compat import version_gte
 from mrjob.fs.composite import CompositeFilesystem
 from mrjob.fs.local import LocalFilesystem
 from mrjob.hadoop import HadoopJobRunner
@@ -21,32 +22,19 @@ from mrjob.setup import UploadDirManager
 from mrjob.util import unarchive
 
 from mrjob_lelb._errors import LELBError, cause_of
-from mrjob_lelb._files import AnyFiles, copy_file, framed, is_uri, read_file, side_by_side, write_file
+from mrjob_lelb._files import copy_file, is_uri, read_file, side_by_side, write_file
+from mrjob_lelb._hadoop_files import AnyFiles
 from mrjob_lelb._runners.base import Counters, Extent, Runner, TaskFailed
 from mrjob_lelb._runners.bundle import ShippingRunner, write_zip
 from mrjob_lelb._runners.client import Client
-from mrjob_lelb._runners.shim import JAR, Shim, ShimFilesystem
+from mrjob_lelb._runners.jobconf import advised, merged, quick_jvms, required
+from mrjob_lelb._runners.shim import JAR, Shim, ShimFilesystem, splits_file
 from mrjob_lelb._runners.sim import InlineRunner
-from mrjob_lelb._tasks.inputs import Source, first_byte
+from mrjob_lelb._tasks.inputs import Source
 from mrjob_lelb._tasks.spec import Binding, Spec
 
 _BINDING_SECONDS = 20
 _BUNDLE, _SPEC = "lelb-bundle.zip", "lelb-spec.json"
-_SHORT_TASK_BYTES = 256 << 20
-_JVM_OPTIONS = (
-    "mapred.child.java.opts",
-    "mapreduce.map.java.opts",
-    "mapreduce.reduce.java.opts",
-    "yarn.app.mapreduce.am.command-opts",
-)
-# The user's jobconf beats these.
-_DEFAULTS = {
-    "io.file.buffer.size": 131072,
-    "mapreduce.reduce.shuffle.input.buffer.percent": 0.3,  # few large records: leave the heap some room
-    "mapreduce.client.progressmonitor.pollinterval": 200,
-    "mapreduce.client.completion.pollinterval": 200,
-    "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 250,
-}
 
 
 class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
@@ -189,7 +177,7 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
         )
         for name in ("errors", "announced")[: 1 + bind]:
             self.files.mkdir(f"{job_dir}/{name}")
-        write_file(self.files, f"{job_dir}/splits", self._splits_file(spec))
+        write_file(self.files, f"{job_dir}/splits", splits_file(spec, self._full_names))
         own = {_SPEC: self._write_spec(spec), _BUNDLE: f"{self.local_scratch}/{_BUNDLE}"}
         write_zip(own[_BUNDLE], self._members(spec.store))
         directory = directory if is_uri(directory) else f"file://{directory}"
@@ -204,15 +192,12 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             self._stock_inputs = [f"{self.scratch}/manifest"]
         self._stock_inputs = [re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path) for path in self._stock_inputs]
         described = self._steps[step]
-        if reducers and "reducer" in described:
-            described["jobconf"] = self._overridden(
-                described.get("jobconf") or {}, {"mapreduce.job.reduces": reducers}
-            )
-        if described["type"] == "streaming" and "reducer" not in described:
-            described["jobconf"] = self._overridden(
-                described.get("jobconf") or {}, {"mapreduce.job.reduces": 0}
-            )
         if described["type"] == "streaming":
+            if reducers or "reducer" not in described:
+                count = {"mapreduce.job.reduces": reducers if "reducer" in described else 0}
+                described["jobconf"] = merged(
+                    self.get_hadoop_version(), described.get("jobconf") or {}, count
+                )
             if self._is_0_20:  # it takes no command as a combiner, and Hadoop never promises to run one
                 described.pop("combiner", None)
             command = [*self._args_for_step(step), *self._cache_args({})[1]]
@@ -251,22 +236,12 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
 
     def _tuned_command(self, spec: Spec, directory: str, bind: bool) -> list[str]:
         assert self.cluster
-        reducers = 0 if spec.map_only else len(spec.plan.reducers)
-        has_room = not self.cluster.shared_slots or len(spec.splits) + reducers <= self.cluster.map_slots
-        early = {"mapreduce.job.reduce.slowstart.completedmaps": 0}
-        defaults = {**_DEFAULTS, **(early if has_room else {}), "mapreduce.job.name": self._job_key}
-        needed = {
-            "mapreduce.job.reduces": reducers,
-            "mapred.output.committer.class": "lelb.Committer",
-            "stream.num.map.output.key.fields": 1,
-            "lelb.dir": self._job_dir,
-            **self._quick_jvms(spec),
-            **(early if bind else {}),
-            # Or YARN would hold half of them back until maps have finished.
-            **({"yarn.app.mapreduce.am.job.reduce.rampup.limit": 1} if bind else {}),
-        }
-        jobconf = self._overridden(
-            self._overridden(self._overridden({}, defaults), self._jobconf_for_step(spec.step)), needed
+        jobconf = merged(
+            self.get_hadoop_version(),
+            {**advised(spec, self.cluster), "mapreduce.job.name": self._job_key},
+            self._jobconf_for_step(spec.step),
+            quick_jvms(spec, partial(self._setting, spec.step)),
+            required(spec, self._job_dir, bind),
         )
         generic, streaming = self._cache_args({name: f"{self._job_dir}/{name}" for name in (_BUNDLE, _SPEC)})
         commands = {
@@ -289,27 +264,8 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             *("-inputformat", "lelb.Splits", "-partitioner", "lelb.Route"),
             *("-outputformat", "org.apache.hadoop.mapred.lib.NullOutputFormat"),
             *("-input", f"{self._job_dir}/splits", "-output", directory, "-mapper", commands["mapper"]),
-            *("-reducer", commands["reducer"] if reducers else "NONE"),
+            *("-reducer", "NONE" if spec.map_only else commands["reducer"]),
         ]
-
-    def _quick_jvms(self, spec: Spec) -> dict[str, str]:
-        """Our JVMs only move bytes. In a short task, the optimising compiler costs more than it wins."""
-        if max(split.size for split in spec.splits) > _SHORT_TASK_BYTES:
-            return {}
-        current = {name: self._setting(spec.step, name) for name in _JVM_OPTIONS}
-        flags = "-XX:+IgnoreUnrecognizedVMOptions -XX:+TieredCompilation -XX:TieredStopAtLevel=1"
-        return {
-            name: f"{flags} {value}" for name, value in current.items() if value or name == _JVM_OPTIONS[0]
-        }
-
-    def _overridden(self, jobconf: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-        """With one spelling of each name, this cluster's: Hadoop would pick between two at random."""
-        replaced = {spelling for name in changes for spelling in translate_jobconf_for_all_versions(name)}
-        kept = {name: value for name, value in jobconf.items() if name not in replaced}
-        return {
-            **kept,
-            **{translate_jobconf(name, self.get_hadoop_version()): value for name, value in changes.items()},
-        }
 
     def _libjar_args(self, ours: list[str]) -> list[str]:
         jars = [*ours, *(jar if is_uri(jar) else os.path.abspath(jar) for jar in self._libjar_paths())]
@@ -328,22 +284,6 @@ class HadoopRunner(ShippingRunner, HadoopJobRunner):  # type: ignore[misc]
             named = [*(("-cacheFile", uri) for uri in files), *(("-cacheArchive", uri) for uri in archives)]
             return [], [arg for pair in named for arg in pair]
         return ["-files", ",".join(files), *(["-archives", ",".join(archives)] if archives else [])], []
-
-    def _splits_file(self, spec: Spec) -> bytes:
-        framed_splits = [framed(len(spec.splits))]
-        for number, split in enumerate(spec.splits):
-            fields: list[str | int] = [number, self._full_names[spec.hosts[split.node]], split.size]
-            for piece in split.pieces:
-                source = spec.sources[piece.source]
-                start = first_byte(source, piece)
-                fields += [
-                    source.path,
-                    start,
-                    piece.end,
-                    "raw" if source.compression else "line" if start == piece.start else "next line",
-                ]
-            framed_splits.append(framed(*fields))
-        return b"".join(framed_splits)
 
     def _submit(self, command: list[str], step: int, own: dict[str, str], job_dir: str | None) -> list[bytes]:
         """Run a job to its end, and return the client's log."""

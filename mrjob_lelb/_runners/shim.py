@@ -7,14 +7,17 @@ import os
 import re
 import socket
 import subprocess
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from mrjob.fs.hadoop import HadoopFilesystem
 
 from mrjob_lelb._errors import LELBError, cause_of
-from mrjob_lelb._files import AnyFiles, HadoopFiles, copy_file
+from mrjob_lelb._files import copy_file
+from mrjob_lelb._hadoop_files import AnyFiles, HadoopFiles, framed
 from mrjob_lelb._runners.base import Cluster
 from mrjob_lelb._tasks.binding import short_host
+from mrjob_lelb._tasks.inputs import first_byte
+from mrjob_lelb._tasks.spec import Spec
 
 JAR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shim.jar")
 _DEFAULT_CONTAINER_MB = 1024
@@ -119,3 +122,21 @@ class ShimFilesystem(HadoopFilesystem):  # type: ignore[misc]
             copy_file(AnyFiles(self.shim.files), src, path)
         else:
             super().put(src, path)
+
+
+def splits_file(spec: Spec, full_names: Mapping[str, str]) -> bytes:
+    """The splits, as the shim's input format reads them."""
+    framed_splits = [framed(len(spec.splits))]
+    for number, split in enumerate(spec.splits):
+        fields: list[str | int] = [number, full_names[spec.hosts[split.node]], split.size]
+        for piece in split.pieces:
+            source = spec.sources[piece.source]
+            start = first_byte(source, piece)
+            fields += [
+                source.path,
+                start,
+                piece.end,
+                "raw" if source.compression else "line" if start == piece.start else "next line",
+            ]
+        framed_splits.append(framed(*fields))
+    return b"".join(framed_splits)

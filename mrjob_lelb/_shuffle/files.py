@@ -9,7 +9,7 @@ from functools import partial
 from typing import BinaryIO, Iterator, Sequence
 
 from mrjob_lelb._errors import LELBError, cause_of
-from mrjob_lelb._files import Files
+from mrjob_lelb._files import Files, side_by_side
 from mrjob_lelb._shuffle.store import Parcel, Ticket, redacted, retried
 
 
@@ -46,10 +46,14 @@ class FileStore:
         for ticket in tickets:
             host, attempt, offset = ticket.place.rsplit(" ", 2)
             ranges[f"{self._directory(host)}/{attempt}"].append((int(offset), ticket))
-        found: dict[Ticket, bytes] = {}
+
+        def read(path: str) -> dict[Ticket, bytes]:
+            return retried(partial(self._read, path, ranges[path]), (OSError,))
+
         with self._naming_faults():
-            for path, wanted in ranges.items():
-                found.update(retried(partial(self._read, path, wanted), (OSError,)))
+            found = {
+                ticket: data for some in side_by_side(read, list(ranges)) for ticket, data in some.items()
+            }
         return [found[ticket] for ticket in tickets]
 
     def check(self, hosts: Sequence[str]) -> None:

@@ -16,7 +16,8 @@ from functools import partial
 from typing import Any, BinaryIO, Callable, Iterator
 
 from mrjob_lelb._errors import DataError, LELBError, cause_of
-from mrjob_lelb._files import Files, HadoopFiles, LocalFiles, write_file
+from mrjob_lelb._files import Files, LocalFiles, write_file
+from mrjob_lelb._hadoop_files import HadoopFiles
 from mrjob_lelb._keytext import shorten
 from mrjob_lelb._shuffle import open_store
 from mrjob_lelb._tasks.binding import bind, short_host

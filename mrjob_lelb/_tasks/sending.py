@@ -31,6 +31,7 @@ class Sender:
         self._spec = spec
         self.split = split
         self._host = host
+        self._own_host = spec.hosts[spec.splits[split].node]  # by the plan
         self._stdout = stdout
         self._bind = bind
         self._tasks: Sequence[int] = ()
@@ -41,8 +42,14 @@ class Sender:
 
     def remote_first(self, units: Iterable[int]) -> list[int]:
         """MLSR's order: what is owned elsewhere travels while the node reduces its own."""
-        plan = self._spec.plan
-        return sorted(units, key=lambda unit: (not self._is_remote(unit), plan.units[unit].reducer, unit))
+
+        def turn(unit: int) -> tuple[bool, bool, int, int]:
+            reducer = self._spec.plan.units[unit].reducer
+            host = self._hosts[reducer]
+            # Each map starts with the host after its own, or they would all crowd one link.
+            return host == self._own_host, host < self._own_host, reducer, unit
+
+        return sorted(units, key=turn)
 
     def send(self, block: Block) -> None:
         reducer = self._spec.plan.units[block.unit].reducer
@@ -69,8 +76,7 @@ class Sender:
         self._stdout.flush()
 
     def _is_remote(self, unit: int) -> bool:
-        own = self._spec.hosts[self._spec.splits[self.split].node]
-        return self._hosts[self._spec.plan.units[unit].reducer] != own
+        return self._hosts[self._spec.plan.units[unit].reducer] != self._own_host
 
     def _list_stored(self, unit: int, label: Label, place: str) -> None:
         self._emit(self._spec.plan.units[unit].reducer, unit, STORED + label.encode() + place.encode())

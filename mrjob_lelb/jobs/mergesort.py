@@ -11,7 +11,7 @@ from mrjob.protocol import BytesProtocol, BytesValueProtocol
 from mrjob.step import MRStep
 
 if TYPE_CHECKING:
-    from mrjob_lelb._driver.tables import Sort
+    from mrjob_lelb._driver.sorting import Sort
     from mrjob_lelb._driver.workloads import Workload
 
 __all__ = ["MergeSort"]
@@ -63,7 +63,7 @@ class MergeSort(LELBJob):
         return super()._workload() if self._redefines(MergeSort) else self._sort()
 
     def _sort(self) -> Sort:
-        from mrjob_lelb._driver.tables import Sort
+        from mrjob_lelb._driver.sorting import Sort
 
         names = ("key", "separator", "numeric", "reverse", "header", "csv", "skip", "decimal_mark")
         return Sort(*(getattr(self.options, name) for name in names))
