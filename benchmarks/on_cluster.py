@@ -90,7 +90,7 @@ def stores() -> None:
         table("sort of mixed-300, 0.20.2", *ways)
         for rate in ("off", "50mbit"):
             jobs: dict[str, Job] = {name: ours(cluster, "sort", lines, *way) for name, way in ways.items()}
-            runs = race(jobs, ordered=True, rate=rate, rounds=1)
+            runs = race(jobs, ordered=True, rate=rate)
             row(f"link limit {rate}", *(spelled(runs[name]) for name in ways))
 
 
