@@ -14,6 +14,7 @@ from benchmarks import inputs
 from benchmarks.cluster import LELB
 from benchmarks.measuring import (
     ROUNDS,
+    Run,
     Runs,
     chosen,
     digest,
@@ -176,8 +177,6 @@ def limit() -> None:
 
 
 def memory() -> None:
-    """One run each, under --memory 256M."""
-
     def sort(size: int) -> tuple[list[object], str]:
         files = inputs.random_lines(300 * size, clustered=False)
         return ["sort", *files], digest_of([*SORT, "-S4G", *files])
@@ -191,6 +190,15 @@ def memory() -> None:
         lines = file.stat().st_size // 100
         return ["run", JOBS / "one_group.py", file], digest([b"%d\t%d\n" % (lines, lines * 99)])
 
+    def checked(name: str, args: list[object], expected: str) -> Run:
+        (OUT / "printed").unlink(missing_ok=True)
+        os.sync()  # or the run would wait for earlier writes
+        run = timed([LELB, *args, "--memory", "256M", "-o", OUT / "parts", "--overwrite"])
+        parts = sorted(OUT.glob("parts/part-*"))
+        require_same(name, expected, digest(piece for part in parts for piece in content(part)))
+        shutil.rmtree(OUT / "parts")
+        return run
+
     OUT.mkdir(parents=True, exist_ok=True)
     table("under `--memory 256M`", "a tenth", "all", "time ratio", "target")
     for name, case in (
@@ -198,23 +206,10 @@ def memory() -> None:
         ("30 million distinct words", words),
         ("one group of 1 GB", group),
     ):
-        runs = []
-        for size in (1, 10):
-            args, expected = case(size)
-            (OUT / "printed").unlink(missing_ok=True)
-            os.sync()  # or the run would wait for the peer's writes
-            runs.append(timed([LELB, *args, "--memory", "256M", "-o", OUT / "parts", "--overwrite"]))
-            parts = sorted(OUT.glob("parts/part-*"))
-            require_same(name, expected, digest(piece for part in parts for piece in content(part)))
-            shutil.rmtree(OUT / "parts")
-        ratio = runs[1].seconds / runs[0].seconds
-        row(
-            name,
-            spelled(runs[:1]),
-            spelled(runs[1:]),
-            f"{ratio:.1f}",
-            f"13: {'met' if ratio <= 13 else 'missed'}",
-        )
+        tenth, whole = ([checked(name, *made) for _ in range(ROUNDS)] for made in (case(1), case(10)))
+        ratio = median(whole) / median(tenth)
+        verdict = "met" if ratio <= 13 else "missed"
+        row(name, spelled(tenth), spelled(whole), f"{ratio:.1f}", f"13: {verdict}")
 
 
 def shapes() -> None:
