@@ -128,7 +128,7 @@ def test_ctrl_c_kills_the_job_and_leaves_nothing(cluster, tmp_path):
     assert not [name for name in ("stopped", "tmp/mrjob/") if name in cluster.listing("/")]
 
 
-def test_the_manuals_plain_streaming_command(cluster, tmp_path):
+def test_the_manuals_plain_streaming_command(cluster, bare_python, tmp_path):
     for name in ("mrjob_lelb", "streaming_scripts"):
         (tmp_path / name).symlink_to(ROOT / name)
     lelb("sample", "wordcount", WORDNET, "-o", tmp_path / "counts.tsv")
@@ -137,6 +137,8 @@ def test_the_manuals_plain_streaming_command(cluster, tmp_path):
     script = manual_command("hadoop jar").replace(
         "$STREAMING_JAR", str(cluster.home / "hadoop-streaming.jar")
     )
+    # A python3 that has the package installed would hide an archive that never arrives.
+    script = script.replace("python3", str(bare_python))
     cluster.run("bash", "-ec", f'cd "$0"\n{script}', tmp_path)
 
     assert sorted(cluster.cat("counted").splitlines()) == sorted(
