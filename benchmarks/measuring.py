@@ -81,14 +81,17 @@ def table(*headings: str) -> None:
     print("|" + "---|" * len(headings))
 
 
+def verdict(ratio: float, target: float | None) -> str:
+    return "" if target is None else f"{target:.3g}: {'met' if ratio <= target else 'missed'}"
+
+
 def ratio_table() -> None:
     table("work", "ours", "peer", "peer's time", "ratio", "target")
 
 
 def ratio_row(work: str, runs: Runs, peer: str, target: float | None = None, ours: str = "ours") -> None:
     ratio = median(runs[ours]) / median(runs[peer])
-    verdict = "" if target is None else f"{target:.3g}: {'met' if ratio <= target else 'missed'}"
-    row(work, spelled(runs[ours]), peer, spelled(runs[peer]), f"{ratio:.3f}", verdict)
+    row(work, spelled(runs[ours]), peer, spelled(runs[peer]), f"{ratio:.3f}", verdict(ratio, target))
 
 
 def digest(pieces: Iterable[bytes]) -> str:

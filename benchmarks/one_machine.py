@@ -27,6 +27,7 @@ from benchmarks.measuring import (
     spelled,
     table,
     timed,
+    verdict,
 )
 
 JOBS = Path(__file__).parent / "jobs"
@@ -154,12 +155,7 @@ def combine() -> None:
             {mode: [LELB, "run", JOBS / "word_count.py", file, "--combine", mode] for mode in modes}, 5
         )
         ratio = median(runs["auto"]) / min(median(runs["always"]), median(runs["never"]))
-        row(
-            name,
-            *(spelled(runs[mode]) for mode in modes),
-            f"{ratio:.2f}",
-            f"1.10: {'met' if ratio <= 1.1 else 'missed'}",
-        )
+        row(name, *(spelled(runs[mode]) for mode in modes), f"{ratio:.2f}", verdict(ratio, 1.1))
 
 
 def limit() -> None:
@@ -208,8 +204,7 @@ def memory() -> None:
     ):
         tenth, whole = ([checked(name, *made) for _ in range(ROUNDS)] for made in (case(1), case(10)))
         ratio = median(whole) / median(tenth)
-        verdict = "met" if ratio <= 13 else "missed"
-        row(name, spelled(tenth), spelled(whole), f"{ratio:.1f}", f"13: {verdict}")
+        row(name, spelled(tenth), spelled(whole), f"{ratio:.1f}", verdict(ratio, 13))
 
 
 def shapes() -> None:
