@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HADOOP ?= 0.20.2
 CLUSTER := hadoop_conf/test-cluster
-JAR := mrjob_lelb/_runners/shim.jar
+JAR := mrjob_lelb/_backends/hadoop/shim.jar
 
 .PHONY: run test lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all bench bench-cluster reproduce
 

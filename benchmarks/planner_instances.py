@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 
 import numpy
 
-from mrjob_lelb._plan import PLAIN_WORDS, Plan
+from mrjob_lelb._core.plan import PLAIN_WORDS, Plan
 from mrjob_lelb._planning.counts import Cell, Counts
 
 Table = Sequence[Sequence[int]]  # by key, then by node

@@ -10,8 +10,8 @@ from functools import partial
 
 from benchmarks import inputs
 from benchmarks.measuring import Run, in_turn, median, require_same, row, table
-from mrjob_lelb._runners.shim import Shim
-from mrjob_lelb._shuffle import Parcel, Ticket, open_store
+from mrjob_lelb._backends.hadoop.shim import Shim
+from mrjob_lelb._engine.stores import Parcel, Ticket, open_store
 
 STORES = {"files on HDFS": "hdfs:///store-reads", "objects in Redis": "redis://:open-sesame@worker2"}
 SIZES = (20_000, 200_000, 2_000_000)

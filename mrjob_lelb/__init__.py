@@ -7,10 +7,10 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from mrjob_lelb._adopt import LELBJob
-    from mrjob_lelb._api import Result, explain, plan, run, sample, sort, wordcount
-    from mrjob_lelb._errors import LELBError, UsageError
-    from mrjob_lelb._options import Options
+    from mrjob_lelb._api.adopt import LELBJob
+    from mrjob_lelb._api.commands import Result, explain, plan, run, sample, sort, wordcount
+    from mrjob_lelb._core.errors import LELBError, UsageError
+    from mrjob_lelb._core.options import Options
 
 __all__ = [
     "LELBError",
@@ -26,11 +26,16 @@ __all__ = [
     "wordcount",
 ]
 
-_HOMES = {"LELBJob": "_adopt", "LELBError": "_errors", "UsageError": "_errors", "Options": "_options"}
+_HOMES = {
+    "LELBJob": "_api.adopt",
+    "LELBError": "_core.errors",
+    "UsageError": "_core.errors",
+    "Options": "_core.options",
+}
 
 
 def __getattr__(name: str) -> _typing.Any:
     """Load on first use: tasks import this package on workers that have nothing but python3."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_importlib.import_module(f"{__name__}.{_HOMES.get(name, '_api')}"), name)
+    return getattr(_importlib.import_module(f"{__name__}.{_HOMES.get(name, '_api.commands')}"), name)

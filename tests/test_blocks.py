@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrjob_lelb._errors import LELBError
-from mrjob_lelb._plan import PLAIN_WORDS, unplanned
-from mrjob_lelb._tasks.blocks import Block
-from mrjob_lelb._tasks.inputs import Split
-from mrjob_lelb._tasks.receiving import deliveries
-from mrjob_lelb._tasks.sending import Sender
-from mrjob_lelb._tasks.spec import Spec
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.plan import PLAIN_WORDS, unplanned
+from mrjob_lelb._engine.blocks import Block
+from mrjob_lelb._engine.receiving import deliveries
+from mrjob_lelb._engine.sending import Sender
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._io.splits import Split
 
 seeded = settings(
     max_examples=int(os.environ.get("EXAMPLES", 300)), derandomize=True, deadline=None, database=None

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrjob_lelb._errors import LELBError
-from mrjob_lelb._limits import MAX_COUNTS_BYTES, MAX_NODES
-from mrjob_lelb._plan import PLAIN_WORDS
+from mrjob_lelb._core.ceilings import MAX_COUNTS_BYTES, MAX_NODES
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.plan import PLAIN_WORDS
 from mrjob_lelb._planning.counts import Cell, Counts, format_counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 

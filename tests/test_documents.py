@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrjob_lelb._documents import read_document, seal, write_document
-from mrjob_lelb._errors import LELBError
-from mrjob_lelb._keytext import escape, shorten, unescape
-from mrjob_lelb._limits import MAX_DOCUMENT_BYTES, MAX_REDUCERS
-from mrjob_lelb._plan import PLAIN_WORDS, load_plans, plan_for, save_plans
+from mrjob_lelb._core.ceilings import MAX_DOCUMENT_BYTES, MAX_REDUCERS
+from mrjob_lelb._core.documents import read_document, seal, write_document
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.keytext import escape, shorten, unescape
+from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, plan_for, save_plans
 from mrjob_lelb._planning.counts import read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 

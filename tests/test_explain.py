@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.planner_instances import as_counts
-from mrjob_lelb._documents import read_document, seal, write_document
-from mrjob_lelb._errors import LELBError, UsageError
-from mrjob_lelb._plan import PLAIN_WORDS, save_plans, unplanned
+from mrjob_lelb._core.documents import read_document, seal, write_document
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.plan import PLAIN_WORDS, save_plans, unplanned
 from mrjob_lelb._planning.counts import Cell, Counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._report.explain import FORMS, describe_plan, explain

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from mrjob_lelb._errors import UsageError
-from mrjob_lelb._plan import Unit
-from mrjob_lelb._tasks.mlsr import alpha_bound, cost_function, reduces_locally
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.mlsr import alpha_bound, cost_function, reduces_locally
+from mrjob_lelb._core.plan import Unit
 
 LINEAR = cost_function("n")
 

@@ -130,7 +130,7 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
     if origin == "wheel":
         run(sys.executable, "-m", "build", "--wheel", "--outdir", ".", source)
         (package,) = tmp_path.glob("*.whl")
-        assert "mrjob_lelb/_runners/shim.jar" in zipfile.ZipFile(package).namelist()
+        assert "mrjob_lelb/_backends/hadoop/shim.jar" in zipfile.ZipFile(package).namelist()
     else:
         run(
             "sh",

@@ -3,10 +3,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mrjob_lelb._backends.backend import Extent
+from mrjob_lelb._backends.hadoop.binding import announced_hosts, match
 from mrjob_lelb._driver.splits import located_splits
-from mrjob_lelb._runners.base import Extent
-from mrjob_lelb._tasks.binding import announced_hosts, match
-from mrjob_lelb._tasks.inputs import Source
+from mrjob_lelb._io.splits import Source
 
 HOSTS = ["a", "b", "c"]
 seeded = settings(derandomize=True, database=None, deadline=None)

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from mrjob_lelb._limits import MAX_LINE_BYTES
+from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
 from tests.support import JOBS, LELB, WORDNET, gnu_sort, joined, lelb, refusal, write
 
 RUNNERS = pytest.mark.parametrize("runner", ["inline", "local"])

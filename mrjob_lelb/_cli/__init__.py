@@ -7,9 +7,9 @@ import sys
 
 import click
 
+from mrjob_lelb._api.console import exit_code
 from mrjob_lelb._cli import planning, running
-from mrjob_lelb._console import exit_code
-from mrjob_lelb._errors import UsageError
+from mrjob_lelb._core.errors import UsageError
 
 
 @click.group(

@@ -6,7 +6,7 @@ from typing import Any, Callable, Iterable, TypeVar
 
 import click
 
-from mrjob_lelb._flags import Flag, flag_of
+from mrjob_lelb._core.flags import Flag, flag_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 

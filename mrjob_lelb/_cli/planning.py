@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from mrjob_lelb import _api
+from mrjob_lelb._api import commands as _api
 from mrjob_lelb._cli.flags import given, offering, quiet
-from mrjob_lelb._documents import write_whole
-from mrjob_lelb._errors import UsageError
-from mrjob_lelb._flags import PLANNING_FLAGS
-from mrjob_lelb._options import Options
-from mrjob_lelb._side_files import check_side_file
+from mrjob_lelb._core.documents import write_whole
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.flags import PLANNING_FLAGS
+from mrjob_lelb._core.options import Options
+from mrjob_lelb._driver.side_files import check_side_file
 
 
 @click.command()

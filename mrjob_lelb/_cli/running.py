@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from mrjob_lelb._api import as_args, job_named
+from mrjob_lelb._api.commands import as_args, job_named
+from mrjob_lelb._api.console import watch
 from mrjob_lelb._cli.flags import given, offering, quiet, stacked
-from mrjob_lelb._console import watch
-from mrjob_lelb._errors import UsageError
-from mrjob_lelb._flags import FLAGS, RUNNERS
-from mrjob_lelb._options import Options
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.flags import FLAGS, RUNNERS
+from mrjob_lelb._core.options import Options
 
 _OF_SAMPLING = {
     "reducers",
@@ -131,8 +131,8 @@ def sample(job: str, **values: Any) -> None:
 def _start(
     job: str, rest: tuple[str, ...], quiet: bool, verbose: bool, counts: str | None = None, **values: Any
 ) -> None:
-    from mrjob_lelb._driver.launch import launch
-    from mrjob_lelb._tasks.kernel import import_arrow_alone
+    from mrjob_lelb._api.launch import launch
+    from mrjob_lelb._engine.kernel import import_arrow_alone
 
     ours = {field.name: values.pop(field.name) for field in fields(Options) if field.name in values}
     options = Options(**given(ours))

@@ -5,23 +5,23 @@ from __future__ import annotations
 import contextlib
 from typing import BinaryIO, Iterator, Sequence
 
-from mrjob_lelb._documents import write_document, write_whole
+from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._core.documents import write_document, write_whole
+from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
+from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.plan import Plan, load_plans, save_plans
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.finishing import finish
 from mrjob_lelb._driver.inputs import Inputs, parts_as_sources
 from mrjob_lelb._driver.output import Destination
+from mrjob_lelb._driver.side_files import check_side_file
 from mrjob_lelb._driver.step import TunedStep
 from mrjob_lelb._driver.workloads import Workload
-from mrjob_lelb._errors import LELBError, UsageError, cause_of
-from mrjob_lelb._files import read_pieces, write_file
-from mrjob_lelb._options import Options
-from mrjob_lelb._plan import Plan, load_plans, save_plans
+from mrjob_lelb._engine.parts import part_name
+from mrjob_lelb._io.files import read_pieces, write_file
+from mrjob_lelb._io.splits import Source
 from mrjob_lelb._planning.counts import format_counts
 from mrjob_lelb._report.measured import Record
-from mrjob_lelb._runners.base import Runner
-from mrjob_lelb._side_files import check_side_file
-from mrjob_lelb._tasks.inputs import Source
-from mrjob_lelb._tasks.parts import part_name
 
 _REDUCERS_FOR_KEPT_COUNTS = 64  # kept counts may be planned for more reducers than this machine would use
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from itertools import chain
 from typing import Any, Callable, Iterable, Iterator
 
-from mrjob_lelb._files import read_pieces
-from mrjob_lelb._runners.base import Runner
-from mrjob_lelb._tasks.parts import first_lines, part_name
-from mrjob_lelb._tasks.spill import Spill, packed
+from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._engine.parts import first_lines, part_name
+from mrjob_lelb._engine.spill import Spill, packed
+from mrjob_lelb._io.files import read_pieces
 
 _MERGE_MEMORY = 64 << 20
 

@@ -6,12 +6,12 @@ import codecs
 import os
 from typing import BinaryIO, Iterator, Sequence
 
-from mrjob_lelb._errors import LELBError, cause_of
-from mrjob_lelb._files import Entry, is_uri, side_by_side
-from mrjob_lelb._limits import MAX_LINE_BYTES
-from mrjob_lelb._runners.base import Runner, TaskFailed
-from mrjob_lelb._tasks.inputs import COMPRESSIONS, Source, decompressed, naming_faults
-from mrjob_lelb._tasks.signatures import refuse_binary
+from mrjob_lelb._backends.backend import Runner, TaskFailed
+from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
+from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._io.files import Entry, is_uri, side_by_side
+from mrjob_lelb._io.signatures import refuse_binary
+from mrjob_lelb._io.splits import COMPRESSIONS, Source, decompressed, naming_faults
 
 _STDIN = "-"
 _HEAD_BYTES = 512

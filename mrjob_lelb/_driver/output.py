@@ -7,10 +7,10 @@ import os
 import re
 from typing import Iterable, Iterator
 
-from mrjob_lelb._errors import LELBError, cause_of
-from mrjob_lelb._files import copy_file, is_uri, write_file
-from mrjob_lelb._interrupts import uninterrupted
-from mrjob_lelb._runners.base import Runner
+from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._core.interrupts import uninterrupted
+from mrjob_lelb._io.files import copy_file, is_uri, write_file
 
 _OF_A_JOB = re.compile(r"\.?(part-([mr]-)?\d+(\.\w+)?|_SUCCESS)(\.crc)?|_logs|\.DS_Store")
 

@@ -10,15 +10,15 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Sequence
 
+from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.plan import unplanned
 from mrjob_lelb._driver.inputs import open_text
-from mrjob_lelb._files import is_uri, read_file, side_by_side, write_file
-from mrjob_lelb._options import Options
-from mrjob_lelb._plan import unplanned
+from mrjob_lelb._engine.parts import part_name
+from mrjob_lelb._engine.spec import Sample, Spec
+from mrjob_lelb._io.files import is_uri, read_file, side_by_side, write_file
+from mrjob_lelb._io.splits import Piece, Source, Split, naming_faults, read_from_files
 from mrjob_lelb._planning.counts import Cell, Counts
-from mrjob_lelb._runners.base import Runner
-from mrjob_lelb._tasks.inputs import Piece, Source, Split, naming_faults, read_from_files
-from mrjob_lelb._tasks.parts import part_name
-from mrjob_lelb._tasks.spec import Sample, Spec
 
 _MOST_BYTES = 32 << 20
 _LEAST_BYTES = 256 << 10

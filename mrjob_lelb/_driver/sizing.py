@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from mrjob_lelb._errors import UsageError
-from mrjob_lelb._limits import MAX_MAPS, MAX_REDUCERS
-from mrjob_lelb._options import Options
-from mrjob_lelb._runners.base import Runner
+from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_REDUCERS
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.options import Options
 
 SMALL_INPUT = 256 << 10  # below this, a second task or a sample costs more than it saves
 _LOCAL_MEMORY, _TASK_MEMORY = 1 << 30, 256 << 20

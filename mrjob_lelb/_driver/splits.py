@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from mrjob_lelb._runners.base import Extent
-from mrjob_lelb._tasks.inputs import Piece, Source, Split
+from mrjob_lelb._backends.backend import Extent
+from mrjob_lelb._io.splits import Piece, Source, Split
 
 # A node keeps what it stores up to this much over its fair share. Past it, waiting costs more than moving.
 _OVER_FAIR_SHARE = 1.15

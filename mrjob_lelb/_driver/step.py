@@ -10,26 +10,26 @@ from collections import Counter
 from dataclasses import replace
 from typing import Iterator, Sequence
 
+from mrjob_lelb._backends.backend import Counters, Runner, TaskFailed
+from mrjob_lelb._core.ceilings import MAX_MAPS_TIMES_REDUCERS
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.interrupts import uninterrupted
+from mrjob_lelb._core.keytext import escape
+from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.plan import Plan, plan_for, unplanned
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs import with_place
 from mrjob_lelb._driver.sampling import mean_record_bytes, samples_on_cluster, take_sample
 from mrjob_lelb._driver.splits import consecutive_splits, located_splits
 from mrjob_lelb._driver.workloads import Workload
-from mrjob_lelb._errors import LELBError, UsageError
-from mrjob_lelb._files import read_file, side_by_side
-from mrjob_lelb._interrupts import uninterrupted
-from mrjob_lelb._keytext import escape
-from mrjob_lelb._limits import MAX_MAPS_TIMES_REDUCERS
-from mrjob_lelb._options import Options
-from mrjob_lelb._plan import Plan, plan_for, unplanned
+from mrjob_lelb._engine.parts import lay_out
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.stores import is_redis, open_store
+from mrjob_lelb._io.files import read_file, side_by_side
+from mrjob_lelb._io.splits import Source
 from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.planner import make_plan
 from mrjob_lelb._report.measured import Record, drift_note, placement_note
-from mrjob_lelb._runners.base import Counters, Runner, TaskFailed
-from mrjob_lelb._shuffle import is_redis, open_store
-from mrjob_lelb._tasks.inputs import Source
-from mrjob_lelb._tasks.parts import lay_out
-from mrjob_lelb._tasks.spec import Spec
 
 _SMALL_LIMIT = 100_000
 _WORTH_BINDING = 0.10  # the share of the records that binding must keep local beyond what chance does

@@ -7,11 +7,11 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from mrjob.job import MRJob
 
-from mrjob_lelb._errors import UsageError
-from mrjob_lelb._runners.base import Runner
-from mrjob_lelb._tasks.inputs import Source
-from mrjob_lelb._tasks.spec import UserJob
-from mrjob_lelb._tasks.words.tokens import rank_of, word_of
+from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._engine.spec import UserJob
+from mrjob_lelb._io.splits import Source
+from mrjob_lelb._kinds.wordcount.tokens import rank_of, word_of
 
 _TASK_METHODS = ("run_mapper", "run_combiner", "run_reducer", "map_pairs", "combine_pairs", "reduce_pairs")
 
@@ -91,7 +91,7 @@ class UsersJob(Workload):
             raise UsageError(f"{self.name}.REDUCER_ROWS is {self._rows!r}: use 'per_key' or 'per_value'")
 
     def prepare(self, runner: Runner, step: int, sources: Sequence[Source]) -> Prepared:
-        from mrjob_lelb._tasks.user.step import shuffle_protocol
+        from mrjob_lelb._kinds.user.step import shuffle_protocol
 
         protocol = shuffle_protocol(self._job, step) if "reducer" in runner.steps[step] else None
         return Prepared({"job": "user", "class": self.name, "step": step + 1, "protocol": protocol}, sources)

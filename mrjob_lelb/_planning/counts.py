@@ -9,10 +9,10 @@ import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Sequence
 
-from mrjob_lelb._errors import LELBError
-from mrjob_lelb._keytext import escape, unescape
-from mrjob_lelb._limits import MAX_COUNTS_BYTES, MAX_NODES
-from mrjob_lelb._plan import PLAIN_WORDS
+from mrjob_lelb._core.ceilings import MAX_COUNTS_BYTES, MAX_NODES
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.keytext import escape, unescape
+from mrjob_lelb._core.plan import PLAIN_WORDS
 from mrjob_lelb._planning.tables import MAX_COUNT, read_table
 
 VERSION = 1

@@ -5,8 +5,8 @@ from __future__ import annotations
 import heapq
 from typing import Any, Sequence
 
-from mrjob_lelb._keytext import shorten
-from mrjob_lelb._plan import hadoop_hash
+from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._core.plan import hadoop_hash
 from mrjob_lelb._planning.balance import stretches
 from mrjob_lelb._planning.figures import tidy, tidy_lower_bound, tidy_upper_bound
 from mrjob_lelb._planning.lelb import Visit

@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Sequence
 
-from mrjob_lelb._errors import UsageError
-from mrjob_lelb._limits import MAX_NODES, MAX_REDUCERS
+from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.mlsr import COMBINE_MODES, Cost, cost_function
 from mrjob_lelb._planning.counts import Counts
-from mrjob_lelb._tasks.mlsr import COMBINE_MODES, Cost, cost_function
 
 ALGORITHMS = ("refined", "lelb", "hash")
 BALANCES = ("records", "bytes", "complexity")

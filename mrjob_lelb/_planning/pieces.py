@@ -6,11 +6,11 @@ from itertools import accumulate, chain
 from operator import sub
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._plan import Unit
+from mrjob_lelb._core.mlsr import reduces_locally
+from mrjob_lelb._core.plan import Unit
 from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.figures import tidy
 from mrjob_lelb._planning.goal import Goal
-from mrjob_lelb._tasks.mlsr import reduces_locally
 
 
 class Piece(NamedTuple):

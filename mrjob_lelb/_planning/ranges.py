@@ -7,8 +7,8 @@ from bisect import bisect_left
 from itertools import accumulate, groupby
 from typing import Iterable, Iterator, Sequence
 
-from mrjob_lelb._limits import MAX_UNITS
-from mrjob_lelb._plan import Unit
+from mrjob_lelb._core.ceilings import MAX_UNITS
+from mrjob_lelb._core.plan import Unit
 from mrjob_lelb._planning.balance import nearest
 from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.goal import Goal

@@ -9,9 +9,9 @@ from decimal import Decimal
 from itertools import chain, islice
 from typing import Iterator
 
-from mrjob_lelb._errors import LELBError
-from mrjob_lelb._keytext import escape, shorten
-from mrjob_lelb._limits import MAX_NODES
+from mrjob_lelb._core.ceilings import MAX_NODES
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.keytext import escape, shorten
 
 MAX_COUNT = 10**18
 _HEADER_WITHIN = 50  # lines

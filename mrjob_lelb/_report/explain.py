@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any, Mapping
 
-from mrjob_lelb._documents import read_document
-from mrjob_lelb._errors import LELBError, UsageError
-from mrjob_lelb._keytext import escape, unescape
-from mrjob_lelb._plan import Plan, plans_in
+from mrjob_lelb._core.documents import read_document
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.keytext import escape, unescape
+from mrjob_lelb._core.plan import Plan, plans_in
 from mrjob_lelb._report.advice import advise
 from mrjob_lelb._report.page import as_page
 from mrjob_lelb._report.subject import Step, of_plans, of_report

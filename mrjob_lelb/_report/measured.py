@@ -7,8 +7,8 @@ import time
 from collections import Counter
 from typing import Any, Iterator, Mapping, Sequence
 
-from mrjob_lelb._documents import seal
-from mrjob_lelb._tasks.spec import Spec
+from mrjob_lelb._core.documents import seal
+from mrjob_lelb._engine.spec import Spec
 
 Step = dict[str, Any]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
-from mrjob_lelb._errors import LELBError
-from mrjob_lelb._keytext import printable
-from mrjob_lelb._plan import Plan
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.keytext import printable
+from mrjob_lelb._core.plan import Plan
 
 # A shape is a type, a list of one shape, an object of shapes, or a tuple that adds None as a choice.
 # `float` is a figure of 0 or more, and `_Signed` one of any sign.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Iterator
 
-from mrjob_lelb._keytext import escape
+from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._report.measured import Record, Step, skew
 
 _HOSTS_LISTED = 6

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Iterable, Iterator
 
-from mrjob_lelb._adopt import LELBJob
+from mrjob_lelb._api.adopt import LELBJob
 
 # isort: split
 from mrjob.protocol import BytesProtocol, BytesValueProtocol
 from mrjob.step import MRStep
 
 if TYPE_CHECKING:
-    from mrjob_lelb._driver.sorting import Sort
     from mrjob_lelb._driver.workloads import Workload
+    from mrjob_lelb._kinds.sort.kind import Sort
 
 __all__ = ["MergeSort"]
 
@@ -45,7 +45,7 @@ class MergeSort(LELBJob):
         return [MRStep(mapper_init=self.mapper_init, mapper=self.mapper, reducer=self.reducer)]
 
     def mapper_init(self) -> None:
-        from mrjob_lelb._tasks.rows.order import Order
+        from mrjob_lelb._kinds.sort.order import Order
 
         if self.options.header or self.options.skip:
             raise ValueError("--header and --skip need the inline, local or hadoop runner")
@@ -63,7 +63,7 @@ class MergeSort(LELBJob):
         return super()._workload() if self._redefines(MergeSort) else self._sort()
 
     def _sort(self) -> Sort:
-        from mrjob_lelb._driver.sorting import Sort
+        from mrjob_lelb._kinds.sort.kind import Sort
 
         names = ("key", "separator", "numeric", "reverse", "header", "csv", "skip", "decimal_mark")
         return Sort(*(getattr(self.options, name) for name in names))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Iterable, Iterator
 
-from mrjob_lelb._adopt import LELBJob
-from mrjob_lelb._tasks.words.tokens import Tokens
+from mrjob_lelb._api.adopt import LELBJob
+from mrjob_lelb._kinds.wordcount.tokens import Tokens
 
 # isort: split
 from mrjob.protocol import BytesValueProtocol, StandardJSONProtocol

@@ -1,0 +1,63 @@
+"""A run as a terminal sees it: progress, a summary or one error, and the exit code."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from typing import TYPE_CHECKING, Callable
+
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.interrupts import interruptible
+
+if TYPE_CHECKING:
+    from mrjob_lelb._report.measured import Record
+
+Progress = Callable[[str], None]
+
+
+def exit_code(action: Callable[[], object], program: str = "mrjob-lelb") -> int:
+    try:
+        with interruptible():
+            action()
+            sys.stdout.flush()
+    except LELBError as error:
+        print(f"{program}: {_printable(str(error))}", file=sys.stderr)
+        _drop_unwritten_output()
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print(f"{program}: interrupted", file=sys.stderr)
+        _drop_unwritten_output()
+        return 130
+    except BrokenPipeError:
+        _drop_unwritten_output()
+    return 0
+
+
+def watch(run: Callable[[Progress], Record], quiet: bool) -> None:
+    from mrjob_lelb._report.summary import summary
+
+    began = time.monotonic()
+
+    def progress(text: str) -> None:
+        if not quiet and sys.stderr.isatty():
+            elapsed = f" ({time.monotonic() - began:.0f} s)" if text else ""
+            print(f"\r\x1b[K{text}{elapsed}", end="", file=sys.stderr, flush=True)
+
+    try:
+        record = run(progress)
+    finally:
+        progress("")
+    if not quiet and not record.reader_left:
+        print(summary(record), end="", file=sys.stderr)
+
+
+def _printable(message: str) -> str:
+    """File names and users' errors must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try a failed stdout again at exit, and complain."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

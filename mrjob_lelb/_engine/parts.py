@@ -1,0 +1,81 @@
+"""Output parts: which unit goes to which file."""
+
+from __future__ import annotations
+
+from typing import BinaryIO, Iterable, Sequence
+
+from mrjob_lelb._core.keytext import unescape
+from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._io.files import Files
+
+
+def part_name(number: int) -> str:
+    return f"part-{number:05d}"
+
+
+def lay_out(plan: Plan, ordered: bool) -> tuple[list[int], list[int]]:
+    """Return each unit's part and each part's reducer. Every reducer has a part, if an empty one."""
+    if not ordered:
+        return [unit.reducer for unit in plan.units], list(range(len(plan.reducers)))
+    parts: list[int] = []
+    writers: list[int] = []
+    for unit in plan.units:
+        if not writers or writers[-1] != unit.reducer:
+            writers.append(unit.reducer)
+        parts.append(len(writers) - 1)
+    return parts, writers + sorted(set(range(len(plan.reducers))).difference(writers))
+
+
+def first_lines(data: bytes, count: int) -> bytes:
+    end = 0
+    for _ in range(count):
+        end = data.index(b"\n", end) + 1
+    return data[:end]
+
+
+class Parts:
+    """One task's parts. Units are written in rising order, and only the rows that a limit can use."""
+
+    def __init__(self, spec: Spec, files: Files, directory: str, own: Iterable[int], of_unit: Sequence[int]):
+        self.rows = 0
+        self._spec = spec
+        self._files = files
+        self._directory = directory
+        self._of_unit = of_unit
+        self._unopened = sorted(own, reverse=True)
+        self._open_next()
+
+    @classmethod
+    def of_reducer(cls, spec: Spec, files: Files, directory: str, reducer: int) -> Parts:
+        of_unit, writers = lay_out(spec.plan, spec.ordered)
+        return cls(
+            spec, files, directory, (part for part, by in enumerate(writers) if by == reducer), of_unit
+        )
+
+    @property
+    def full(self) -> bool:
+        return self._spec.keep is not None and self.rows >= self._spec.keep
+
+    def write(self, data: bytes, rows: int, unit: int | None = None) -> None:
+        """Add whole lines: to a unit's part, or else to the current one."""
+        while unit is not None and self._part < self._of_unit[unit]:
+            self._stream.close()
+            self._open_next()
+        if self._spec.keep is not None and self.rows + rows > self._spec.keep:
+            rows = self._spec.keep - self.rows
+            data = first_lines(data, rows)
+        self._stream.write(data)
+        self.rows += rows
+
+    def close(self) -> None:
+        self._stream.close()
+        while self._unopened:
+            self._open_next()
+            self._stream.close()
+
+    def _open_next(self) -> None:
+        self._part = self._unopened.pop()
+        self._stream: BinaryIO = self._files.create(f"{self._directory}/{part_name(self._part)}")
+        if self._part == 0:
+            self._stream.write(unescape(self._spec.header))

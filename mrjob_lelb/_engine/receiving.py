@@ -1,0 +1,100 @@
+"""A reducer's side of the shuffle. It checks that exactly what the winning maps sent has arrived."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from itertools import chain, groupby
+from typing import Any, Iterable, Iterator, Tuple
+
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._engine import blocks
+from mrjob_lelb._engine.blocks import Address, Block, Label
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.stores import Store, Ticket
+
+Record = Tuple[Address, bytes, bytes]
+
+_FETCH_BYTES = 10 << 20
+
+
+def deliveries(lines: Iterable[bytes], spec: Spec, store: Store | None, tasks: int) -> Iterator[Delivery]:
+    """One delivery for each of the plan's reducers that this task stands for."""
+    records = map(blocks.parse_line, lines)
+    for seen, (reducer, own) in enumerate(groupby(records, lambda record: record[0].reducer)):
+        if seen and tasks >= len(spec.plan.reducers):
+            raise LELBError("one reducer got blocks meant for two: the maps disagree about the binding")
+        yield Delivery(spec, store, reducer, own)
+
+
+class Delivery:
+    """All that the maps sent to one of the plan's reducers."""
+
+    def __init__(self, spec: Spec, store: Store | None, reducer: int, records: Iterator[Record]) -> None:
+        self.reducer = reducer
+        self.manifests: dict[int, dict[str, Any]] = {}
+        self._store = store
+        self._fetch_bytes = min(_FETCH_BYTES, spec.memory // 16)
+        self._received: dict[int, Counter[str]] = defaultdict(Counter)
+        for address, kind, body in records:
+            if kind != blocks.MANIFEST:
+                records = chain([(address, kind, body)], records)
+                break
+            label, data = blocks.parse_label(body)
+            self.manifests[address.split] = json.loads(
+                label.unpack(address.unit, data, "the shuffle").payload
+            )
+        if set(self.manifests) != set(range(len(spec.splits))):
+            raise LELBError(f"reducer {reducer} heard from {len(self.manifests)} of {len(spec.splits)} maps")
+        self._blocks = self._fetched(records, store) if store else self._joined(records)
+
+    @property
+    def last_key(self) -> bytes | None:
+        """Under a pushed-down limit, the last key of which no map dropped rows."""
+        manifests = self.manifests.values()
+        return min((bytes.fromhex(m["last_key"]) for m in manifests if "last_key" in m), default=None)
+
+    def units(self) -> Iterator[tuple[int, Iterator[Block]]]:
+        return groupby(self._blocks, lambda block: block.unit)
+
+    def verify(self) -> None:
+        for _ in self._blocks:
+            pass
+        for split in {*self.manifests, *self._received}:
+            sent, received = self.manifests.get(split, {}).get("sent"), dict(self._received[split])
+            if sent != received:
+                raise LELBError(f"reducer {self.reducer}: map {split} sent {sent}, but {received} arrived")
+
+    def _joined(self, records: Iterable[Record]) -> Iterator[Block]:
+        fragments = []
+        for address, kind, body in records:
+            if kind == blocks.FRAGMENT:
+                fragments.append(body)
+                continue
+            label, last = self._accept(address, body)
+            data = blocks.unescape(b"".join([*fragments, last]))
+            fragments.clear()
+            yield label.unpack(address.unit, data, "the shuffle")
+
+    def _fetched(self, records: Iterable[Record], store: Store) -> Iterator[Block]:
+        wanted: list[tuple[int, Label, Ticket]] = []
+        size = 0
+        for address, _, body in records:
+            label, place = self._accept(address, body)
+            wanted.append((address.unit, label, Ticket(place.decode(), label.length)))
+            size += label.length
+            if size >= self._fetch_bytes:
+                yield from self._fetch(wanted, store)
+                wanted, size = [], 0
+        yield from self._fetch(wanted, store)
+
+    def _fetch(self, wanted: list[tuple[int, Label, Ticket]], store: Store) -> Iterator[Block]:
+        if wanted:
+            found = store.get(self.reducer, [ticket for _, _, ticket in wanted])
+            for (unit, label, _), data in zip(wanted, found):
+                yield label.unpack(unit, data, store.name)
+
+    def _accept(self, address: Address, body: bytes) -> tuple[Label, bytes]:
+        label, rest = blocks.parse_label(body)
+        self._received[address.split].update(blocks=1, rows=label.rows, bytes=label.length)
+        return label, rest

@@ -1,0 +1,150 @@
+"""A map's side of the shuffle."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections import Counter, deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, BinaryIO, Callable, Iterable, Sequence
+
+from mrjob_lelb._engine.blocks import MANIFEST, NO_UNIT, STORED, Address, Block, Label, bodies_of, pack
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.stores import Parcel, Store
+
+_PUT_BYTES = 1 << 20
+_IN_FLIGHT_BYTES = 20 << 20
+
+
+class Sender:
+    """Sends blocks to their reducers: in the task's output, or through a store with only their list there."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        split: int,
+        host: str,
+        stdout: BinaryIO,
+        store: Store | None,
+        bind: Callable[[], Sequence[int]],
+    ) -> None:
+        self._spec = spec
+        self.split = split
+        self._host = host
+        self._own_host = spec.hosts[spec.splits[split].node]  # by the plan
+        self._stdout = stdout
+        self._bind = bind
+        self._tasks: Sequence[int] = ()
+        self._sequence = 0
+        self._hosts = [spec.host_of(reducer) for reducer in range(len(spec.plan.reducers))]
+        self._sent: list[Counter[str]] = [Counter() for _ in self._hosts]
+        self._uploader = store and _Uploader(store, spec, self._list_stored)
+
+    def remote_first(self, units: Iterable[int]) -> list[int]:
+        """MLSR's order: what is owned elsewhere travels while the node reduces its own."""
+
+        def turn(unit: int) -> tuple[bool, bool, int, int]:
+            reducer = self._spec.plan.units[unit].reducer
+            host = self._hosts[reducer]
+            # Each map starts with the host after its own, or they would all crowd one link.
+            return host == self._own_host, host < self._own_host, reducer, unit
+
+        return sorted(units, key=turn)
+
+    def send(self, block: Block) -> None:
+        reducer = self._spec.plan.units[block.unit].reducer
+        label, data = pack(block, self._spec.compress and self._is_remote(block.unit))
+        self._sent[reducer].update(blocks=1, rows=block.rows, bytes=len(data))
+        if self._uploader:
+            self._uploader.add(Parcel(reducer, self._hosts[reducer], data), block.unit, label)
+        else:
+            for body in bodies_of(label, data):
+                self._emit(reducer, block.unit, body)
+
+    def finish(self, last_key: bytes | None, stats: Callable[[], dict[str, Any]]) -> None:
+        """Tell every reducer what it should have got. The map's figures ride along to the first."""
+        overlap = self._uploader.finish() if self._uploader else 0.0
+        self._tasks = self._tasks or self._bind()
+        for reducer, sent in enumerate(self._sent):
+            manifest: dict[str, Any] = {"host": self._host, "sent": sent}
+            if last_key is not None:
+                manifest["last_key"] = last_key.hex()
+            if reducer == 0:
+                manifest["stats"] = {**stats(), "overlap_seconds": overlap}
+            label, data = pack(Block(NO_UNIT, 0, json.dumps(manifest).encode()), compress=False)
+            self._emit(reducer, NO_UNIT, MANIFEST + label.encode() + data)
+        self._stdout.flush()
+
+    def _is_remote(self, unit: int) -> bool:
+        return self._hosts[self._spec.plan.units[unit].reducer] != self._own_host
+
+    def _list_stored(self, unit: int, label: Label, place: str) -> None:
+        self._emit(self._spec.plan.units[unit].reducer, unit, STORED + label.encode() + place.encode())
+
+    def _emit(self, reducer: int, unit: int, body: bytes) -> None:
+        # Bound at the first record, so that waiting for the reducers overlaps with mapping.
+        self._tasks = self._tasks or self._bind()
+        self._sequence += 1
+        address = Address(self._tasks[reducer], reducer, self.split, unit, self._sequence)
+        self._stdout.writelines((address.encode(), body, b"\n"))
+
+
+class _Uploader:
+    """Writes to a store in the background, with bounded bytes in flight."""
+
+    def __init__(self, store: Store, spec: Spec, stored: Callable[[int, Label, str], None]) -> None:
+        self._store = store
+        self._stored = stored
+        self._thread = ThreadPoolExecutor(1) if spec.overlap else None
+        self._most_in_flight = min(_IN_FLIGHT_BYTES, spec.memory // 8)
+        self._parcels: list[Parcel] = []
+        self._labels: list[tuple[int, Label]] = []
+        self._gathered = self._in_flight = 0
+        self._puts: deque[tuple[Future[list[str]], list[tuple[int, Label]]]] = deque()
+        self._sending_seconds = self._waiting_seconds = 0.0
+
+    def add(self, parcel: Parcel, unit: int, label: Label) -> None:
+        self._parcels.append(parcel)
+        self._labels.append((unit, label))
+        self._gathered += label.length
+        if self._gathered >= min(_PUT_BYTES, self._most_in_flight):
+            self._dispatch()
+        while self._puts and (self._in_flight > self._most_in_flight or self._puts[0][0].done()):
+            self._collect()
+
+    def finish(self) -> float:
+        """Return for how long sending and reducing overlapped."""
+        if self._parcels:
+            self._dispatch()
+        while self._puts:
+            self._collect()
+        self._store.finish()
+        if not self._thread:
+            return 0.0
+        self._thread.shutdown()
+        return max(self._sending_seconds - self._waiting_seconds, 0.0)
+
+    def _dispatch(self) -> None:
+        if self._thread:
+            put = self._thread.submit(self._put, self._parcels)
+        else:
+            put = Future()
+            put.set_result(self._put(self._parcels))
+        self._puts.append((put, self._labels))
+        self._in_flight += self._gathered
+        self._parcels, self._labels, self._gathered = [], [], 0
+
+    def _put(self, parcels: list[Parcel]) -> list[str]:
+        began = time.monotonic()
+        places = self._store.put(parcels)
+        self._sending_seconds += time.monotonic() - began
+        return places
+
+    def _collect(self) -> None:
+        put, labels = self._puts.popleft()
+        began = time.monotonic()
+        places = put.result()
+        self._waiting_seconds += time.monotonic() - began
+        for (unit, label), place in zip(labels, places):
+            self._in_flight -= label.length
+            self._stored(unit, label, place)

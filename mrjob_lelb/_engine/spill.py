@@ -1,0 +1,93 @@
+"""Sorted runs on disk, for a unit that outgrows the memory budget."""
+
+from __future__ import annotations
+
+import heapq
+import os
+import tempfile
+from typing import Any, Callable, Iterable, Iterator, TypeVar
+
+from mrjob_lelb._engine.blocks import Block
+
+T = TypeVar("T")
+
+# What a row costs in memory beside its bytes: offsets, indices or a Python object.
+ROW_OVERHEAD = 32
+
+
+def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Consecutive items, in lists that end once they weigh `limit`."""
+    group: list[T] = []
+    held = 0
+    for item in items:
+        group.append(item)
+        held += weight(item)
+        if held >= limit:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group
+
+
+def packed(lines: Iterable[bytes], size: int) -> Iterator[tuple[bytes, int]]:
+    """Lines as pieces of about `size` bytes, each with its number of rows."""
+    for group in gathered(lines, lambda line: len(line) + ROW_OVERHEAD, size):
+        yield b"\n".join([*group, b""]), len(group)
+
+
+class Spill:
+    """All runs share one nameless file in the task's directory, so nothing is ever left behind."""
+
+    def __init__(self, memory: int, directory: str = ".") -> None:
+        self._memory = memory
+        self._directory = directory
+        self._runs: list[tuple[int, int]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._runs)
+
+    def add(self, run: bytes) -> None:
+        self.add_pieces([run])
+
+    def add_pieces(self, run: Iterable[bytes]) -> None:
+        if not self._runs:
+            self._file = tempfile.TemporaryFile(dir=self._directory)  # noqa: SIM115
+        start = self._file.tell()
+        self._file.writelines(run)
+        self._runs.append((start, self._file.tell()))
+
+    def merged(self, key: Callable[[bytes], Any] | None) -> Iterator[bytes]:
+        """The lines of all runs in order, without their LF. Equal keys keep the order of the runs."""
+        with self._file:
+            self._file.flush()
+            yield from heapq.merge(*(self._lines(*run) for run in self._runs), key=key)
+
+    def _lines(self, start: int, end: int) -> Iterator[bytes]:
+        step = max(min(self._memory // 8 // len(self._runs), 1 << 18), 1 << 12)
+        unfinished: list[bytes] = []
+        for offset in range(start, end, step):
+            *lines, rest = os.pread(self._file.fileno(), min(step, end - offset), offset).split(b"\n")
+            if lines:
+                lines[0] = b"".join([*unfinished, lines[0]])
+                unfinished.clear()
+            unfinished.append(rest)
+            yield from lines
+
+
+def sorted_in_runs(
+    blocks: Iterable[Block], sort: Callable[[bytes], bytes], spill: Spill, limit: int
+) -> tuple[bytes, int] | None:
+    """A unit's lines in order and its number of rows, or None where they went to `spill` as runs."""
+
+    def weight(block: Block) -> int:
+        return len(block.payload) + block.rows * ROW_OVERHEAD
+
+    for group in gathered(blocks, weight, limit):
+        fits = not spill and sum(map(weight, group)) < limit
+        data, rows = b"".join([block.payload for block in group]), sum(block.rows for block in group)
+        group.clear()
+        if fits:
+            return sort(data), rows
+        spill.add(sort(data))
+        del data
+    return None

@@ -1,0 +1,1 @@
+"""File systems, codecs and formats."""

@@ -1,0 +1,41 @@
+"""The one table of leading signatures. It only refuses: nothing is decoded or unpacked because of it."""
+
+from __future__ import annotations
+
+import re
+
+from mrjob_lelb._core.errors import LELBError
+
+_UNPACK = "unpack it first"
+_EXPORT = "export it as text first"
+_SIGNATURES = (
+    (rb"\xff\xfe\0\0|\0\0\xfe\xff", "UTF-32 text", "convert it with: iconv -f UTF-32 -t UTF-8"),
+    (rb"\xff\xfe|\xfe\xff", "UTF-16 text", "convert it with: iconv -f UTF-16 -t UTF-8"),
+    (rb"\x1f\x8b\x08", "gzip data", "unpack it, or give the file the suffix .gz"),
+    (rb"BZh[1-9]1AY&SY", "bzip2 data", "unpack it, or give the file the suffix .bz2"),
+    (rb"PK(\x03\x04|\x05\x06|\x07\x08)", "a zip archive (or a workbook)", "unpack it, or save it as CSV"),
+    (rb"\xfd7zXZ\0", "xz data", _UNPACK),
+    (rb"\x28\xb5\x2f\xfd", "Zstandard data", _UNPACK),
+    (rb"\x04\x22\x4d\x18", "LZ4 data", _UNPACK),
+    (rb"\x89LZO\0", "LZO data", _UNPACK),
+    (rb"\xff\x06\0\0sNaPpY", "Snappy data", _UNPACK),
+    (rb"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", _UNPACK),
+    (rb"Rar!\x1a\x07", "a RAR archive", _UNPACK),
+    (rb".{257}ustar(\x0000|  \0)", "a tar archive", _UNPACK),
+    (rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Office document", _EXPORT),
+    (rb"%PDF-\d", "a PDF document", _EXPORT),
+    (rb"SQLite format 3\0", "an SQLite database", _EXPORT),
+    (rb"PAR1\x15", "a Parquet file", _EXPORT),
+    (rb"ARROW1\0\0", "an Arrow file", _EXPORT),
+    (rb"Obj\x01", "an Avro file", _EXPORT),
+    (rb"SEQ[\x04-\x06]", "a Hadoop SequenceFile", "export it with: hadoop fs -text"),
+    (rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}\0", "an image", "leave it out of the input"),
+    (rb"\x7fELF|\xca\xfe\xba\xbe", "a compiled program", "leave it out of the input"),
+)
+
+
+def refuse_binary(name: str, head: bytes) -> None:
+    """Raise if the first bytes of a file show that it is not text that we can read."""
+    for signature, kind, advice in _SIGNATURES:
+        if re.match(signature, head, re.DOTALL):
+            raise LELBError(f"{name}: this is {kind}; {advice}")

@@ -1,0 +1,127 @@
+"""Merge Sort: the local reduce sorts a run, and the final reduce merges the runs of a unit."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter, defaultdict
+from typing import Iterable, Iterator
+
+from mrjob_lelb._engine.blocks import Block
+from mrjob_lelb._engine.combiner import ConditionalCombiner
+from mrjob_lelb._engine.kernel import Kernel, Seen, load_twin
+from mrjob_lelb._engine.parts import Parts, first_lines
+from mrjob_lelb._engine.receiving import Delivery
+from mrjob_lelb._engine.sending import Sender
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spill import ROW_OVERHEAD, Spill, gathered, packed, sorted_in_runs
+from mrjob_lelb._io.splits import Batch, Chunk, batches
+from mrjob_lelb._kinds.sort.order import BadRow, Order
+from mrjob_lelb._kinds.sort.routing import Routing
+from mrjob_lelb._kinds.sort.stdlib import Engine
+
+
+class SortKernel(Kernel):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        self._order = Order(spec.plan.key)
+        self._routing = Routing(spec.plan)
+        self._engine: Engine = load_twin("sort", spec.kernel).Engine(self._order, self._routing.cuts)
+        self.name = self._engine.name
+        self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
+        self._held_bytes = 0
+
+    def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
+        combiner = ConditionalCombiner(self.spec, merging=True)
+        # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
+        buffer_bytes = self.spec.map_buffer_bytes // (4 if self.spec.overlap else 1)
+        remaining = batches(chunks, self.spec.batch_bytes)
+        if self.spec.push_down and self.spec.keep is not None:
+            self._hold(self._first_rows(remaining, self.spec.keep))
+        for batch in remaining:
+            with _naming_rows(batch):
+                self.tally["input_records"] += self._hold(batch.data)
+            if self._held_bytes >= buffer_bytes:
+                self._flush(sender, combiner)
+        self._flush(sender, combiner)
+        self.tally["records"] = self.tally["input_records"]
+        for key in self._order.keys:
+            self.tally[f"field {key.field}"] = self._order.most_fields >= key.field
+            self.tally[f"number {key.field}"] = key.field in self._order.numbers_in
+            self.tally[f"unread {key.field}"] = key.field in self._order.unread_digits_in
+
+    def reduce(self, delivery: Delivery, parts: Parts) -> None:
+        for unit, blocks in delivery.units():
+            if parts.full:
+                return
+            for data, rows in self._sorted(blocks):
+                first = data[: data.index(b"\n") + 1]
+                if rows > 1 and len(first) * rows == len(data) and data.endswith(b"\n" + first):
+                    self.note_keys([(rows, first[:-1])])
+                parts.write(data, rows, unit)
+
+    def sample(self, chunks: Iterable[Chunk]) -> Seen:
+        records: Counter[bytes] = Counter()
+        sizes: Counter[bytes] = Counter()
+        key_of = self._order.key or bytes
+        for batch in batches(chunks, self.spec.batch_bytes):
+            with _naming_rows(batch):
+                for line, count in Counter(batch.data.split(b"\n")[:-1]).items():
+                    key = key_of(line)
+                    records[key] += count
+                    sizes[key] += count * (len(line) + 1)
+        return Seen(records, sizes)
+
+    def _first_rows(self, remaining: Iterator[Batch], keep: int) -> bytes:
+        """The rows that can be among the first `keep`. Stops reading once they outgrow the buffer."""
+        kept: list[bytes] = []
+        rows = size = 0
+        last: bytes | None = None
+        for batch in remaining:
+            with _naming_rows(batch):
+                if last is None:
+                    found = self._engine.sort(batch.data)
+                    read = found.count(b"\n")
+                else:  # a row with the last key is that very line, so it adds nothing
+                    found, read = self._engine.below(batch.data, last)
+            self.tally["input_records"] += read
+            kept.append(found)
+            rows, size = rows + found.count(b"\n"), size + len(found)
+            full = size + rows * ROW_OVERHEAD > self.spec.reduce_buffer_bytes
+            if rows >= keep and (last is None or rows >= 2 * keep or full):
+                best = first_lines(self._engine.sort(b"".join(kept)), keep)
+                kept, rows, size = [best], keep, len(best)
+                last = (self._order.key or bytes)(best[best.rfind(b"\n", 0, -1) + 1 : -1])
+            if size + rows * ROW_OVERHEAD > self.spec.reduce_buffer_bytes * 0.75:
+                break
+        data = b"".join(kept)
+        return first_lines(self._engine.sort(data), keep) if rows > keep else data
+
+    def _hold(self, data: bytes) -> int:
+        total = 0
+        for found in self._engine.partition(data) if data else ():
+            for unit, lines, rows in self._routing.route(*found):
+                self._held[unit].append((lines, rows))
+                self._held_bytes += len(lines) + 256  # the slice's own size
+                total += rows
+        return total
+
+    def _flush(self, sender: Sender, combiner: ConditionalCombiner) -> None:
+        for unit in sender.remote_first(self._held):
+            for pieces in gathered(self._held.pop(unit), lambda piece: len(piece[0]), self.spec.batch_bytes):
+                data = b"".join([lines for lines, _ in pieces])
+                rows = sum(rows for _, rows in pieces)
+                sender.send(Block(unit, rows, self._engine.sort(data) if combiner.wants(unit) else data))
+        self._held_bytes = 0
+
+    def _sorted(self, blocks: Iterable[Block]) -> Iterator[tuple[bytes, int]]:
+        spill = Spill(self.spec.memory)
+        whole = sorted_in_runs(blocks, self._engine.sort, spill, self.spec.reduce_buffer_bytes)
+        return iter([whole]) if whole else packed(spill.merged(self._order.key), self.spec.batch_bytes)
+
+
+@contextlib.contextmanager
+def _naming_rows(batch: Batch) -> Iterator[None]:
+    try:
+        yield
+    except BadRow as error:
+        raise batch.error_at(error.line, str(error)) from None

@@ -1,0 +1,126 @@
+"""WordCount: the local reduce and the final reduce are both sums."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from itertools import groupby
+from typing import Iterable, Iterator
+
+from mrjob_lelb._engine.blocks import Block
+from mrjob_lelb._engine.combiner import ConditionalCombiner
+from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel, Seen, load_twin
+from mrjob_lelb._engine.parts import Parts
+from mrjob_lelb._engine.receiving import Delivery
+from mrjob_lelb._engine.sending import Sender
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spill import Spill, gathered, packed
+from mrjob_lelb._io.splits import Chunk, batches
+from mrjob_lelb._kinds.wordcount.stdlib import Words
+from mrjob_lelb._kinds.wordcount.tokens import Tokens, rank_of, word_of
+
+# A batch that keeps more than this share of its rows makes the combiner look at its units at once.
+_BARELY_SHRUNK = 0.9
+
+
+class WordKernel(Kernel):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        twin = load_twin("wordcount", spec.kernel)
+        self.name = twin.NAME
+        self._table: type[Words] = twin.Words
+        self._count_lines = twin.count_lines
+        self._tokens = Tokens(spec.plan.key)
+
+    def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
+        combiner = ConditionalCombiner(self.spec)
+        held: list[Words] = []
+        size = 0
+        for batch in batches(chunks, self.spec.batch_bytes):
+            words = self._table.found_in(batch.data, self._tokens)
+            records = len(words)
+            self.tally.update(input_records=self._count_lines(batch.data), records=records)
+            if not records:
+                continue
+            in_vain = False
+            if combiner.wants_most:
+                words = words.summed()
+                in_vain = self.spec.combine == "auto" and len(words) > records * _BARELY_SHRUNK
+            held.append(words)
+            size += words.size
+            if self.spec.push_down:
+                held = [self._first(held, combiner)]
+                size, in_vain = held[0].size * 2, False
+            if size >= self._buffer_bytes(combiner) or in_vain:
+                self._flush(held, sender, combiner)
+                size = 0
+        self._flush(held, sender, combiner)
+
+    def reduce(self, delivery: Delivery, parts: Parts) -> None:
+        ranked = Spill(self.spec.memory)
+        for unit, blocks in delivery.units():
+            if parts.full:
+                return
+            for words in self._totals(blocks):
+                self.note_keys((count, word) for word, count in words.most_frequent(TOP_KEYS).pairs())
+                if self.spec.by_count and self.spec.keep:
+                    ranked.add(words.most_frequent(self.spec.keep).lines())
+                else:
+                    parts.write(words.sorted().lines(), len(words), unit)
+        for data, rows in packed(ranked.merged(rank_of), self.spec.batch_bytes) if ranked else ():
+            parts.write(data, rows)
+            if parts.full:
+                return
+
+    def sample(self, chunks: Iterable[Chunk]) -> Seen:
+        records: Counter[bytes] = Counter()
+        for batch in batches(chunks, self.spec.batch_bytes):
+            records.update(self._tokens.words(batch.data))
+        return Seen(records, {word: count * (len(word) + 1) for word, count in records.items()})
+
+    def _buffer_bytes(self, combiner: ConditionalCombiner) -> int:
+        """Every flush sends the common words again, so holding more pays while sums shrink them."""
+        return min(self.spec.memory // 4, 128 << 20) if combiner.wants_most else self.spec.map_buffer_bytes
+
+    def _first(self, held: list[Words], combiner: ConditionalCombiner) -> Words:
+        first = self._table.joined(held).first(self.spec.keep or 1)
+        return first.summed() if combiner.wants_most else first
+
+    def _flush(self, held: list[Words], sender: Sender, combiner: ConditionalCombiner) -> None:
+        if not held:
+            return
+        all_summed = combiner.wants_most
+        if all_summed and len(held) > 1:
+            held[:] = [self._table.joined(held).summed()]
+        units: dict[int, list[Words]] = defaultdict(list)
+        while held:
+            for unit, words in held.pop().by_unit(self.spec.plan):
+                units[unit].append(words)
+        for unit in sender.remote_first(units):
+            words = self._table.joined(units.pop(unit))
+            if all_summed or combiner.wants(unit):
+                words = words if all_summed else words.summed()
+                combiner.observe(unit, words.total, len(words))
+            sender.send(Block(unit, len(words), words.encode()))
+        combiner.flushed()
+
+    def _totals(self, blocks: Iterable[Block]) -> Iterator[Words]:
+        """A unit's words, each once. If they come in several tables, those are in order."""
+        limit = self.spec.reduce_buffer_bytes
+        spill = Spill(self.spec.memory)
+        held: list[Words] = []
+        tables = (self._table.decode(block.payload, block.rows) for block in blocks)
+        for group in gathered(tables, lambda words: words.size, limit // 2):
+            if held and held[0].size >= limit:
+                spill.add(held.pop().sorted().lines())
+            held = [self._table.joined(held + group).summed()]
+            group.clear()
+        if not spill:
+            yield from held
+            return
+        spill.add(held.pop().sorted().lines())
+        totals = (
+            (word, sum(int(line[len(word) + 1 :]) for line in lines))
+            for word, lines in groupby(spill.merged(word_of), word_of)
+        )
+        for pairs in gathered(totals, lambda pair: len(pair[0]) + 128, self.spec.batch_bytes):
+            yield self._table.of(pairs)

@@ -1,0 +1,1 @@
+"""The only user of mrjob's private names, which is why mrjob is pinned."""
