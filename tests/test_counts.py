@@ -141,7 +141,7 @@ def test_a_sample_survives_windows_but_not_a_cut_or_an_edit(read):
             read(content[:length])
     for damaged, cause in [
         (content.replace(b"\t10\t", b"\t11\t"), "cut short or edited"),
-        (content.replace(b"counts 1", b"counts 2"), "format 2 is newer"),
+        (content.replace(b"counts 2", b"counts 3"), "format 3 is newer"),
         (content[content.index(b"node\t") :], "preamble is missing"),
     ]:
         with pytest.raises(LELBError, match=cause):

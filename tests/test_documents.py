@@ -75,7 +75,7 @@ def test_a_damaged_plan_is_refused_with_the_cause(path, damage, cause):
         ({"units": [{"start": "a", "reducer": 0}]}, "its ranges are out of order"),
         ({"units": [{"start": "", "reducer": 0, "records": -1}]}, "a unit has a negative"),
         ({"units": [{"start": "", "reducer": 0, "holders": 0}]}, "a unit has a share above 1, or no holder"),
-        ({"hashed": True, "key": {"job": "sort"}}, "a sort cannot be hashed"),
+        ({"hashed": True, "traits": {"ordered": True}}, "a sort cannot be hashed"),
     ],
 )
 def test_a_plan_that_could_misroute_is_refused_despite_its_checksum(path, plan, change, cause):

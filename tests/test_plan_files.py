@@ -78,7 +78,7 @@ def test_sampling_is_seeded_and_stays_within_its_bytes(tmp_path):
     counts = sampled(1)
     assert counts == sampled(1) != sampled(2)
     assert 0.08 < float(counts.partition("# fraction ")[2].split()[0]) <= 40 * 1024 / WORDNET.stat().st_size
-    assert sum(float(row.split("\t")[2]) for row in counts.splitlines()[6:]) == pytest.approx(9000, rel=0.1)
+    assert sum(float(row.split("\t")[2]) for row in counts.splitlines()[7:]) == pytest.approx(9000, rel=0.1)
 
 
 def test_a_tiny_input_is_planned_only_on_request(tmp_path):

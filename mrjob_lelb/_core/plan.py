@@ -12,6 +12,7 @@ from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS, MAX_UNITS
 from mrjob_lelb._core.documents import read_document, seal, write_document
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, unescape
+from mrjob_lelb._core.traits import UNSTATED, Traits, traits_from_json, traits_in_version_1
 
 PLAIN_WORDS: dict[str, Any] = {"job": "wordcount", "lower": False, "pattern": None}
 
@@ -47,6 +48,11 @@ class Plan:
     units: Sequence[Unit]
     hashed: bool = False
     facts: dict[str, Any] = field(default_factory=dict)  # for `explain`; no task reads them
+    traits: Traits = UNSTATED
+
+    def __post_init__(self) -> None:
+        if self.traits is UNSTATED:
+            object.__setattr__(self, "traits", traits_in_version_1(self.key["job"]))
 
     @cached_property
     def cuts(self) -> list[bytes]:
@@ -70,6 +76,7 @@ class Plan:
     def to_json(self) -> dict[str, Any]:
         return {
             "key": self.key,
+            "traits": self.traits._asdict(),
             "algorithm": self.algorithm,
             "hashed": self.hashed,
             "nodes": list(self.nodes),
@@ -80,10 +87,13 @@ class Plan:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Plan:
-        return cls(**{**stored, "units": [_unit_from_json(unit) for unit in stored["units"]]})
+        traits = traits_from_json(stored["traits"]) if "traits" in stored else UNSTATED
+        return cls(
+            **{**stored, "traits": traits, "units": [_unit_from_json(unit) for unit in stored["units"]]}
+        )
 
 
-def unplanned(key: dict[str, Any], nodes: Sequence[str], reducers: int) -> Plan:
+def unplanned(key: dict[str, Any], nodes: Sequence[str], reducers: int, traits: Traits = UNSTATED) -> Plan:
     """The plan that needs no counts: everything to one reducer, or else hashing."""
     return Plan(
         key,
@@ -92,6 +102,7 @@ def unplanned(key: dict[str, Any], nodes: Sequence[str], reducers: int) -> Plan:
         [reducer % len(nodes) for reducer in range(reducers)],
         [Unit(b"", reducer) for reducer in range(reducers)],
         hashed=reducers > 1,
+        traits=traits,
     )
 
 
@@ -146,7 +157,7 @@ def _fault(plan: Plan) -> str | None:
             return f"{count:,} {name}, where 1 to {limit:,} are allowed"
     if plan.units[0].start or plan.cuts != sorted(plan.cuts):
         return "its ranges are out of order"
-    if plan.hashed and plan.key["job"] == "sort":
+    if plan.hashed and plan.traits.ordered:
         return "a sort cannot be hashed"
     if not all(type(node) is int and 0 <= node < len(plan.nodes) for node in plan.reducers):
         return "a reducer is on no node"

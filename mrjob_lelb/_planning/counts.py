@@ -13,12 +13,13 @@ from mrjob_lelb._core.ceilings import MAX_COUNTS_BYTES, MAX_NODES
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, unescape
 from mrjob_lelb._core.plan import PLAIN_WORDS
+from mrjob_lelb._core.traits import UNSTATED, Traits, traits_from_json, traits_in_version_1
 from mrjob_lelb._planning.tables import MAX_COUNT, read_table
 
-VERSION = 1
+VERSION = 2
 _MARK = b"# mrjob-lelb counts "
 _HEADER = "node\tkey\tcount\tbytes\treduced"
-_PREAMBLE_LINES = 5
+_PREAMBLE = {1: ("key", "fraction", "nodes"), 2: ("key", "traits", "fraction", "nodes")}  # by version
 _DEEPEST_KEY = 6  # a plan must be able to hold the key definition
 
 
@@ -38,6 +39,11 @@ class Counts:
     # The share of the input that was read. None for a bare table, whose keys are literal and whole.
     # In a large sample, a light key may stand for the light keys that follow it.
     fraction: float | None = None
+    traits: Traits = UNSTATED
+
+    def __post_init__(self) -> None:
+        if self.traits is UNSTATED:
+            object.__setattr__(self, "traits", traits_in_version_1(self.key["job"]))
 
 
 def format_counts(counts: Counts) -> bytes:
@@ -45,6 +51,7 @@ def format_counts(counts: Counts) -> bytes:
     names = [_spell_node(name) for name in counts.nodes]
     lines = [
         f"# key {json.dumps(counts.key)}",
+        f"# traits {json.dumps(counts.traits._asdict())}",
         f"# fraction {json.dumps(counts.fraction)}",
         f"# nodes {json.dumps(list(counts.nodes))}",
         _HEADER,
@@ -94,17 +101,18 @@ def _read_sample(path: str, content: bytes) -> Counts:
             f"{path}: counts format {int(version)} is newer than this release reads; upgrade mrjob-lelb"
         )
     checksum, _, body = rest.rstrip(b"\n").partition(b"\n")
-    if version != b"%d" % VERSION or checksum != b"# checksum " + _checksum(body):
+    if version not in (b"1", b"2") or checksum != b"# checksum " + _checksum(body):
         raise LELBError(f"{path}: the counts were cut short or edited: their checksum does not match")
 
     lines = body.decode(errors="replace").split("\n")
+    preamble = _PREAMBLE[int(version)]
     try:
-        key, fraction, nodes = _read_preamble(lines)
+        key, traits, fraction, nodes = _read_preamble(lines, preamble)
     except (ValueError, LookupError, RecursionError) as error:
         raise LELBError(f"{path}: malformed preamble: {error}") from None
     numbers = {_spell_node(name): node for node, name in enumerate(nodes)}
     cells: dict[bytes, dict[int, Cell]] = {}
-    for number, line in enumerate(lines[4:], _PREAMBLE_LINES + 2):
+    for number, line in enumerate(lines[len(preamble) + 1 :], len(preamble) + 4):
         try:
             name, spelled, records, size, reduced = line.split("\t")
             cell = Cell(float(records), float(size), float(reduced))
@@ -113,16 +121,17 @@ def _read_sample(path: str, content: bytes) -> Counts:
             cells.setdefault(unescape(spelled), {})[numbers[name]] = cell
         except (ValueError, KeyError):
             raise LELBError(f"{path}:{number}: expected a listed node, a key and three figures") from None
-    return Counts(key, nodes, cells, fraction)
+    return Counts(key, nodes, cells, fraction, traits)
 
 
-def _read_preamble(lines: list[str]) -> tuple[dict[str, Any], float | None, list[str]]:
-    key, fraction, nodes = (
-        json.loads(lines[place].removeprefix(f"# {name} "))
-        for place, name in enumerate(("key", "fraction", "nodes"))
-    )
-    if not isinstance(key, dict) or key.get("job") not in ("wordcount", "sort", "user"):
-        raise ValueError("the key definition names no known job")
+def _read_preamble(
+    lines: list[str], names: Sequence[str]
+) -> tuple[dict[str, Any], Traits, float | None, list[str]]:
+    stated = {name: json.loads(line.removeprefix(f"# {name} ")) for name, line in zip(names, lines)}
+    key, fraction, nodes = stated["key"], stated["fraction"], stated["nodes"]
+    if not isinstance(key, dict) or not isinstance(key.get("job"), str):
+        raise ValueError("the key definition names no job")
+    traits = traits_from_json(stated["traits"]) if "traits" in stated else traits_in_version_1(key["job"])
     if _depth(key) > _DEEPEST_KEY:
         raise ValueError(f"the key definition is nested deeper than the limit of {_DEEPEST_KEY} levels")
     if fraction is not None and not (isinstance(fraction, (int, float)) and 0 <= fraction <= 1):
@@ -131,9 +140,9 @@ def _read_preamble(lines: list[str]) -> tuple[dict[str, Any], float | None, list
         raise ValueError("the nodes are not a list of names")
     if not 1 <= len(set(nodes)) == len(nodes) <= MAX_NODES:
         raise ValueError(f"{len(nodes):,} nodes, where 1 to {MAX_NODES:,} distinct ones are allowed")
-    if lines[3] != _HEADER:
+    if lines[len(names)] != _HEADER:
         raise ValueError("the header is missing")
-    return key, fraction, nodes
+    return key, traits, fraction, nodes
 
 
 def _depth(value: Any) -> int:

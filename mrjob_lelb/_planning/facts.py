@@ -55,7 +55,7 @@ def reducer_facts(
         }
         for key in _hottest(columns, pieces, key_loads, sum(loads) / len(reducers))
     ]
-    if not columns.sorting and len(reducers) > 1:
+    if not columns.traits.ordered and len(reducers) > 1:
         falling = heapq.nlargest(_HASHED_KEYS, range(len(key_loads)), key=key_loads.__getitem__)
         baseline = _hashed(columns, pieces, reducers, {key: pieces[piece_of[key]] for key in falling})
     else:
@@ -71,7 +71,7 @@ def reducer_facts(
 
 def _hottest(columns: Columns, pieces: Sequence[Piece], key_loads: list[float], fair: float) -> list[int]:
     """The keys with most records, and the heaviest if no reducer should carry that much."""
-    if columns.sorting:  # most of its keys are single rows, so only those that it spreads are news
+    if columns.traits.ordered:  # most of its keys are single rows, so only those that it spreads are news
         spread = sorted({a.first for a, b in zip(pieces, pieces[1:]) if a.first == b.first})
         return heapq.nlargest(_HOT_KEYS, spread, key=columns.records.__getitem__)
     keys = heapq.nlargest(_HOT_KEYS, range(len(key_loads)), key=columns.records.__getitem__)

@@ -9,6 +9,7 @@ from typing import Sequence
 from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.mlsr import COMBINE_MODES, Cost, cost_function
+from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._planning.counts import Counts
 
 ALGORITHMS = ("refined", "lelb", "hash")
@@ -35,8 +36,8 @@ class Goal:
         """What a load counts."""
         return self.balance or ("complexity" if self.complexity else "records")
 
-    def cost(self, sorting: bool) -> Cost:
-        return cost_function(self.complexity or ("nlogn" if sorting else "n"))
+    def cost(self, traits: Traits) -> Cost:
+        return cost_function(self.complexity or ("nlogn" if traits.ordered else "n"))
 
     def check(self, counts: Counts) -> None:
         """Refuse a goal that is wrong, or that these counts cannot serve."""

@@ -30,11 +30,11 @@ class Columns:
 
     def __init__(self, counts: Counts, goal: Goal, keys: Sequence[bytes]) -> None:
         self.keys = keys
-        self.sorting = counts.key["job"] == "sort"
+        self.traits = counts.traits
         # A sort's local reduce removes no record, and a bare table does not say what one would leave.
-        self.shrinks = not self.sorting and counts.fraction is not None and goal.combine != "never"
+        self.shrinks = self.traits.shrinks and counts.fraction is not None and goal.combine != "never"
         self._goal = goal
-        self._f = goal.cost(self.sorting)
+        self._f = goal.cost(self.traits)
         rows = list(map(counts.cells.__getitem__, keys))
         cells = list(chain.from_iterable(map(dict.values, rows)))
         self._offsets = [0, *accumulate(map(len, rows))]
@@ -59,7 +59,7 @@ class Columns:
         if self._goal.measure == "bytes":
             return self.sizes(first, end, combined)
         arriving = self.arriving(first, end, combined)
-        if self._goal.measure == "complexity" and not self.sorting:
+        if self._goal.measure == "complexity" and not self.traits.ordered:
             return [self._f(records) if records else 0 for records in arriving]
         return arriving
 
@@ -107,7 +107,9 @@ class Columns:
         if parts > 1:
             held = {node: count / parts for node, count in held.items()}
         load = sum(self.loads(first, end, combined)) / parts
-        if self.sorting and self._goal.measure == "complexity":  # rows are sorted by the unit, not by the key
+        if (
+            self.traits.ordered and self._goal.measure == "complexity"
+        ):  # rows are sorted by the unit, not by the key
             load = self._f(load)
         unit = unit._replace(arriving=unit.reduced if combined else unit.records, load=tidy(load))
         return Piece(first, end, unit, held, load, sum(self.sizes(first, end, combined)) / parts, combined)

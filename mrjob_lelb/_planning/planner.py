@@ -29,7 +29,7 @@ _WORTH_MORE_PARTS = 0.03  # the least share of the records that must be won to c
 
 def make_plan(counts: Counts, goal: Goal) -> Plan:
     goal.check(counts)
-    if goal.algorithm == "hash" and counts.key["job"] != "sort":
+    if goal.algorithm == "hash" and not counts.traits.ordered:
         return _hashed_plan(counts, goal)
     ranges = Ranges(counts, goal, goal.reducers or len(counts.nodes))
     columns, pieces = ranges.columns, ranges.pieces
@@ -49,13 +49,15 @@ def make_plan(counts: Counts, goal: Goal) -> Plan:
             outcome = assess(problem, owners, goal.tolerance)
         else:
             outcome = refine(problem, owners, goal.tolerance, THOROUGH if counts.fraction is None else QUICK)
-            in_order = _in_key_order(counts, columns, pieces, problem, outcome) if columns.sorting else None
+            in_order = (
+                _in_key_order(counts, columns, pieces, problem, outcome) if counts.traits.ordered else None
+            )
             if in_order is not None and in_order != outcome.owners:
                 outcome = outcome._replace(owners=in_order)
                 facts["in_key_order"] = True
-        reducer_of = share_out(problem.loads, outcome.owners, reducers, columns.sorting, goal.tolerance)
+        reducer_of = share_out(problem.loads, outcome.owners, reducers, counts.traits.ordered, goal.tolerance)
 
-    if counts.fraction is None and not columns.sorting and len(pieces) < len(columns.keys):
+    if counts.fraction is None and not counts.traits.ordered and len(pieces) < len(columns.keys):
         outcome = _bounded_by_keys(columns, pieces, problem, outcome)
     facts = {**node_facts(problem, outcome), **reducer_facts(columns, pieces, reducer_of, reducers), **facts}
     return _plan(counts, goal, reducers, ranges.units(reducer_of), facts, hashed=False)
@@ -136,10 +138,12 @@ def _plan(
 ) -> Plan:
     asked = {
         "job": counts.key["job"],
+        "traits": counts.traits._asdict(),
         "nodes": list(counts.nodes),
         "fraction": counts.fraction,
         "balance": goal.measure,
         "combine": goal.combine,
         "tolerance": int(goal.tolerance) if goal.tolerance == int(goal.tolerance) else goal.tolerance,
     }
-    return Plan(counts.key, goal.algorithm, list(counts.nodes), reducers, units, hashed, {**asked, **facts})
+    facts = {**asked, **facts}
+    return Plan(counts.key, goal.algorithm, list(counts.nodes), reducers, units, hashed, facts, counts.traits)

@@ -72,7 +72,7 @@ class Ranges:
             previous = piece
         if gap is not None:
             units.append(Unit(gap, units[-1].reducer if units else 0))
-        if self.columns.sorting:  # every reducer writes a part, if only an empty one
+        if self.columns.traits.ordered:  # every reducer writes a part, if only an empty one
             last = keys[-1] if keys else b""
             beyond = b"\xff" if last < b"\xff" else last + b"\0\0"
             idle = set(range(self._reducers)).difference(unit.reducer for unit in units)
@@ -128,7 +128,7 @@ class Ranges:
         edges = sorted(cuts)
         for first, end in zip(edges, edges[1:]):
             parts = 1
-            if self.columns.sorting and end - first == 1:
+            if self.columns.traits.ordered and end - first == 1:
                 parts = max(min(round(weights[first] / fair), self._sightings(offset + first)), 1)
             yield from [self.columns.piece(offset + first, offset + end, parts)] * parts
 

@@ -34,7 +34,7 @@ def node_capacities(reducers: Sequence[int], stated: Sequence[float] | None, nod
 
 
 def share_out(
-    loads: Sequence[float], owners: Sequence[int], reducers: Sequence[int], sorting: bool, tolerance: float
+    loads: Sequence[float], owners: Sequence[int], reducers: Sequence[int], ordered: bool, tolerance: float
 ) -> list[int]:
     """Each unit's reducer, which is one of its owner's."""
     reducers_on: dict[int, list[int]] = {}
@@ -45,19 +45,19 @@ def share_out(
         units_on.setdefault(node, []).append(unit)
     chosen = [0] * len(loads)
     for node, units in units_on.items():
-        places = _even_out([loads[unit] for unit in units], len(reducers_on[node]), sorting, tolerance)
+        places = _even_out([loads[unit] for unit in units], len(reducers_on[node]), ordered, tolerance)
         for unit, place in zip(units, places):
             chosen[unit] = reducers_on[node][place]
     return chosen
 
 
-def _even_out(loads: list[float], reducers: int, sorting: bool, tolerance: float) -> list[int]:
+def _even_out(loads: list[float], reducers: int, ordered: bool, tolerance: float) -> list[int]:
     if reducers == 1:
         return [0] * len(loads)
     equal = [1.0] * reducers
     in_order = stretches(loads, equal)
     lowest = max(sum(loads) / reducers, max(loads))
-    if sorting or heaviest(loads, in_order, equal) <= lowest * (1 + tolerance / 2):
+    if ordered or heaviest(loads, in_order, equal) <= lowest * (1 + tolerance / 2):
         return in_order
     mixed = level(loads, longest_first(loads, equal), equal, lowest * (1 + tolerance / 50))
     return min(in_order, mixed, key=lambda places: heaviest(loads, places, equal))

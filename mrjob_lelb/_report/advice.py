@@ -33,7 +33,7 @@ def _key_too_big(step: Step) -> Iterator[str]:
         return
     load, key = max(hot, default=(0, ""))
     total, trivial = sum(loads), bool(reducers) and load < _FEW_RECORDS
-    if trivial or facts.get("job") == "sort" or not 0 < _UNEVEN * total / len(loads) < load:
+    if trivial or step.traits.ordered or not 0 < _UNEVEN * total / len(loads) < load:
         return
     if facts.get("combine") in ("never", "paper"):
         remedy = "Use --combine auto, so that the maps reduce it locally"

@@ -54,7 +54,7 @@ def heading(step: Step) -> str:
 
 def baseline_name(step: Step) -> str:
     """What `--algorithm hash` does for this job."""
-    return "plain ranges" if step.facts["job"] == "sort" else "hashing"
+    return "plain ranges" if step.traits.ordered else "hashing"
 
 
 def series(step: Step) -> list[Series]:
@@ -68,7 +68,7 @@ def series(step: Step) -> list[Series]:
         measure = "cost" if facts["balance"] == "complexity" else facts["balance"]
         if not reducers or measure != "records":
             found.append(Series("planned", "plan", measure, facts["reducer_loads"]))
-        same = step.algorithm == "hash" or (facts["job"] == "sort" and len(facts["nodes"]) == 1)
+        same = step.algorithm == "hash" or (step.traits.ordered and len(facts["nodes"]) == 1)
         if not same and len(facts["reducer_loads"]) > 1:
             name = baseline_name(step) + (", estimated" if facts["hash"]["estimate"] or reducers else "")
             found.append(Series("baseline", name, measure, facts["hash"]["reducer_loads"]))

@@ -8,12 +8,14 @@ from typing import Any, Mapping, Sequence
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import printable
 from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._core.traits import Traits, traits_in_version_1
 
 # A shape is a type, a list of one shape, an object of shapes, or a tuple that adds None as a choice.
 # `float` is a figure of 0 or more, and `_Signed` one of any sign.
 _Signed = object()
 _FACTS = {
     "job": str,
+    "traits": (dict.fromkeys(Traits._fields, bool), None),
     "nodes": [str],
     "fraction": (float, None),
     "balance": str,
@@ -80,6 +82,11 @@ class Step:
     measured: Mapping[str, Any] = field(default_factory=dict)  # empty for a plan
     units: int | None = None
 
+    @property
+    def traits(self) -> Traits:
+        stated = self.facts.get("traits")
+        return Traits(**stated) if stated else traits_in_version_1(self.facts.get("job", ""))
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -102,7 +109,7 @@ def of_plans(name: str, plans: Sequence[Plan]) -> Subject:
         job = _conform(plans[0].key["job"], str, "job") if plans else "a job with no shuffle"
     except ValueError as error:
         raise LELBError(f"{name}: malformed plan: {error}") from None
-    return Subject(f"Plan for {'your job' if job == 'user' else job}", [], steps)
+    return Subject(f"Plan for {'your job' if plans and plans[0].traits.users_code else job}", [], steps)
 
 
 def of_report(name: str, report: Mapping[str, Any]) -> Subject:
