@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from benchmarks.planner_instances import as_counts, score, skewed_table
 from mrjob_lelb._core.ceilings import MAX_UNITS
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.plan import PLAIN_WORDS, hadoop_hash, load_plans, save_plans
+from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, save_plans
+from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._planning.counts import Cell, Counts, format_counts, read_counts
 from mrjob_lelb._planning.planner import ALGORITHMS, Goal, make_plan
 from mrjob_lelb._report.explain import FORMS, explain

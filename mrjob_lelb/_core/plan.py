@@ -1,24 +1,26 @@
-"""The plan, routing by it, and the partition file that stores it. Standard library only."""
+"""The plan, which says which reducer gets which keys, and its file. Standard library only."""
 
 from __future__ import annotations
 
 import json
 from bisect import bisect_right
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Mapping, NamedTuple, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS, MAX_UNITS
 from mrjob_lelb._core.documents import read_document, seal, write_document
 from mrjob_lelb._core.errors import LELBError
-from mrjob_lelb._core.keytext import escape, unescape
+from mrjob_lelb._core.keytext import escape, printable, unescape
+from mrjob_lelb._core.plan_check import PlanFault, check_plan
+from mrjob_lelb._core.routing import Range, hadoop_hash, striped_router
 from mrjob_lelb._core.traits import UNSTATED, Traits, traits_from_json, traits_in_version_1
 
 PLAIN_WORDS: dict[str, Any] = {"job": "wordcount", "lower": False, "pattern": None}
 
 
 class Unit(NamedTuple):
-    """The keys from `start` up to the next unit's start. The figures are estimates for the whole input."""
+    """Keys from `start` up to the next start, or a stripe of them. Figures are estimates for the input."""
 
     start: bytes
     reducer: int
@@ -30,15 +32,25 @@ class Unit(NamedTuple):
     share: float = 1  # β, the largest share of the records on one node
     holders: int = 1  # m, the nodes that hold any
     key: bytes | None = None  # the only key that the counts had here, if there was just one
+    stripe: int | None = None  # the lowest hash that it takes, if its range is striped
+    bound: bytes | None = None  # the lowest value that it takes, if it is a later piece of sorted values
+
+
+class Pieces(NamedTuple):
+    """Where a split key goes. The pieces are meant to be of equal size."""
+
+    units: Sequence[int]  # one for each piece, on as many reducers; they hold no other key
+    bounds: Sequence[bytes]  # under sorted values, the lowest value of each piece after the first
 
 
 @dataclass(frozen=True)
 class Plan:
     """Units assigned to reducers, and reducers to nodes, for one step of a job.
 
-    The first unit starts at the empty key, so every key has a unit. In a sort, units that share a
-    start share the rows with exactly that key. A `hashed` plan has one unit per reducer, and routes
-    as Hadoop's HashPartitioner does.
+    The first unit starts at the empty key, so every key has a unit. Units that share a start are the
+    stripes of a range, or else the pieces of one key. Either way, a reducer that reads its units in
+    rising order sees its keys in order. A `hashed` plan has one unit per reducer, and routes as Hadoop's
+    HashPartitioner does.
     """
 
     key: dict[str, Any]  # the key definition
@@ -49,20 +61,59 @@ class Plan:
     hashed: bool = False
     facts: dict[str, Any] = field(default_factory=dict)  # for `explain`; no task reads them
     traits: Traits = UNSTATED
+    placed: Mapping[bytes, int] = field(default_factory=dict)  # heavy keys, each with a stripe of its range
 
     def __post_init__(self) -> None:
         if self.traits is UNSTATED:
             object.__setattr__(self, "traits", traits_in_version_1(self.key["job"]))
 
     @cached_property
+    def in_key_order(self) -> bool:
+        """Whether unit after unit gives the keys in order. If not, only each reducer's units do."""
+        return not self.hashed and all(unit.stripe is None for unit in self.units)
+
+    @cached_property
     def cuts(self) -> list[bytes]:
+        """Where each unit after the first starts. They alone route a plan that is in key order."""
         return [unit.start for unit in self.units[1:]]
 
-    def unit_of(self, key: bytes) -> int:
-        """The unit of a key; of units that share a start, the last."""
+    @cached_property
+    def ranges(self) -> list[Range]:
+        ranges = []
+        first = 0
+        for start, sharing in groupby(self.units, lambda unit: unit.start):
+            stripes = [unit.stripe or 0 for unit in sharing]
+            ranges.append(Range(start, first, stripes[1:]))
+            first += len(stripes)
+        return ranges
+
+    @cached_property
+    def unit_of(self) -> Callable[[bytes], int]:
+        """The function that gives a key's unit; of a split key's pieces, the last."""
+        if self.in_key_order:
+            return partial(bisect_right, self.cuts)
         if self.hashed:
-            return hadoop_hash(key) % len(self.units)
-        return bisect_right(self.cuts, key)
+            return partial(_hashed_unit, len(self.units))
+        return striped_router(self.ranges, self.placed)
+
+    @cached_property
+    def pieces(self) -> dict[bytes, Pieces]:
+        """The split keys of a splittable job."""
+        found = {}
+        for start, first, stripes in self.ranges if self.traits.splittable and not self.hashed else ():
+            if stripes and self.units[first].stripe is None:
+                units = range(first, first + len(stripes) + 1)
+                bounds = [self.units[unit].bound for unit in units]
+                found[start] = Pieces(units, tuple(bound for bound in bounds if bound is not None))
+        return found
+
+    def with_bounds(self, bounds: Mapping[bytes, Sequence[bytes]]) -> Plan:
+        """The same plan, in which the sorted values of these split keys are cut at these bounds."""
+        units = list(self.units)
+        for key, values in bounds.items():
+            for unit, value in zip(self.pieces[key].units[1:], values):
+                units[unit] = units[unit]._replace(bound=value)
+        return replace(self, units=units)
 
     def owner(self, unit: int) -> int:
         return self.reducers[self.units[unit].reducer]
@@ -82,15 +133,19 @@ class Plan:
             "nodes": list(self.nodes),
             "reducers": list(self.reducers),
             "units": [_unit_to_json(unit) for unit in self.units],
+            "placed": {escape(key): unit for key, unit in self.placed.items()},
             "facts": self.facts,
         }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Plan:
-        traits = traits_from_json(stored["traits"]) if "traits" in stored else UNSTATED
-        return cls(
-            **{**stored, "traits": traits, "units": [_unit_from_json(unit) for unit in stored["units"]]}
-        )
+        """Reads version 1 too, which has no traits and places no keys."""
+        converted = {
+            "traits": traits_from_json(stored["traits"]) if "traits" in stored else UNSTATED,
+            "units": [_unit_from_json(unit) for unit in stored["units"]],
+            "placed": {unescape(key): unit for key, unit in stored.get("placed", {}).items()},
+        }
+        return cls(**{**stored, **converted})
 
 
 def unplanned(key: dict[str, Any], nodes: Sequence[str], reducers: int, traits: Traits = UNSTATED) -> Plan:
@@ -106,11 +161,18 @@ def unplanned(key: dict[str, Any], nodes: Sequence[str], reducers: int, traits: 
     )
 
 
-def hadoop_hash(key: bytes, start: int = 1) -> int:
-    """Hadoop's hash of signed bytes. HashPartitioner starts at 1, KeyFieldBasedPartitioner at 0."""
-    for byte in memoryview(key).cast("b"):
-        start = (start * 31 + byte) & 0x7FFFFFFF
-    return start
+def _hashed_unit(units: int, key: bytes) -> int:
+    return hadoop_hash(key) % units
+
+
+def _unit_to_json(unit: Unit) -> dict[str, Any]:
+    stated = ((name, value) for name, value in unit._asdict().items() if value is not None)
+    return {name: escape(value) if isinstance(value, bytes) else value for name, value in stated}
+
+
+def _unit_from_json(stored: Mapping[str, Any]) -> Unit:
+    spelled = {name: unescape(stored[name]) for name in ("start", "key", "bound") if name in stored}
+    return Unit(**{**stored, **spelled})
 
 
 def save_plans(path: str, plans: Sequence[Plan]) -> None:
@@ -125,11 +187,12 @@ def load_plans(path: str) -> list[Plan]:
 def plans_in(path: str, document: Mapping[str, Any]) -> list[Plan]:
     try:
         plans = [Plan.from_json(step) for step in document["steps"]]
-        fault = next(filter(None, map(_fault, plans)), None)
+        for plan in plans:
+            check_plan(plan)
+    except PlanFault as fault:
+        raise LELBError(f"{path}: malformed plan: {fault}") from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        fault = f"{type(error).__name__}: {error}"
-    if fault:
-        raise LELBError(f"{path}: malformed plan: {fault}")
+        raise LELBError(printable(f"{path}: malformed plan: {type(error).__name__}: {error}")) from None
     return plans
 
 
@@ -139,43 +202,3 @@ def plan_for(path: str, plans: Sequence[Plan], key: Mapping[str, Any]) -> Plan:
             return plan
     made_for = " and ".join(json.dumps(plan.key) for plan in plans) or "no step"
     raise LELBError(f"{path}: the plan is for another key definition: {made_for}, not {json.dumps(key)}")
-
-
-def _fault(plan: Plan) -> str | None:
-    if not isinstance(plan.key["job"], str) or not isinstance(plan.algorithm, str):
-        return "it names no job or no algorithm"
-    if not isinstance(plan.nodes, list) or not all(isinstance(name, str) for name in plan.nodes):
-        return "its nodes are not a list of names"
-    if not isinstance(plan.reducers, list) or not isinstance(plan.facts, dict):
-        return "its reducers or facts are of the wrong type"
-    for name, count, limit in (
-        ("nodes", len(plan.nodes), MAX_NODES),
-        ("reducers", len(plan.reducers), MAX_REDUCERS),
-        ("units", len(plan.units), MAX_UNITS),
-    ):
-        if not 1 <= count <= limit:
-            return f"{count:,} {name}, where 1 to {limit:,} are allowed"
-    if plan.units[0].start or plan.cuts != sorted(plan.cuts):
-        return "its ranges are out of order"
-    if plan.hashed and plan.traits.ordered:
-        return "a sort cannot be hashed"
-    if not all(type(node) is int and 0 <= node < len(plan.nodes) for node in plan.reducers):
-        return "a reducer is on no node"
-    if not all(type(unit.reducer) is int and 0 <= unit.reducer < len(plan.reducers) for unit in plan.units):
-        return "a unit has no reducer"
-    if not all(0 <= figure < 1e300 for unit in plan.units for figure in unit[2:-1]):
-        return "a unit has a negative or endless figure"
-    if not all(unit.share <= 1 <= unit.holders for unit in plan.units):
-        return "a unit has a share above 1, or no holder"
-    return None
-
-
-def _unit_to_json(unit: Unit) -> dict[str, Any]:
-    stored = {**unit._asdict(), "start": escape(unit.start)}
-    key = stored.pop("key")
-    return stored if key is None else {**stored, "key": escape(key)}
-
-
-def _unit_from_json(stored: Mapping[str, Any]) -> Unit:
-    key = unescape(stored["key"]) if "key" in stored else None
-    return Unit(**{**stored, "start": unescape(stored["start"]), "key": key})

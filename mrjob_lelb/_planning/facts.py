@@ -6,7 +6,7 @@ import heapq
 from typing import Any, Sequence
 
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._core.plan import hadoop_hash
+from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._planning.balance import stretches
 from mrjob_lelb._planning.figures import tidy, tidy_lower_bound, tidy_upper_bound
 from mrjob_lelb._planning.lelb import Visit

@@ -30,6 +30,7 @@ class Goal:
     balance: str | None = None  # default: complexity if one is named, else records
     capacities: Sequence[float] | None = None  # relative, one per node; default: its number of reducers
     unit_bytes: int = 8 << 20  # ranges are cut to about this size or less, so that a reducer can hold one
+    stripes: bool = False
 
     @property
     def measure(self) -> str:

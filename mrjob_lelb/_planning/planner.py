@@ -7,7 +7,8 @@ from itertools import accumulate
 from typing import Any, Sequence
 
 from mrjob_lelb._core.keytext import escape
-from mrjob_lelb._core.plan import Plan, Unit, hadoop_hash
+from mrjob_lelb._core.plan import Plan, Unit
+from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._planning.balance import stretches
 from mrjob_lelb._planning.bounds import SLACK, lowest_heaviest
 from mrjob_lelb._planning.counts import Counts

@@ -1,0 +1,96 @@
+"""What a stored plan must hold to, so that it routes every key to one place and keeps the keys in order."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import TYPE_CHECKING, Sequence
+
+from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS, MAX_UNITS
+from mrjob_lelb._core.routing import HASHES
+
+if TYPE_CHECKING:
+    from mrjob_lelb._core.plan import Plan, Unit
+
+
+class PlanFault(Exception):
+    """Says what is wrong with a plan. The caller adds the file's name."""
+
+
+def check_plan(plan: Plan) -> None:
+    _check_shape(plan)
+    for unit in plan.units:
+        _check_unit(unit, len(plan.reducers))
+    _require(not plan.units[0].start and plan.cuts == sorted(plan.cuts), "its ranges are out of order")
+    if plan.traits.ordered:
+        _require(plan.in_key_order, "a sort cannot be hashed")
+    elif not plan.hashed:
+        _check_ranges(plan)
+    for key, unit_number in plan.placed.items():
+        _require(_is_below(unit_number, len(plan.units)), "a placed key has no unit")
+        unit, last_of_range = plan.units[unit_number], plan.units[bisect_right(plan.cuts, key)]
+        _require(
+            unit.stripe is not None and unit.start == last_of_range.start,
+            "a placed key is in no stripe of its range",
+        )
+
+
+def _check_shape(plan: Plan) -> None:
+    _require(
+        isinstance(plan.key["job"], str) and isinstance(plan.algorithm, str),
+        "it names no job or no algorithm",
+    )
+    _require(
+        isinstance(plan.nodes, list) and all(isinstance(name, str) for name in plan.nodes),
+        "its nodes are not a list of names",
+    )
+    _require(
+        isinstance(plan.reducers, list) and isinstance(plan.facts, dict),
+        "its reducers or facts are of the wrong type",
+    )
+    for name, count, limit in (
+        ("nodes", len(plan.nodes), MAX_NODES),
+        ("reducers", len(plan.reducers), MAX_REDUCERS),
+        ("units", len(plan.units), MAX_UNITS),
+    ):
+        _require(1 <= count <= limit, f"{count:,} {name}, where 1 to {limit:,} are allowed")
+    _require(all(_is_below(node, len(plan.nodes)) for node in plan.reducers), "a reducer is on no node")
+
+
+def _check_unit(unit: Unit, reducers: int) -> None:
+    figures = (unit.records, unit.reduced, unit.arriving, unit.load, unit.keys, unit.share, unit.holders)
+    _require(_is_below(unit.reducer, reducers), "a unit has no reducer")
+    _require(all(0 <= figure < 1e300 for figure in figures), "a unit has a negative or endless figure")
+    _require(unit.share <= 1 <= unit.holders, "a unit has a share above 1, or no holder")
+    _require(unit.stripe is None or _is_below(unit.stripe, HASHES + 1), "a stripe starts at no hash")
+
+
+def _check_ranges(plan: Plan) -> None:
+    """Units that share a start must be stripes, or the pieces of a key that is a range of its own."""
+    for start, first, later in plan.ranges:
+        end = first + len(later) + 1
+        units = plan.units[first:end]
+        _require(len({unit.reducer for unit in units}) == len(units), "a reducer has a range twice")
+        if all(unit.stripe is not None for unit in units):
+            _require(list(later) == sorted(later), "its stripes are out of order")
+        elif later:
+            alone = end < len(plan.units) and plan.units[end].start == start + b"\0"
+            _require(alone and plan.traits.splittable, "it splits a key that cannot be split")
+            _check_pieces(units)
+
+
+def _check_pieces(units: Sequence[Unit]) -> None:
+    bounds = [unit.bound for unit in units if unit.bound is not None]
+    _require(all(unit.stripe is None for unit in units), "a piece of a key is striped")
+    _require(
+        len(bounds) in (0, len(units) - 1) and bounds == sorted(bounds),
+        "the bounds of a split key are missing or out of order",
+    )
+
+
+def _is_below(number: object, end: int) -> bool:
+    return type(number) is int and 0 <= number < end
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise PlanFault(fault)
