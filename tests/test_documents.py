@@ -52,7 +52,7 @@ def test_a_plan_survives_other_line_ends_and_indentation(path, plan):
         (lambda text: text[: len(text) // 2], "not a plan, or cut short"),
         (lambda text: "", "not a plan, or cut short"),
         (lambda text: text.replace('"reducer": 2', '"reducer": 1', 1), "the plan was edited or damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "plan format 2 is newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "plan format 3 is newer"),
         (lambda text: json.dumps(seal("report", {})), "not a plan, but a report"),
         (lambda text: "[1, 2]", "not a plan of mrjob-lelb"),
         (lambda text: "[" * 20 + "]" * 20, "nested deeper than the limit of 16"),

@@ -160,7 +160,7 @@ def test_units_fit_their_budget_until_there_would_be_too_many():
 def test_a_table_of_many_keys_is_cut_into_ranges_but_bounded_by_its_keys():
     table = [[9, 1] if key % 2 else [1, 9] for key in range(40_000)]
     plan = make_plan(as_counts(table), Goal())
-    assert len(plan.units) == 10_000
+    assert not plan.placed and len(plan.units) <= 10_000
     assert (plan.facts["lower_bound"], plan.facts["local_bound"]) == (200_000, 360_000)
     assert score(table, plan) == (plan.facts["heaviest"], plan.facts["local"])
     assert plan.facts["heaviest"] <= 1.05 * 200_000

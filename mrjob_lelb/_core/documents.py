@@ -10,7 +10,7 @@ from typing import Any, Mapping
 from mrjob_lelb._core.ceilings import MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH
 from mrjob_lelb._core.errors import LELBError
 
-VERSIONS = {"plan": 1, "report": 1}
+VERSIONS = {"plan": 2, "report": 1}
 _PREFIX = "mrjob-lelb "
 
 

@@ -53,10 +53,15 @@ def nearest(ascending: Sequence[float], value: float) -> int:
     return above - 1 if above and value - ascending[above - 1] < ascending[above] - value else above
 
 
-def longest_first(loads: Sequence[float], capacities: Sequence[float]) -> list[int]:
+def longest_first(
+    loads: Sequence[float], capacities: Sequence[float], base: Sequence[float] = ()
+) -> list[int]:
     """Give each load, largest first, to the owner that is furthest below its share."""
-    mean = sum(loads) / sum(capacities)
-    excesses = sorted((-mean * capacity, owner) for owner, capacity in enumerate(capacities) if capacity)
+    base = base or [0] * len(capacities)
+    mean = (sum(loads) + sum(base)) / sum(capacities)
+    excesses = sorted(
+        (base[owner] - mean * capacity, owner) for owner, capacity in enumerate(capacities) if capacity
+    )
     owners = [0] * len(loads)
     for unit in sorted(range(len(loads)), key=loads.__getitem__, reverse=True):
         excess, owners[unit] = excesses[0]
@@ -65,11 +70,18 @@ def longest_first(loads: Sequence[float], capacities: Sequence[float]) -> list[i
 
 
 def level(
-    loads: Sequence[float], start: Sequence[int], capacities: Sequence[float], goal: float
+    loads: Sequence[float],
+    start: Sequence[int],
+    capacities: Sequence[float],
+    goal: float,
+    base: Sequence[float] = (),
 ) -> list[int]:
-    """Lower the highest load per capacity by moves and swaps, until it is at most `goal` or stuck."""
+    """Lower the highest load per capacity by moves and swaps, until it is at most `goal` or stuck.
+
+    `base` is load that each owner has already, and that cannot move.
+    """
     owners = list(start)
-    summed = totals(loads, owners, len(capacities))
+    summed = totals(loads, owners, len(capacities), base)
     heights = sorted(
         (summed[owner] / capacity, owner) for owner, capacity in enumerate(capacities) if capacity
     )

@@ -18,7 +18,7 @@ from mrjob_lelb._planning.tables import MAX_COUNT, read_table
 
 VERSION = 2
 _MARK = b"# mrjob-lelb counts "
-_HEADER = "node\tkey\tcount\tbytes\treduced"
+_HEADERS = {1: "node\tkey\tcount\tbytes\treduced", 2: "node\tkey\tcount\tbytes\treduced\tkeys"}
 _PREAMBLE = {1: ("key", "fraction", "nodes"), 2: ("key", "traits", "fraction", "nodes")}  # by version
 _DEEPEST_KEY = 6  # a plan must be able to hold the key definition
 
@@ -29,15 +29,17 @@ class Cell(NamedTuple):
     records: float
     bytes: float  # 0 where a table gives none
     reduced: float  # records left after every map's local reduce
+    keys: float = 1  # above 1, a thinned sample has added that many light keys together here
 
 
 @dataclass(frozen=True)
 class Counts:
+    """All that the planner knows of an input."""
+
     key: dict[str, Any]  # the key definition
     nodes: Sequence[str]
     cells: dict[bytes, dict[int, Cell]]  # by key, then by node
     # The share of the input that was read. None for a bare table, whose keys are literal and whole.
-    # In a large sample, a light key may stand for the light keys that follow it.
     fraction: float | None = None
     traits: Traits = UNSTATED
 
@@ -54,7 +56,7 @@ def format_counts(counts: Counts) -> bytes:
         f"# traits {json.dumps(counts.traits._asdict())}",
         f"# fraction {json.dumps(counts.fraction)}",
         f"# nodes {json.dumps(list(counts.nodes))}",
-        _HEADER,
+        _HEADERS[VERSION],
     ]
     for key in sorted(counts.cells):
         spelled = escape(key)
@@ -107,26 +109,25 @@ def _read_sample(path: str, content: bytes) -> Counts:
     lines = body.decode(errors="replace").split("\n")
     preamble = _PREAMBLE[int(version)]
     try:
-        key, traits, fraction, nodes = _read_preamble(lines, preamble)
+        key, traits, fraction, nodes = _read_preamble(lines, int(version))
     except (ValueError, LookupError, RecursionError) as error:
         raise LELBError(f"{path}: malformed preamble: {error}") from None
     numbers = {_spell_node(name): node for node, name in enumerate(nodes)}
     cells: dict[bytes, dict[int, Cell]] = {}
     for number, line in enumerate(lines[len(preamble) + 1 :], len(preamble) + 4):
         try:
-            name, spelled, records, size, reduced = line.split("\t")
-            cell = Cell(float(records), float(size), float(reduced))
+            name, spelled, *figures = line.split("\t")
+            cell = Cell(*map(float, figures))
             if not all(figure == 0 or 1e-3 <= figure <= MAX_COUNT for figure in cell):
                 raise ValueError
             cells.setdefault(unescape(spelled), {})[numbers[name]] = cell
-        except (ValueError, KeyError):
-            raise LELBError(f"{path}:{number}: expected a listed node, a key and three figures") from None
+        except (ValueError, KeyError, TypeError):
+            raise LELBError(f"{path}:{number}: expected a listed node, a key and its figures") from None
     return Counts(key, nodes, cells, fraction, traits)
 
 
-def _read_preamble(
-    lines: list[str], names: Sequence[str]
-) -> tuple[dict[str, Any], Traits, float | None, list[str]]:
+def _read_preamble(lines: list[str], version: int) -> tuple[dict[str, Any], Traits, float | None, list[str]]:
+    names = _PREAMBLE[version]
     stated = {name: json.loads(line.removeprefix(f"# {name} ")) for name, line in zip(names, lines)}
     key, fraction, nodes = stated["key"], stated["fraction"], stated["nodes"]
     if not isinstance(key, dict) or not isinstance(key.get("job"), str):
@@ -140,7 +141,7 @@ def _read_preamble(
         raise ValueError("the nodes are not a list of names")
     if not 1 <= len(set(nodes)) == len(nodes) <= MAX_NODES:
         raise ValueError(f"{len(nodes):,} nodes, where 1 to {MAX_NODES:,} distinct ones are allowed")
-    if lines[len(names)] != _HEADER:
+    if lines[len(names)] != _HEADERS[version]:
         raise ValueError("the header is missing")
     return key, traits, fraction, nodes
 

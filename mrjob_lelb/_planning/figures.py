@@ -22,3 +22,8 @@ def tidy_lower_bound(figure: float) -> float:
 
 def tidy_upper_bound(figure: float) -> float:
     return tidy(round(figure, 6), math.ceil)
+
+
+def tidy_share(share: float) -> float:
+    rounded = round(share, 4)
+    return 1 if rounded == 1 else rounded

@@ -10,6 +10,7 @@ from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.mlsr import COMBINE_MODES, Cost, cost_function
 from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._planning.costs import Costs
 from mrjob_lelb._planning.counts import Counts
 
 ALGORITHMS = ("refined", "lelb", "hash")
@@ -30,11 +31,15 @@ class Goal:
     balance: str | None = None  # default: complexity if one is named, else records
     capacities: Sequence[float] | None = None  # relative, one per node; default: its number of reducers
     unit_bytes: int = 8 << 20  # ranges are cut to about this size or less, so that a reducer can hold one
+    costs: Costs | None = None  # what an earlier run measured; with them, a load is time
+    cautious: bool = False  # the sample is of the files' heads only, so keep the stripes nearly even
     stripes: bool = False
 
     @property
     def measure(self) -> str:
         """What a load counts."""
+        if self.costs:
+            return "time"
         return self.balance or ("complexity" if self.complexity else "records")
 
     def cost(self, traits: Traits) -> Cost:
@@ -45,7 +50,7 @@ class Goal:
         for flag, value, choices in (
             ("--algorithm", self.algorithm, ALGORITHMS),
             ("--combine", self.combine, COMBINE_MODES),
-            ("--balance", self.measure, BALANCES),
+            ("--balance", self.balance or "records", BALANCES),
         ):
             if value not in choices:
                 raise UsageError(f"{flag} {value!r}: use one of {', '.join(choices)}")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import heapq
 from typing import Sequence
 
-from mrjob_lelb._planning.balance import level, longest_first, stretches
-from mrjob_lelb._planning.problem import heaviest
+from mrjob_lelb._planning.balance import stretches
 
 
 def deal_reducers(count: int, capacities: Sequence[float], holdings: Sequence[float]) -> list[int]:
@@ -33,10 +32,8 @@ def node_capacities(reducers: Sequence[int], stated: Sequence[float] | None, nod
     return [capacity / mean for capacity in capacities]
 
 
-def share_out(
-    loads: Sequence[float], owners: Sequence[int], reducers: Sequence[int], ordered: bool, tolerance: float
-) -> list[int]:
-    """Each unit's reducer, which is one of its owner's."""
+def share_out(loads: Sequence[float], owners: Sequence[int], reducers: Sequence[int]) -> list[int]:
+    """Each unit's reducer, one of its owner's. They take its units in stretches, so that parts are few."""
     reducers_on: dict[int, list[int]] = {}
     units_on: dict[int, list[int]] = {}
     for reducer, node in enumerate(reducers):
@@ -45,19 +42,7 @@ def share_out(
         units_on.setdefault(node, []).append(unit)
     chosen = [0] * len(loads)
     for node, units in units_on.items():
-        places = _even_out([loads[unit] for unit in units], len(reducers_on[node]), ordered, tolerance)
+        places = stretches([loads[unit] for unit in units], [1.0] * len(reducers_on[node]))
         for unit, place in zip(units, places):
             chosen[unit] = reducers_on[node][place]
     return chosen
-
-
-def _even_out(loads: list[float], reducers: int, ordered: bool, tolerance: float) -> list[int]:
-    if reducers == 1:
-        return [0] * len(loads)
-    equal = [1.0] * reducers
-    in_order = stretches(loads, equal)
-    lowest = max(sum(loads) / reducers, max(loads))
-    if ordered or heaviest(loads, in_order, equal) <= lowest * (1 + tolerance / 2):
-        return in_order
-    mixed = level(loads, longest_first(loads, equal), equal, lowest * (1 + tolerance / 50))
-    return min(in_order, mixed, key=lambda places: heaviest(loads, places, equal))

@@ -37,6 +37,8 @@ def read_table(path: str, content: bytes) -> tuple[list[str], dict[bytes, dict[i
 
 
 class _Table:
+    """Reads one table, and knows the line that it is at for its error messages."""
+
     def __init__(self, path: str, content: bytes) -> None:
         self.nodes: dict[str, int] = {}
         self.counts: dict[bytes, dict[int, int]] = {}
@@ -52,7 +54,7 @@ class _Table:
         header = next(rows)
         names = _names(header)
         filled = [name for name in names if name]
-        if filled == [*_LONG_FORM, "bytes", "reduced"]:
+        if filled[:5] == [*_LONG_FORM, "bytes", "reduced"]:
             raise self.fault("these are the columns of `sample`, but its preamble is missing or damaged")
         if set(_LONG_FORM) <= set(filled) and (len(filled) <= _WIDEST_LONG_FORM or filled[0] != "node"):
             self._read_long(header, rows)

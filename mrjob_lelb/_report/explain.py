@@ -50,9 +50,16 @@ def _plan_fields(plan: Plan, step: Step) -> dict[str, Any]:
     facts = {name: value for name, value in step.facts.items() if name not in ("keys", "trace", "trace_cut")}
     nodes = [plan.nodes[plan.owner(unit)] for unit in range(len(plan.units))]
     owners = {escape(unit.key): node for unit, node in zip(plan.units, nodes) if unit.key is not None}
+    owners.update((escape(key), nodes[unit]) for key, unit in plan.placed.items())
     owners.update((key, nodes[plan.unit_of(unescape(key))]) for key in step.facts.get("keys") or ())
     ranges = [
-        {"start": escape(unit.start), "node": node, "reducer": unit.reducer, "load": unit.load}
+        {
+            "start": escape(unit.start),
+            "node": node,
+            "reducer": unit.reducer,
+            "load": unit.load,
+            "stripe": unit.stripe,
+        }
         for unit, node in zip(plan.units, nodes)
     ]
     return {
@@ -62,7 +69,7 @@ def _plan_fields(plan: Plan, step: Step) -> dict[str, Any]:
         **facts,
         "nodes": list(plan.nodes),
         "reducers": [plan.nodes[node] for node in plan.reducers],
-        "owners": owners,
+        "owners": dict(sorted(owners.items())),
         "ranges": [] if plan.hashed else ranges,
         "advice": advise(step),
     }
