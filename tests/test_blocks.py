@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.plan import PLAIN_WORDS, unplanned
 from mrjob_lelb._engine.blocks import Block
+from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.receiving import deliveries
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spec import Code, Shuffle, Spec
 from mrjob_lelb._io.splits import Split
 
 seeded = settings(
@@ -23,15 +25,16 @@ payloads = st.lists(st.lists(st.sampled_from(b"\n\r\t \xf5\xf6enr\0")).map(bytes
 
 def spec(reducers=1, compress=False):
     plan = unplanned(PLAIN_WORDS, ["there"], reducers)
-    return Spec(plan, [], [Split(1, [])], ["there", "here"], memory=1 << 20, compress=compress)
+    shuffle = Shuffle(compress=compress)
+    return Spec(Code(""), plan, [], [Split(1, [])], ["there", "here"], Budget(1 << 20), shuffle=shuffle)
 
 
 def sent(spec, payloads):
     stdout = io.BytesIO()
-    sender = Sender(spec, 0, "here", stdout, None, lambda: range(len(spec.plan.reducers)))
+    sender = Sender(spec, 0, TaskContext("attempt", "", "", stdout))
     for payload in payloads:
         sender.send(Block(0, 1, payload))
-    sender.finish(None, dict)
+    sender.finish({}, dict)
     return sorted(stdout.getvalue().splitlines(keepends=True))  # cut at CR too, as Streaming does
 
 

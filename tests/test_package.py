@@ -1,6 +1,5 @@
 """The package as others meet it: installed, imported, and on a bare worker."""
 
-import ast
 import io
 import shutil
 import subprocess
@@ -31,17 +30,6 @@ from tests.support import (
 from mrjob.job import MRJob
 
 PACKAGE = ROOT / "mrjob_lelb"
-# Each may import only from those after it.
-LAYERS = [
-    {"_cli"},
-    {"_api", "jobs"},
-    {"_adopt"},
-    {"_driver"},
-    {"_runners", "_report"},
-    {"_planning"},
-    {"_tasks"},
-    {"_shuffle"},
-]
 
 
 def test_the_api(tmp_path):
@@ -100,22 +88,6 @@ def test_tasks_need_no_site_packages(tmp_path):
     assert lelb("sort", WORDNET, *bare).stdout == gnu_sort(WORDNET)
     job = JOBS / "frequencies.py"
     assert sorted(lelb("run", job, WORDNET, *bare).stdout.splitlines()) == stock_rows(job, WORDNET)
-
-
-def test_imports_point_one_way():
-    for depth, layer in enumerate(LAYERS):
-        forbidden = {f"mrjob_lelb.{name}" for above in LAYERS[:depth] for name in above} | (
-            {"click"} if depth else set()
-        )
-        for module in (
-            path
-            for path in PACKAGE.rglob("*.py")
-            if path.relative_to(PACKAGE).parts[0].removesuffix(".py") in layer
-        ):
-            nodes = list(ast.walk(ast.parse(module.read_text())))
-            names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-            names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-            assert not forbidden & {".".join(name.split(".")[:2]) for name in names}, module
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

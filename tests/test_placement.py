@@ -3,10 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrjob_lelb._backends.backend import Extent
 from mrjob_lelb._backends.hadoop.binding import announced_hosts, match
 from mrjob_lelb._driver.splits import located_splits
-from mrjob_lelb._io.splits import Source
+from mrjob_lelb._io.splits import Extent, Source
 
 HOSTS = ["a", "b", "c"]
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -20,7 +19,7 @@ def splits_of(files, maps):
         for size, hosts in blocks[:1] if compressed else blocks:
             extents.append(Extent(number, end, end + size, hosts))
             end += size
-        sources.append(Source("", "", "", end, ".gz" * compressed))
+        sources.append(Source("", "", "", end, ".gz" * compressed, whole=compressed))
     return sources, located_splits(sources, extents, HOSTS, maps)
 
 
@@ -30,19 +29,19 @@ def splits_of(files, maps):
 )
 def test_every_byte_is_in_one_split(files, maps):
     sources, splits = splits_of(files, maps)
-    pieces = [piece for split in splits for piece in split.pieces]
+    spans = [span for split in splits for span in split.spans]
     assert len(splits) == maps
-    assert sorted((p.source, byte) for p in pieces for byte in range(p.start, p.end)) == [
+    assert sorted((p.source, byte) for p in spans for byte in range(p.start, p.end)) == [
         (number, byte) for number, source in enumerate(sources) for byte in range(source.size)
     ]
-    assert all(p.end - p.start == sources[p.source].size for p in pieces if sources[p.source].compression)
+    assert all(p.end - p.start == sources[p.source].size for p in spans if sources[p.source].compression)
 
 
 def test_a_node_reads_what_it_stores_up_to_about_its_share():
     _, splits = splits_of(
         [([(100, ["c"])], False), ([(64, ["a"]), (40, ["a"])], False), ([(96, ["b"])], False)], 3
     )
-    assert [(split.node, list(split.pieces)) for split in splits] == [
+    assert [(split.node, list(split.spans)) for split in splits] == [
         (0, [(1, 0, 104)]),
         (1, [(2, 0, 96)]),
         (2, [(0, 0, 100)]),

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
 import os
-import sys
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Mapping, Sequence, Union
+from typing import TYPE_CHECKING, Any, BinaryIO, Callable, Mapping, Sequence, TypeVar, Union
 
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.flags import flag_of
+from mrjob_lelb._core.flags import flags_of
 from mrjob_lelb._core.options import Options
-from mrjob_lelb._core.plan import Plan, save_plans
-from mrjob_lelb._driver.side_files import check_side_file
+from mrjob_lelb._core.registry import KINDS, load
+from mrjob_lelb._io.stdout import standard_output
+
+if TYPE_CHECKING:
+    from mrjob_lelb._core.plan import Plan
 
 Path = Union[str, "os.PathLike[str]"]
 Paths = Union[Path, Sequence[Path]]
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -25,38 +29,31 @@ class Result:
     summary: str
 
 
+def _with_options_of_its_kind(function: F) -> F:
+    """Spell out `**settings` in the function's signature, for `help()` and editors."""
+    kind = load(KINDS[function.__name__])
+    signature = inspect.signature(function)
+    *named, _ = signature.parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    own = [inspect.Parameter(flag.name, keyword, default=getattr(kind, flag.name)) for flag in flags_of(kind)]
+    function.__signature__ = signature.replace(parameters=[*named, *own])  # type: ignore[attr-defined]
+    return function
+
+
+@_with_options_of_its_kind
 def wordcount(
-    inputs: Paths,
-    *,
-    lower: bool = False,
-    pattern: str | None = None,
-    top: int | None = None,
-    options: Options | None = None,
-    stdout: BinaryIO | None = None,
+    inputs: Paths, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
 ) -> Result:
     """Count words. Without `options.output`, the results go to `stdout`, by default the process's own."""
-    return _launch("wordcount", as_args(lower=lower, pattern=pattern, top=top), inputs, options, stdout)
+    return run_kind("wordcount", inputs, settings, options, stdout)
 
 
+@_with_options_of_its_kind
 def sort(
-    inputs: Paths,
-    *,
-    keys: Sequence[str] = (),
-    separator: str | None = None,
-    numeric: bool = False,
-    reverse: bool = False,
-    header: bool = False,
-    csv: bool = False,
-    skip: int | None = None,
-    decimal_mark: str | None = None,
-    options: Options | None = None,
-    stdout: BinaryIO | None = None,
+    inputs: Paths, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
 ) -> Result:
     """Sort lines. Each of `keys` is written as for `-k`."""
-    key = (keys,) if isinstance(keys, str) else tuple(keys)
-    args = as_args(key=key, separator=separator, numeric=numeric, reverse=reverse)
-    args += as_args(header=header, csv=csv, skip=skip, decimal_mark=decimal_mark)
-    return _launch("sort", args, inputs, options, stdout)
+    return run_kind("sort", inputs, settings, options, stdout)
 
 
 def run(
@@ -68,14 +65,14 @@ def run(
     stdout: BinaryIO | None = None,
 ) -> Result:
     """Run an mrjob job, given as its file or its class. `args` are the job's own options."""
-    return _launch(job, args, inputs, options, stdout)
+    return _launch(job, inputs, options, stdout, args=args)
 
 
 def sample(
     job: Path | type, inputs: Paths, counts: Path, *, args: Sequence[str] = (), options: Options | None = None
 ) -> Result:
-    """Write the counts of "wordcount", "sort" or a job. `args` are that job's own options."""
-    return _launch(job, args, inputs, options, None, os.fspath(counts))
+    """Write the counts of a command, such as "sort", or of a job. `args` are that job's own options."""
+    return _launch(job, inputs, options, None, args=args, counts=os.fspath(counts))
 
 
 def plan(counts: Path, output: Path, *, options: Options | None = None) -> None:
@@ -91,56 +88,35 @@ def explain(path: Path, *, form: str = "text") -> str:
 
 
 def planned(counts: str, output: str, options: Options) -> Plan:
-    from mrjob_lelb._planning.counts import read_counts
-    from mrjob_lelb._planning.planner import make_plan
+    from mrjob_lelb._driver.planning import plan_counts_file
 
-    check_side_file(output, [counts])
-    made = make_plan(read_counts(counts), options._goal(options.reducers))
-    save_plans(output, [made])
-    return made
+    return plan_counts_file(counts, output, options)
 
 
-def as_args(**values: Any) -> list[str]:
-    args = []
-    for name, value in values.items():
-        for each in value if isinstance(value, tuple) else [value]:
-            if each is not None and each is not False:
-                args.append(flag_of(name) if each is True else f"{flag_of(name)}={each}")
-    return args
-
-
-def job_named(job: Path | type) -> str | type:
-    if job == "wordcount":
-        from mrjob_lelb.jobs.wordcount import WordCount
-
-        return WordCount
-    if job == "sort":
-        from mrjob_lelb.jobs.mergesort import MergeSort
-
-        return MergeSort
-    return job if isinstance(job, type) else os.fspath(job)
+def run_kind(
+    name: str, inputs: Paths, settings: Mapping[str, Any], options: Options | None, stdout: BinaryIO | None
+) -> Result:
+    flags = {flag.name: flag for flag in flags_of(load(KINDS[name]))}
+    given = {}
+    for keyword, value in settings.items():
+        if keyword not in flags:
+            raise TypeError(f"{name}() got an unexpected keyword argument {keyword!r}")
+        if flags[keyword].repeats:
+            given[keyword] = [str(each) for each in ([value] if isinstance(value, str) else value)]
+        elif value is not None and value is not False:
+            given[keyword] = value
+    return _launch(name, inputs, options, stdout, settings=given)
 
 
 def _launch(
-    job: Path | type,
-    args: Sequence[str],
-    inputs: Paths,
-    options: Options | None,
-    stdout: BinaryIO | None,
-    counts: str | None = None,
+    job: Path | type, inputs: Paths, options: Options | None, stdout: BinaryIO | None, **more: Any
 ) -> Result:
-    from mrjob_lelb._api.launch import launch
+    from mrjob_lelb._api.launch import Request, launch
     from mrjob_lelb._report.summary import summary
 
     paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, (str, os.PathLike)) else inputs)]
     if not paths:
         raise UsageError('no input was given; "-" is standard input')
-    record = launch(
-        job_named(job),
-        args,
-        paths,
-        options or Options(),
-        stdout or getattr(sys.stdout, "buffer", None),
-        counts=counts,
-    )
+    named = job if isinstance(job, type) else os.fspath(job)
+    record = launch(Request(named, paths, options or Options(), stdout or standard_output(), **more))
     return Result(record.report(), summary(record))

@@ -11,9 +11,8 @@ from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.interrupts import interruptible
 
 if TYPE_CHECKING:
+    from mrjob_lelb._backends.backend import Caller
     from mrjob_lelb._report.measured import Record
-
-Progress = Callable[[str], None]
 
 
 def exit_code(action: Callable[[], object], program: str = "mrjob-lelb") -> int:
@@ -34,7 +33,8 @@ def exit_code(action: Callable[[], object], program: str = "mrjob-lelb") -> int:
     return 0
 
 
-def watch(run: Callable[[Progress], Record], quiet: bool) -> None:
+def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False) -> None:
+    from mrjob_lelb._backends.backend import Caller
     from mrjob_lelb._report.summary import summary
 
     began = time.monotonic()
@@ -45,7 +45,7 @@ def watch(run: Callable[[Progress], Record], quiet: bool) -> None:
             print(f"\r\x1b[K{text}{elapsed}", end="", file=sys.stderr, flush=True)
 
     try:
-        record = run(progress)
+        record = run(Caller(progress, is_command))
     finally:
         progress("")
     if not quiet and not record.reader_left:

@@ -6,118 +6,141 @@ import contextlib
 import os
 import re
 import sys
-from dataclasses import replace
-from typing import Any, BinaryIO, Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Iterator, Mapping, Sequence
 
-from mrjob_lelb._backends import build_runner  # first: it makes mrjob importable
+from mrjob_lelb._backends.backend import Caller
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.interrupts import uninterrupted
+from mrjob_lelb._core.options import SHARED_FLAGS, Options
+from mrjob_lelb._core.registry import BACKENDS, KINDS, load
+from mrjob_lelb._core.tracebacks import users_traceback
+from mrjob_lelb._driver.conductor import run_job, sample_job
+from mrjob_lelb._driver.reporting import reporting
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._io.stdout import write_all
+from mrjob_lelb._kinds.kind import Kind
+from mrjob_lelb._kinds.user.loading import load_script
+from mrjob_lelb._mrjob.runner import Runner
+from mrjob_lelb._report.measured import Record
 
 # isort: split
 from mrjob.job import MRJob
 
-from mrjob_lelb._backends.backend import Runner
-from mrjob_lelb._core.errors import LELBError, UsageError
-from mrjob_lelb._core.flags import FLAGS
-from mrjob_lelb._core.interrupts import uninterrupted
-from mrjob_lelb._core.options import Options
-from mrjob_lelb._driver.conductor import Conductor, reporting
-from mrjob_lelb._driver.workloads import UsersJob
-from mrjob_lelb._kinds.user.loading import load_script, users_traceback
-from mrjob_lelb._report.measured import Record
-
-Progress = Callable[[str], None]
+from mrjob_lelb._api.definitions import Definition
 
 
-def launch(
-    job: str | Any,
-    args: Sequence[str],
-    inputs: Sequence[str],
-    options: Options,
-    stdout: BinaryIO | None,
-    progress: Progress = lambda text: None,
-    counts: str | None = None,
-) -> Record:
-    """Run a job, given as a class or a file. With `counts`, only sample it."""
-    record = Record(os.path.basename(job) if isinstance(job, str) else job.__name__, options.runner)
-    named = [*inputs, *args, *options.mrjob_args, *([job] if isinstance(job, str) else [])]
-    with reporting(record, options, named), _users_code(record.job):
-        instance = _instantiate(_class_in(job) if isinstance(job, str) else job, options, args)
-        instance.options.args = [*inputs, *instance.options.args]
-        merged = options_of(instance, options)
+@dataclass(frozen=True)
+class Request:
+    """What a command or a function was asked to do."""
+
+    job: str | type  # the name of a built-in kind, a user's file, or a class
+    inputs: Sequence[str]
+    options: Options
+    stdout: Any = None
+    args: Sequence[str] = ()  # for the job's own parser, which knows mrjob's options too
+    settings: Mapping[str, Any] = field(default_factory=dict)  # a built-in kind's options
+    typed: Sequence[str] = ()  # those of our flags that the command line had before any `--`
+    counts: str | None = None  # only sample, to this file
+    caller: Caller = field(default_factory=Caller)
+
+
+def launch(request: Request) -> Record:
+    options, named = request.options, request.job
+    record = Record(os.path.basename(named) if isinstance(named, str) else named.__name__, options.runner)
+    may_be_read = [*request.inputs, *request.args, *options.mrjob_args]
+    if isinstance(named, str) and named not in KINDS:
+        may_be_read.append(named)
+    with reporting(record, options, may_be_read), _users_code(record.job):
+        job = _instantiate(request)
+        merged = options_of(job, options)
         own_report = merged.report != options.report  # an LELBJob's options can name one too
-        with reporting(record, merged, instance.options.args) if own_report else contextlib.nullcontext():
-            _run(instance, merged, record, stdout, progress, counts)
+        with reporting(record, merged, job.options.args) if own_report else contextlib.nullcontext():
+            _conduct(job, _set_up(job, merged, record, request.caller), request.stdout, request.counts)
     return record
 
 
-def launch_instance(job: Any, progress: Progress) -> Record:
-    """Run a job that was started as a script."""
+def launch_script(job: Any, caller: Caller) -> Record:
+    """Run an LELBJob that was started as a script."""
     options = options_of(job, Options())
     record = Record(type(job).__name__, options.runner)
     stdout = job.stdout
     with reporting(record, options, [*job.options.args, job.mr_job_script()]), _users_code(record.job):
-        _run(job, options, record, stdout, progress, None)
+        _conduct(job, _set_up(job, options, record, caller), stdout, None)
     return record
 
 
 def runner_for(job: Any) -> Runner:
     """A runner as `make_runner()` returns it: the caller runs it and reads its output."""
     options = options_of(job, Options())
-    record = Record(type(job).__name__, options.runner)
-    work = _work(job, options, record, None, None)
+    run = _set_up(job, options, Record(type(job).__name__, options.runner), Caller())
 
-    def conduct(runner: Runner) -> None:
-        with reporting(record, options, [*job.options.args, job.mr_job_script()]):
-            work(runner)
+    def planned_run() -> None:
+        with reporting(run.record, options, [*job.options.args, job.mr_job_script()]):
+            _run_or_sample(job, run, None, None)
 
-    return build_runner(job, conduct, lambda text: None)
+    run.runner.planned_run = planned_run
+    return run.runner
 
 
 def options_of(job: Any, base: Options) -> Options:
     """`base`, and over it what the job's own command line says."""
-    given = {flag.name: getattr(job.options, f"lelb_{flag.name}", None) for flag in FLAGS}
+    given = {flag.name: getattr(job.options, f"lelb_{flag.name}", None) for flag in SHARED_FLAGS}
     given.update(runner=job.options.runner, output=job.options.output_dir)
     return replace(base, **{name: value for name, value in given.items() if value is not None})
 
 
-def _run(
-    job: Any,
-    options: Options,
-    record: Record,
-    stdout: BinaryIO | None,
-    progress: Progress,
-    counts: str | None,
-) -> None:
-    prints = not options.output if job.options.cat_output is None else job.options.cat_output
-    runner = build_runner(job, _work(job, options, record, stdout if prints else None, counts), progress)
+def _set_up(job: Any, options: Options, record: Record, caller: Caller) -> Run:
+    if isinstance(job, Definition):
+        job = job._stands_for()
+    kind = kind_of(job)
+    record.job, record.runner = kind.name, options.runner
+    backend_class = load(BACKENDS[options.runner])
+    return Run(kind, backend_class(backend_class.runner_class.of(job), options, caller), options, record)
+
+
+def kind_of(job: Any) -> Kind:
+    if isinstance(job, Definition) and not job._is_redefined():
+        built_in: Kind = job._kind()
+        return built_in
+    from mrjob_lelb._kinds.user.kind import UserKind
+
+    return UserKind(job)
+
+
+def _conduct(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
+    prints = not run.options.output if job.options.cat_output is None else job.options.cat_output
     try:
-        runner.run()
+        _run_or_sample(job, run, stdout if prints else None, counts)
     finally:
         with uninterrupted():
-            runner.cleanup()
-    if record.dry_run and stdout:
-        stdout.write(record.dry_run.encode(errors="backslashreplace"))
+            run.runner.cleanup()
+    if run.record.dry_run and stdout is not None:
+        write_all(stdout, [run.record.dry_run.encode(errors="backslashreplace")])
 
 
-def _work(
-    job: Any, options: Options, record: Record, stdout: BinaryIO | None, counts: str | None
-) -> Callable[[Runner], None]:
-    workload = job._workload() if hasattr(job, "_workload") else UsersJob(job)
-    record.job, record.runner = workload.name, options.runner
-    conductor = Conductor(workload, job.options.args, options, record, stdout)
-    if counts or getattr(job, "_ONLY_SAMPLES", False):
-        return lambda runner: conductor.sample(runner, counts)
-    return conductor.run
+def _run_or_sample(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
+    if counts or (isinstance(job, Definition) and job._ONLY_SAMPLES):
+        sample_job(run, job.options.args, counts, stdout)
+    else:
+        run_job(run, job.options.args, stdout)
 
 
-def _instantiate(job_class: Any, options: Options, args: Sequence[str]) -> Any:
+def _instantiate(request: Request) -> Any:
+    job_class: Any = request.job
+    if isinstance(job_class, str):
+        job_class = load(load(KINDS[job_class]).definition) if job_class in KINDS else _class_in(job_class)
     try:
-        job = job_class(["-r", options.runner, *options.mrjob_args, *args])
+        job = job_class(["-r", request.options.runner, *request.options.mrjob_args, *request.args])
     except ValueError as error:  # how mrjob reports a wrong argument
         raise UsageError(str(error)) from None
     if job.is_task():
         raise UsageError(
             "--mapper, --combiner and --reducer are for mrjob's own tasks; did you mean --reducers?"
         )
+    job.options.args = [*request.inputs, *job.options.args]
+    if request.settings:
+        job._take(request.settings)
     return job
 
 

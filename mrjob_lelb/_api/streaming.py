@@ -11,6 +11,7 @@ from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, unescape
 from mrjob_lelb._core.plan import PLAIN_WORDS, Plan, hadoop_hash, load_plans
 from mrjob_lelb._engine.spill import gathered
+from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._kinds.sort.order import BadRow, Order
 from mrjob_lelb._kinds.wordcount.tokens import Tokens
 
@@ -19,7 +20,7 @@ _BATCH_BYTES = 8 << 20
 
 def run(script: Callable[[], Iterator[bytes]]) -> None:
     try:
-        sys.stdout.buffer.writelines(script())
+        write_all(open(1, "wb", closefd=False), script())  # noqa: SIM115 - buffered, whatever the environment says
     except (LELBError, BadRow) as error:
         sys.exit(f"{sys.argv[0]}: {error}")
 

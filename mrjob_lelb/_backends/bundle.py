@@ -9,76 +9,64 @@ import zipfile
 from pathlib import Path
 from typing import Any, Iterable
 
-from mrjob.bin import MRJobBinRunner
-
-from mrjob_lelb._backends.backend import Runner
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import is_redis
+from mrjob_lelb._mrjob.commands import CommandRunner
 
-_MAIN = "from mrjob_lelb._engine.main import main\n\nmain()\n"
+_MAIN = """\
+import sys
+
+from {entry} import serve
+from mrjob_lelb._engine.spec import Spec
+
+with open(sys.argv[1], "rb") as stream:
+    spec = Spec.loads(stream.read())
+serve(spec, sys.argv[2])
+"""
 # A step that runs as stock mrjob imports it before any code of ours.
 _MRJOB_ON_ANY_PYTHON = "\nfrom mrjob_lelb._mrjob.compat import import_mrjob as _fix\n\n_fix()\n"
 
 
-class ShippingRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
-    """A runner whose tasks are commands."""
+class Bundle:
+    """A zip or a directory that Python can run, with a spec's file and `mapper` or `reducer` as arguments."""
 
-    def start(self, ships_job: bool, has_stock_steps: bool) -> None:
-        super().start(ships_job, has_stock_steps)
-        self._create_setup_wrapper_scripts()
+    def __init__(self, runner: CommandRunner, ships_job: bool, entry: str) -> None:
+        """`entry` is the module whose `serve` runs a task."""
+        self._runner = runner
+        self._ships_job = ships_job
+        self._main = _MAIN.format(entry=entry)
 
-    def _bootstrap_mrjob(self) -> bool:
-        return self._has_stock_steps
+    def write_zip(self, path: str, spec: Spec | None) -> None:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+            bundle.writestr("__main__.py", self._main)
+            for name, member in self._members(spec).items():
+                for module in _modules_in(member):
+                    inside = (name / module.relative_to(member)).as_posix()
+                    ending = _MRJOB_ON_ANY_PYTHON if inside == "mrjob/__init__.py" else ""
+                    bundle.writestr(inside, module.read_bytes() + ending.encode())
 
-    def _create_mrjob_zip(self) -> str:
-        path = f"{self.local_scratch}/mrjob.zip"
-        if not os.path.exists(path):
-            write_zip(path, self._members(None))
-        return path
+    def write_links(self, directory: str, spec: Spec) -> None:
+        """The same for this machine, where links let Python use its compiled files."""
+        os.mkdir(directory)
+        Path(directory, "__main__.py").write_text(self._main)
+        for name, member in self._members(spec).items():
+            Path(directory, name).symlink_to(member)
 
-    def _members(self, store: str | None) -> dict[str, Path]:
+    def offer_to_stock_steps(self) -> None:
+        self._runner.stock_bundle = f"{self._runner.local_scratch}/mrjob.zip"
+        self.write_zip(self._runner.stock_bundle, None)
+
+    def _members(self, spec: Spec | None) -> dict[str, Path]:
         """Top-level modules and packages, by the name that they have in the bundle."""
         names = ["mrjob_lelb"]
-        if self._ships_job and self._opts["bootstrap_mrjob"] is not False:
+        if self._ships_job and self._runner.option("bootstrap_mrjob") is not False:
             names.append("mrjob")
-        if store and is_redis(store):
+        if spec and is_redis(spec.shuffle.store or ""):
             names += ["redis", "async_timeout"]
-        found: list[Any] = [spec for spec in map(importlib.util.find_spec, names) if spec]
-        members = {spec.name: Path(spec.origin).parent for spec in found}
-        return {**(siblings_of(Path(self._script_path).resolve()) if self._ships_job else {}), **members}
-
-    def _task_command(self, bundle: str, spec_file: str, phase: str) -> list[str]:
-        command = [*self._task_python_bin(), bundle, spec_file, phase]
-        if not self._setup and not self._opts["py_files"]:
-            return command
-        return [
-            *self._sh_bin(),
-            self._working_dir_mgr.name("file", self._setup_wrapper_script_path),
-            *command,
-        ]
-
-    def _write_spec(self, spec: Spec) -> str:
-        path = Path(f"{self.local_scratch}/lelb-spec-{self._jobs}.json")
-        path.write_bytes(spec.dumps())
-        return str(path)
-
-
-def write_zip(path: str, members: dict[str, Path]) -> None:
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
-        bundle.writestr("__main__.py", _MAIN)
-        for name, member in members.items():
-            for module in _modules_in(member):
-                inside = (name / module.relative_to(member)).as_posix()
-                ending = _MRJOB_ON_ANY_PYTHON if inside == "mrjob/__init__.py" else ""
-                bundle.writestr(inside, module.read_bytes() + ending.encode())
-
-
-def write_links(directory: str, members: dict[str, Path]) -> None:
-    """The same for this machine, where links let Python use its compiled files."""
-    os.mkdir(directory)
-    Path(directory, "__main__.py").write_text(_MAIN)
-    for name, member in members.items():
-        Path(directory, name).symlink_to(member)
+        found: list[Any] = [module for module in map(importlib.util.find_spec, names) if module]
+        members = {module.name: Path(module.origin).parent for module in found}
+        siblings = siblings_of(Path(self._runner.script).resolve()) if self._ships_job else {}
+        return {**siblings, **members}
 
 
 def siblings_of(script: Path) -> dict[str, Path]:

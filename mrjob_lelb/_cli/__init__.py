@@ -8,13 +8,31 @@ import sys
 import click
 
 from mrjob_lelb._api.console import exit_code
-from mrjob_lelb._cli import planning, running
+from mrjob_lelb._cli import running
 from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.registry import KINDS
+
+
+class _Commands(click.Group):
+    """Makes each command when it is asked for, so that a run loads no other kind of job."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*KINDS, "run", "sample", "plan", "explain"]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in KINDS:
+            return running.kind_command(cmd_name)
+        if cmd_name == "run":
+            return running.run_command()
+        if cmd_name == "sample":
+            return running.sample_command()
+        from mrjob_lelb._cli import planning
+
+        return {"plan": planning.plan, "explain": planning.explain}.get(cmd_name)
 
 
 @click.group(
-    commands=[running.wordcount, running.sort, running.run, running.sample, planning.plan, planning.explain],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.version_option(package_name="mrjob-lelb")
 def commands() -> None:

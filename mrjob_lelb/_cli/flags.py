@@ -1,38 +1,30 @@
-"""The options that several commands share."""
+"""Declared flags as click's options."""
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable, TypeVar
+from typing import Any, Iterable
 
 import click
 
-from mrjob_lelb._core.flags import Flag, flag_of
+from mrjob_lelb._core.flags import Flag
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(command: F) -> F:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
+QUIET = click.Option(["-q", "--quiet"], is_flag=True, help="No progress and no summary.")
 
 
-def offering(flags: Iterable[Flag]) -> Callable[[F], F]:
-    return stacked(
-        *(
-            click.option(flag_of(flag.name), type=flag.parse, metavar=flag.metavar, help=flag.help)
-            if flag.parse
-            else click.option(flag_of(flag.name), is_flag=True, help=flag.help)
-            for flag in flags
-        )
-    )
+def offered(flags: Iterable[Flag], alias: str = "") -> list[click.Parameter]:
+    """With `alias`, each flag can also be given with that before its name, which `--help` does not list."""
+    options: list[click.Parameter] = []
+    for flag in flags:
+        how: dict[str, Any] = {"is_flag": True}
+        if flag.parse:
+            how = {"type": flag.parse, "metavar": flag.metavar, "multiple": flag.repeats}
+        options.append(click.Option([*flag.spellings, flag.name], help=flag.help, **how))
+        if alias:
+            options.append(click.Option([f"--{alias}-{flag.long[2:]}"], hidden=True, **how))
+    return options
 
 
-def given(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-quiet = click.option("-q", "--quiet", is_flag=True, help="No progress and no summary.")
+def take(values: dict[str, Any], flags: Iterable[Flag], alias: str = "") -> dict[str, Any]:
+    """Remove these flags from click's values, and return those that were given."""
+    taken = {flag.name: values.pop(f"{alias}_{flag.name}" if alias else flag.name) for flag in flags}
+    return {name: value for name, value in taken.items() if value not in (None, ()) and value is not False}

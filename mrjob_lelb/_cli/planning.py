@@ -7,23 +7,23 @@ from typing import Any
 
 import click
 
-from mrjob_lelb._api import commands as _api
-from mrjob_lelb._cli.flags import given, offering, quiet
+from mrjob_lelb._api import commands
+from mrjob_lelb._cli.flags import QUIET, offered, take
 from mrjob_lelb._core.documents import write_whole
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.flags import PLANNING_FLAGS
-from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.options import SHARED_FLAGS, Options
 from mrjob_lelb._driver.side_files import check_side_file
+from mrjob_lelb._io.stdout import standard_output, write_all
+
+_OF_PLANNING = [flag for flag in SHARED_FLAGS if "plan" in flag.also_for]
 
 
-@click.command()
+@click.command(params=[*offered(_OF_PLANNING), QUIET])
 @click.argument("counts")
 @click.option("-o", "output", required=True, metavar="PLAN", help="The partition file to write.")
-@offering(PLANNING_FLAGS)
-@quiet
 def plan(counts: str, output: str, quiet: bool, **values: Any) -> None:
     """Make a partition file from counts."""
-    made = _api.planned(counts, output, Options(**given(values)))
+    made = commands.planned(counts, output, Options(**take(values, _OF_PLANNING)))
     if not quiet:
         from mrjob_lelb._report.explain import describe_plan
 
@@ -40,9 +40,9 @@ def explain(path: str, json: bool, html: str | None, trace: bool) -> None:
     forms = [form for form, asked in (("json", json), ("html", html), ("trace", trace)) if asked]
     if len(forms) > 1:
         raise UsageError("give one of --json, --html and --trace")
-    text = _api.explain(path, form=forms[0] if forms else "text").rstrip("\n") + "\n"
+    text = commands.explain(path, form=forms[0] if forms else "text").rstrip("\n") + "\n"
     if html:
         check_side_file(html, [path])
         write_whole(html, text.encode(errors="backslashreplace"))
     else:
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        write_all(standard_output(), [text.encode(errors="backslashreplace")])

@@ -1,89 +1,138 @@
-"""How a job is run. None of this changes its answer, but for `limit` and `offset`."""
+"""The options that all jobs share."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Sequence
+import sys
+from dataclasses import dataclass
+from typing import Sequence
 
 from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_NODES, MAX_REDUCERS
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.flags import CHOICES, flag_of
-from mrjob_lelb._core.mlsr import cost_function
+from mrjob_lelb._core.flags import check_flags, choice, flags_of, numbers, option, size, switch
+from mrjob_lelb._core.mlsr import COMBINE_MODES, cost_function
+from mrjob_lelb._core.registry import BACKENDS
 
-if TYPE_CHECKING:
-    from mrjob_lelb._planning.goal import Goal
-
-_RANGES = {
-    "reducers": (1, MAX_REDUCERS),
-    "maps": (1, MAX_MAPS),
-    "nodes": (1, MAX_NODES),
-    "workers": (1, math.inf),
-    "memory": (1024, math.inf),
-    "sample_bytes": (1, math.inf),
-    "limit": (0, math.inf),
-    "offset": (0, math.inf),
-    "ltv": (0, math.inf),
-    "tolerance": (0, 1000),
-}
+# An LELBJob reads these fields on its workers too, whose Python may be too old for `kw_only`.
+_BY_KEYWORD = {"kw_only": True} if sys.version_info >= (3, 10) else {}
+_PLAN, _SAMPLE, _BOTH = ["plan"], ["sample"], ["plan", "sample"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, **_BY_KEYWORD)
 class Options:
     """Each field is the command-line option of that name. Sizes are bytes."""
 
+    # mrjob declares these three itself: -r, -o and the rest of its own options.
     runner: str = "inline"
     output: str | None = None
-    overwrite: bool = False
-    reducers: int | None = None
-    maps: int | None = None
-    nodes: int = 1
-    workers: int | None = None
-    memory: int | None = None
-    plan: str | None = None
-    save_plan: str | None = None
-    algorithm: str | None = None
-    ltv: float | None = None
-    tolerance: float = 0.05
-    combine: str = "auto"
-    complexity: str | None = None
-    balance: str | None = None
-    capacities: Sequence[float] | None = None
-    limit: int | None = None
-    offset: int = 0
-    shuffle: str | None = field(default=None, repr=False)  # may hold a password
-    no_overlap: bool = False
-    compress: bool = False
-    kernel: str = "auto"
-    report: str | None = None
-    seed: int = 0
-    sample_bytes: int | None = None
-    sample_on: str | None = None
-    dry_run: bool = False
     mrjob_args: Sequence[str] = ()
 
+    # The result
+    overwrite: bool = switch("Replace an earlier job's output, once this one has succeeded.")
+    limit: int | None = option(None, int, "K", "Only the first K results in key order.", least=0)
+    offset: int = option(0, int, "J", "Skip the first J results.", least=0)
+
+    # Tasks
+    reducers: int | None = option(
+        None,
+        int,
+        "R",
+        "Reduce tasks. Default: the plan's, else a multiple of the nodes.",
+        least=1,
+        most=MAX_REDUCERS,
+        also_for=_BOTH,
+    )
+    maps: int | None = option(None, int, "M", "Map tasks.", least=1, most=MAX_MAPS, also_for=_SAMPLE)
+    nodes: int = option(
+        1,
+        int,
+        "N",
+        "Off a cluster: simulate N nodes, each with a share of the input.",
+        least=1,
+        most=MAX_NODES,
+        also_for=_SAMPLE,
+    )
+    workers: int | None = option(None, int, "W", "Cores to use. Default: all.", least=1, also_for=_SAMPLE)
+    memory: int | None = option(
+        None,
+        size,
+        "SIZE",
+        "Budget of the local run (default 1G) or of one cluster task (256M).",
+        least=1024,
+        also_for=_SAMPLE,
+    )
+    kernel: str = choice("auto", ("auto", "arrow", "stdlib"), "Default: Arrow where pyarrow is installed.")
+    in_process: bool = switch("Run the tasks in the calling process, for tests and debuggers.")
+
+    # Sampling and planning
+    algorithm: str | None = choice(
+        None,
+        ("refined", "lelb", "hash"),
+        "The planner. Default: refined, where planning can pay.",
+        also_for=_PLAN,
+    )
+    ltv: float | None = option(
+        None,
+        float,
+        "N",
+        "LELB's load threshold. Default: a twentieth of the average load.",
+        least=0,
+        also_for=_PLAN,
+    )
+    tolerance: float = option(
+        0.05,
+        float,
+        "X",
+        "How far a load may exceed the best possible. Default: 0.05.",
+        least=0,
+        most=1000,
+        also_for=_BOTH,
+    )
+    combine: str = choice("auto", COMBINE_MODES, "When maps reduce locally. Default: auto.", also_for=_BOTH)
+    complexity: str | None = option(
+        None, str, "1|logn|n|nlogn|n^K", "What reducing n records costs.", also_for=_PLAN
+    )
+    balance: str | None = choice(
+        None, ("records", "bytes", "complexity"), "What a load counts. Default: records.", also_for=_PLAN
+    )
+    capacities: Sequence[float] | None = option(
+        None, numbers, "A,B,...", "The nodes' relative capacities.", also_for=_PLAN
+    )
+    learn_from: str | None = option(
+        None, str, "REPORT", "Plan by the CPU time that an earlier run measured.", also_for=_PLAN
+    )
+    plan: str | None = option(None, str, "FILE", "Use this partition file.")
+    save_plan: str | None = option(None, str, "FILE", "Keep the partition file that this run makes.")
+    seed: int = option(0, int, "S", "Sampling seed.", also_for=_SAMPLE)
+    sample_bytes: int | None = option(
+        None, size, "SIZE", "The most that sampling reads. Default: 32M.", least=1, also_for=_SAMPLE
+    )
+    sample_on: str | None = choice(
+        None, ("driver", "cluster"), "Where -r hadoop samples. Default: driver.", also_for=_SAMPLE
+    )
+
+    # The shuffle
+    shuffle: str | None = option(
+        None, str, "URI", "Shuffle through a store: file://, redis://, or a Hadoop file system.", secret=True
+    )
+    no_overlap: bool = switch("Do not send to the store while reducing locally.")
+    compress: bool = switch("Compress the blocks that change node.")
+
+    # Seeing what happens
+    report: str | None = option(None, str, "FILE", "Write a JSON report, on failure too.")
+    profile: str | None = option(None, str, "DIR", "Keep a profile of each task.")
+    dry_run: bool = switch("Print the plan and the Hadoop command, and run nothing.")
+
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in (*choices, None):
-                raise UsageError(f"{flag_of(name)} {getattr(self, name)!r}: use one of {', '.join(choices)}")
-        for name, (least, most) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not (least <= value <= most and value < math.inf):
-                allowed = f"{least:,} or more" if most == math.inf else f"{least:,} to {most:,}"
-                raise UsageError(f"{flag_of(name)} {value}: use {allowed}")
-        for name in ("output", "plan", "save_plan", "report", "shuffle"):
+        if self.runner not in (*BACKENDS, None):
+            raise UsageError(f"--runner {self.runner!r}: use one of {', '.join(BACKENDS)}")
+        check_flags(self)
+        for name in ("output", "plan", "save_plan", "report", "shuffle", "learn_from", "profile"):
             if getattr(self, name) == "":
-                raise UsageError(f"{flag_of(name)}: the name is empty")
+                raise UsageError(f"--{name.replace('_', '-')}: the name is empty")
         cost_function(self.complexity or "n")
-        if self.plan and self.algorithm:
-            raise UsageError(
-                "--plan and --algorithm contradict each other: a partition file is planned already"
-            )
-        if self.nodes > 1 and self.runner == "hadoop":
-            raise UsageError("--nodes simulates nodes, and -r hadoop uses the cluster's own")
+        if self.plan and (self.algorithm or self.learn_from):
+            other = "--algorithm" if self.algorithm else "--learn-from"
+            raise UsageError(f"--plan and {other} contradict each other: a partition file is planned already")
 
-    def _goal(self, reducers: int | None) -> Goal:
-        from mrjob_lelb._planning.goal import Goal
 
-        shared = ("ltv", "tolerance", "combine", "complexity", "balance", "capacities")
-        return Goal(reducers, self.algorithm or "refined", **{name: getattr(self, name) for name in shared})
+SHARED_FLAGS = flags_of(Options)

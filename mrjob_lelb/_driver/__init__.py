@@ -1,1 +1,1 @@
-"""The driver: everything that happens before, between and after the tasks."""
+"""The driver: everything that happens before, between and after the tasks. It only calls down."""

@@ -1,56 +1,69 @@
-"""The driver's own pass over the parts, where reducers cannot do it: merging, the offset and the limit."""
+"""After the last step: the driver's own pass over the parts, and handing the result over."""
 
 from __future__ import annotations
 
 from itertools import chain
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
-from mrjob_lelb._backends.backend import Runner
+from mrjob_lelb._core.budget import Budget
+from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._core.limit import Limit
+from mrjob_lelb._driver.output import Stage
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.parts import first_lines, part_name
-from mrjob_lelb._engine.spill import Spill, packed
-from mrjob_lelb._io.files import read_pieces
+from mrjob_lelb._engine.spill import Spill
+from mrjob_lelb._io.files import read_slices, visible_files
+from mrjob_lelb._io.stdout import write_all
 
-_MERGE_MEMORY = 64 << 20
+_MERGE_BUDGET = Budget(64 << 20)
 
 
-def finish(
-    runner: Runner,
-    parts: str | None,
-    directory: str,
-    header: bytes,
-    merge_by: Callable[[bytes], Any] | None,
-    rows: slice,
-) -> int:
-    """Write one part to `directory`, and return its number of rows."""
-    runs = [read_pieces(runner.files, path) for path in (runner.parts_in(parts) if parts else ())]
-    pieces: Iterable[bytes] = chain.from_iterable(runs)
-    if merge_by and runs:
-        spill = Spill(_MERGE_MEMORY, runner.local_scratch)
-        for run in runs:
-            spill.add_pieces(run)
-        pieces = (data for data, _ in packed(spill.merged(merge_by), 1 << 20))
-    above = bool(header)  # the first part has it already
-    written = 0
-    with runner.files.create(f"{directory}/{part_name(0)}") as stream:
+def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directory: str) -> str:
+    """Do what no reducer can: merge the parts, and cut the limit. That leaves one part, in `directory`."""
+    found = visible_files(run.files, parts) if parts else []
+    contents = [read_slices(run.files, part.path) for part in found]
+    spill = Spill(_MERGE_BUDGET, run.runner.local_scratch)
+    merged = step.work.merged(step.spec, contents, spill) if step else None
+    if parts and merged is None and not limit.cuts:
+        return parts
+    header = step.work.header if step else b""
+    skipped = limit.start + bool(header)  # the first part has the header too
+    run.record.rows = 0
+    with run.record.timing("publish"), run.files.create(f"{directory}/{part_name(0)}") as stream:
         stream.write(header)
-        for piece in _sliced(
-            pieces, rows.start + above, None if rows.stop is None else rows.stop - rows.start
-        ):
-            stream.write(piece)
-            written += piece.count(b"\n")
-    return written
+        for data in _sliced(merged or chain.from_iterable(contents), skipped, limit.length):
+            stream.write(data)
+            run.record.rows += data.count(b"\n")
+    return directory
 
 
-def _sliced(pieces: Iterable[bytes], skip: int, take: int | None) -> Iterator[bytes]:
-    for piece in pieces:
-        lines = piece.count(b"\n")
+def publish(run: Run, stage: Stage, parts: str, stdout: Any) -> None:
+    run.progress("")
+    with run.record.timing("publish"):
+        parts = stage.publish(parts)
+        run.runner.set_output(run.files, parts)
+        if stdout is None:
+            return
+        try:
+            for part in visible_files(run.files, parts):
+                write_all(stdout, read_slices(run.files, part.path))
+        except BrokenPipeError:
+            run.record.reader_left = True
+        except OSError as error:
+            raise LELBError(f"cannot write the results: {cause_of(error)}") from None
+
+
+def _sliced(slices: Iterable[bytes], skip: int, take: int | None) -> Iterator[bytes]:
+    for data in slices:
+        lines = data.count(b"\n")
         if skip > lines:
             skip -= lines
             continue
-        piece, lines, skip = piece[len(first_lines(piece, skip)) :], lines - skip, 0
+        data, lines, skip = data[len(first_lines(data, skip)) :], lines - skip, 0
         if take is not None:
             if lines >= take:
-                yield first_lines(piece, take)
+                yield first_lines(data, take)
                 return
             take -= lines
-        yield piece
+        yield data

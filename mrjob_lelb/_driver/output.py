@@ -7,21 +7,51 @@ import os
 import re
 from typing import Iterable, Iterator
 
-from mrjob_lelb._backends.backend import Runner
 from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._core.interrupts import uninterrupted
-from mrjob_lelb._io.files import copy_file, is_uri, write_file
+from mrjob_lelb._driver.inputs import Inputs
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._io.files import copy_file, is_uri, visible_files, write_file
 
 _OF_A_JOB = re.compile(r"\.?(part-([mr]-)?\d+(\.\w+)?|_SUCCESS)(\.crc)?|_logs|\.DS_Store")
 
 
-class Destination:
-    def __init__(self, runner: Runner, given: str, overwrite: bool, inputs: Iterable[str]) -> None:
-        self._runner = runner
-        self._files = runner.files
+class Stage:
+    """Where a step writes. This one is scratch space, for a result that has no destination."""
+
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+
+    def publish(self, parts: str) -> str:
+        """Make a directory of parts the result, and return where it is now."""
+        return parts
+
+
+@contextlib.contextmanager
+def staging(run: Run, output: str | None, inputs: Inputs) -> Iterator[Stage]:
+    """A stage for what will be published as `output`."""
+    if not output:
+        yield Stage(run.backend.scratch)
+        return
+    destination = _Destination(run, output, (entry.path for entry in inputs.entries))
+    try:
+        if not run.options.dry_run:
+            destination.prepare()
+        yield destination
+    finally:
+        destination.discard()
+
+
+class _Destination(Stage):
+    """The stage of an output directory."""
+
+    def __init__(self, run: Run, given: str, inputs: Iterable[str]) -> None:
+        super().__init__(run.backend.scratch)
+        self._on_cluster = run.on_cluster
+        self._files = run.files
         self._given = given
-        self._overwrite = overwrite
-        self.path = _resolved(runner.locate(given, output=True))
+        self._overwrite = run.options.overwrite
+        self.path = _resolved(run.backend.locate(given, output=True))
         self._parent, _, name = self.path.rpartition("/")
         self._stage = f"{self._parent}/.{name[:100]}.lelb-{os.urandom(4).hex()}"
         self._made: list[str] = []
@@ -29,23 +59,23 @@ class Destination:
             if self._replaces() and any(_resolved(path).startswith(f"{self.path}/") for path in inputs):
                 raise LELBError(f"{given}: the output directory holds this run's input")
 
-    def stage(self) -> str:
-        """Where the last step should write: beside the destination, if its tasks can reach that."""
+    def prepare(self) -> None:
+        """The step writes beside the destination, if its tasks can reach that."""
         with self._naming_faults():
             above = self._parent
             while not self._files.stat(f"{above}/"):
                 self._made.append(above)
                 above = above.rpartition("/")[0]
             self._files.mkdir(self._stage)
-        reachable = is_uri(self._stage) or not self._runner.cluster
-        return self._stage if reachable else self._runner.scratch
+        if is_uri(self._stage) or not self._on_cluster:
+            self.directory = self._stage
 
-    def publish(self, parts: str) -> None:
+    def publish(self, parts: str) -> str:
         with self._naming_faults():
             if not parts.startswith(self._stage):
                 self._files.mkdir(f"{self._stage}/copy")
-                for part in self._runner.parts_in(parts):
-                    copy_file(self._files, part, f"{self._stage}/copy/{part.rpartition('/')[2]}")
+                for part in visible_files(self._files, parts):
+                    copy_file(self._files, part.path, f"{self._stage}/copy/{part.name}")
                 parts = f"{self._stage}/copy"
             write_file(self._files, f"{parts}/_SUCCESS", b"")
             with uninterrupted():
@@ -59,6 +89,7 @@ class Destination:
                         self._files.rename(f"{self._stage}/old", self.path)
                     raise
                 self._made.clear()
+        return self.path
 
     def discard(self) -> None:
         """Remove what is left of the stage, and the directories made only for it."""

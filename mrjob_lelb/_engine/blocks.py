@@ -29,6 +29,8 @@ class Block(NamedTuple):
 
 
 class Address(NamedTuple):
+    """Where a line goes. As text, addresses sort in the order in which a reducer needs them."""
+
     task: int  # Hadoop's number for the reducer, which is all that the partitioner reads
     reducer: int  # the plan's
     split: int
@@ -46,6 +48,8 @@ class Address(NamedTuple):
 
 
 class Label(NamedTuple):
+    """What a reducer needs to check and unpack a block."""
+
     rows: int
     length: int
     checksum: int

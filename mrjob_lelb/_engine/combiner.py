@@ -14,9 +14,10 @@ class ConditionalCombiner:
 
     def __init__(self, spec: Spec, merging: bool = False) -> None:
         self._units = spec.plan.units
-        self._f = cost_function(spec.complexity)
-        self._adaptive = spec.combine == "auto" and not merging
-        self._passed = [reduces_locally(spec.combine, self._f, unit, merging) for unit in self._units]
+        self._f = cost_function(spec.shuffle.complexity)
+        self._adaptive = spec.shuffle.combine == "auto" and not merging
+        mode = spec.shuffle.combine
+        self._passed = [reduces_locally(mode, self._f, unit, merging) for unit in self._units]
         self._flushes = 0
         self._revived = False
 

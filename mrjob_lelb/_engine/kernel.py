@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import heapq
 import importlib
-import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from types import MappingProxyType, ModuleType
-from typing import Iterable, Mapping, NamedTuple
+from typing import Any, Iterable, Mapping, NamedTuple
 
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._engine.context import Counters, TaskContext
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.splits import Chunk
 
 TOP_KEYS = 5
@@ -29,14 +30,22 @@ class Seen(NamedTuple):
 
 
 class Kernel(ABC):
-    name = "python"
+    """A job's mapper and reducer on whole batches. One instance serves one task."""
 
-    def __init__(self, spec: Spec) -> None:
+    name = "python"
+    runs_users_code = False
+    #: The package whose modules `arrow` and `stdlib` do the same work, if the kernel has such twins.
+    twins: str | None = None
+
+    def __init__(self, spec: Spec, context: TaskContext) -> None:
         self.spec = spec
-        self.tally: Counter[str] = Counter()
-        self.counters: dict[str, dict[str, int]] = {}
+        self.context = context
+        self.tally: Counter[str] = Counter()  # summed over all tasks, for the report and `Work.verify`
+        self.figures: dict[str, Any] = {}  # what else the task's entry in the report should have
+        self.counters: Counters = {}
         self.top_keys: list[tuple[int, bytes]] = []
-        self.last_key: bytes | None = None  # a map that pushed a limit down dropped what follows it
+        self.notice: dict[str, Any] = {}  # what a map tells every reducer, in `Delivery.notices`
+        self.profiles: list[bytes] = []  # cProfile's dumps from any child processes
 
     @abstractmethod
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None: ...
@@ -45,9 +54,11 @@ class Kernel(ABC):
     def reduce(self, delivery: Delivery, parts: Parts) -> None: ...
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
+        """What `map` would send for these rows."""
         raise NotImplementedError
 
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
+        """The map of a step that has no shuffle."""
         raise NotImplementedError
 
     def trial_rows(self) -> list[bytes]:
@@ -60,22 +71,16 @@ class Kernel(ABC):
     def note_keys(self, counted: Iterable[tuple[int, bytes]]) -> None:
         self.top_keys = heapq.nlargest(TOP_KEYS, [*self.top_keys, *counted], key=lambda pair: pair[0])
 
+    def new_spill(self) -> Spill:
+        return Spill(self.spec.budget, self.context.scratch)
 
-def import_arrow_alone() -> None:
-    """Keep pyarrow from loading what we do not use, which takes longer than a small job.
-
-    Only for a process that runs nothing but our own jobs.
-    """
-    for name in ("numpy", "pandas", "pyarrow.dataset"):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
-
-
-def load_twin(family: str, choice: str) -> ModuleType:
-    """The Arrow twin where it is wanted and pyarrow can serve it, else the standard library's."""
-    if choice != "stdlib":
-        try:
-            return importlib.import_module(f"mrjob_lelb._kinds.{family}.arrow")
-        except ImportError as error:
-            if choice == "arrow":
-                raise LELBError(f"--kernel arrow: {error}") from None
-    return importlib.import_module(f"mrjob_lelb._kinds.{family}.stdlib")
+    @classmethod
+    def load_twin(cls, spec: Spec) -> ModuleType:
+        """The Arrow twin where it is wanted and pyarrow can serve it, else the standard library's."""
+        if spec.code.twin != "stdlib":
+            try:
+                return importlib.import_module(f"{cls.twins}.arrow")
+            except ImportError as error:
+                if spec.code.twin == "arrow":
+                    raise LELBError(f"--kernel arrow: {error}") from None
+        return importlib.import_module(f"{cls.twins}.stdlib")

@@ -6,8 +6,9 @@ from typing import BinaryIO, Iterable, Sequence
 
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.formats import load_format
 
 
 def part_name(number: int) -> str:
@@ -37,33 +38,36 @@ def first_lines(data: bytes, count: int) -> bytes:
 class Parts:
     """One task's parts. Units are written in rising order, and only the rows that a limit can use."""
 
-    def __init__(self, spec: Spec, files: Files, directory: str, own: Iterable[int], of_unit: Sequence[int]):
+    def __init__(self, spec: Spec, context: TaskContext, own: Iterable[int], of_unit: Sequence[int]) -> None:
         self.rows = 0
         self._spec = spec
-        self._files = files
-        self._directory = directory
+        self._context = context
+        self._most_rows = spec.limit.stop
         self._of_unit = of_unit
         self._unopened = sorted(own, reverse=True)
         self._open_next()
 
     @classmethod
-    def of_reducer(cls, spec: Spec, files: Files, directory: str, reducer: int) -> Parts:
-        of_unit, writers = lay_out(spec.plan, spec.ordered)
-        return cls(
-            spec, files, directory, (part for part, by in enumerate(writers) if by == reducer), of_unit
-        )
+    def of_map(cls, spec: Spec, context: TaskContext, split: int) -> Parts:
+        return cls(spec, context, [split], [])
+
+    @classmethod
+    def of_reducer(cls, spec: Spec, context: TaskContext, reducer: int) -> Parts:
+        of_unit, writers = lay_out(spec.plan, spec.output.ordered)
+        own = [part for part, writer in enumerate(writers) if writer == reducer]
+        return cls(spec, context, own, of_unit)
 
     @property
     def full(self) -> bool:
-        return self._spec.keep is not None and self.rows >= self._spec.keep
+        return self._most_rows is not None and self.rows >= self._most_rows
 
     def write(self, data: bytes, rows: int, unit: int | None = None) -> None:
         """Add whole lines: to a unit's part, or else to the current one."""
         while unit is not None and self._part < self._of_unit[unit]:
             self._stream.close()
             self._open_next()
-        if self._spec.keep is not None and self.rows + rows > self._spec.keep:
-            rows = self._spec.keep - self.rows
+        if self._most_rows is not None and self.rows + rows > self._most_rows:
+            rows = self._most_rows - self.rows
             data = first_lines(data, rows)
         self._stream.write(data)
         self.rows += rows
@@ -76,6 +80,7 @@ class Parts:
 
     def _open_next(self) -> None:
         self._part = self._unopened.pop()
-        self._stream: BinaryIO = self._files.create(f"{self._directory}/{part_name(self._part)}")
+        file = self._context.files.create(f"{self._context.output}/parts/{part_name(self._part)}")
+        self._stream: BinaryIO = load_format(self._spec.output.format).writer(file)
         if self._part == 0:
-            self._stream.write(unescape(self._spec.header))
+            self._stream.write(unescape(self._spec.output.header))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections import Counter, defaultdict
 from itertools import chain, groupby
 from typing import Any, Iterable, Iterator, Tuple
@@ -13,9 +14,7 @@ from mrjob_lelb._engine.blocks import Address, Block, Label
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import Store, Ticket
 
-Record = Tuple[Address, bytes, bytes]
-
-_FETCH_BYTES = 10 << 20
+Line = Tuple[Address, bytes, bytes]  # with its kind and body
 
 
 def deliveries(lines: Iterable[bytes], spec: Spec, store: Store | None, tasks: int) -> Iterator[Delivery]:
@@ -30,11 +29,11 @@ def deliveries(lines: Iterable[bytes], spec: Spec, store: Store | None, tasks: i
 class Delivery:
     """All that the maps sent to one of the plan's reducers."""
 
-    def __init__(self, spec: Spec, store: Store | None, reducer: int, records: Iterator[Record]) -> None:
+    def __init__(self, spec: Spec, store: Store | None, reducer: int, records: Iterator[Line]) -> None:
         self.reducer = reducer
         self.manifests: dict[int, dict[str, Any]] = {}
-        self._store = store
-        self._fetch_bytes = min(_FETCH_BYTES, spec.memory // 16)
+        self.unit_figures: dict[int, list[float]] = {}  # each unit's records and CPU seconds
+        self._fetch_bytes = spec.budget.fetch
         self._received: dict[int, Counter[str]] = defaultdict(Counter)
         for address, kind, body in records:
             if kind != blocks.MANIFEST:
@@ -49,13 +48,17 @@ class Delivery:
         self._blocks = self._fetched(records, store) if store else self._joined(records)
 
     @property
-    def last_key(self) -> bytes | None:
-        """Under a pushed-down limit, the last key of which no map dropped rows."""
-        manifests = self.manifests.values()
-        return min((bytes.fromhex(m["last_key"]) for m in manifests if "last_key" in m), default=None)
+    def notices(self) -> list[dict[str, Any]]:
+        """What the maps' kernels had to tell."""
+        return [manifest["notice"] for manifest in self.manifests.values() if "notice" in manifest]
 
     def units(self) -> Iterator[tuple[int, Iterator[Block]]]:
-        return groupby(self._blocks, lambda block: block.unit)
+        """In rising order. The time until the next is asked for counts as the unit's."""
+        for unit, blocks_of_unit in groupby(self._blocks, lambda block: block.unit):
+            figures = self.unit_figures[unit] = [0, 0.0]
+            began = time.process_time()
+            yield unit, _counted(blocks_of_unit, figures)
+            figures[1] = round(time.process_time() - began, 5)
 
     def verify(self) -> None:
         for _ in self._blocks:
@@ -65,7 +68,7 @@ class Delivery:
             if sent != received:
                 raise LELBError(f"reducer {self.reducer}: map {split} sent {sent}, but {received} arrived")
 
-    def _joined(self, records: Iterable[Record]) -> Iterator[Block]:
+    def _joined(self, records: Iterable[Line]) -> Iterator[Block]:
         fragments = []
         for address, kind, body in records:
             if kind == blocks.FRAGMENT:
@@ -76,7 +79,7 @@ class Delivery:
             fragments.clear()
             yield label.unpack(address.unit, data, "the shuffle")
 
-    def _fetched(self, records: Iterable[Record], store: Store) -> Iterator[Block]:
+    def _fetched(self, records: Iterable[Line], store: Store) -> Iterator[Block]:
         wanted: list[tuple[int, Label, Ticket]] = []
         size = 0
         for address, _, body in records:
@@ -98,3 +101,9 @@ class Delivery:
         label, rest = blocks.parse_label(body)
         self._received[address.split].update(blocks=1, rows=label.rows, bytes=label.length)
         return label, rest
+
+
+def _counted(some: Iterable[Block], figures: list[float]) -> Iterator[Block]:
+    for block in some:
+        figures[0] += block.rows
+        yield block

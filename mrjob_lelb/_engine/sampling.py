@@ -12,7 +12,7 @@ from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._engine.spec import Sample, Spec
+from mrjob_lelb._engine.spec import Sample
 from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._io.splits import Chunk
 
@@ -24,15 +24,15 @@ _KEY_BYTES = 512  # a longer key is counted under its start, which keeps plans s
 class SamplingKernel(Kernel):
     """Runs another kernel's map on the windows. Its output is one line of JSON for each node."""
 
-    def __init__(self, spec: Spec, sample: Sample, job: Kernel) -> None:
-        super().__init__(spec)
+    def __init__(self, job: Kernel, sample: Sample) -> None:
+        super().__init__(job.spec, job.context)
         self._sample = sample
         self._job = job
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         scale = self._sample.scales[sender.split]
         node = self.spec.splits[sender.split].node
-        for portion in gathered(chunks, lambda chunk: len(chunk.data), self.spec.memory // 32):
+        for portion in gathered(chunks, lambda chunk: len(chunk.data), self.spec.budget.sample):
             halves = [portion[::2], portion[1::2]] if scale > 1 and len(portion) > 1 else [portion]
             cells = _thinned(
                 _estimate([self._job.sample(half) for half in halves], scale), self._sample.most_keys

@@ -6,38 +6,29 @@ import json
 import time
 from collections import Counter, deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, BinaryIO, Callable, Iterable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 from mrjob_lelb._engine.blocks import MANIFEST, NO_UNIT, STORED, Address, Block, Label, bodies_of, pack
+from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import Parcel, Store
 
 _PUT_BYTES = 1 << 20
-_IN_FLIGHT_BYTES = 20 << 20
 
 
 class Sender:
     """Sends blocks to their reducers: in the task's output, or through a store with only their list there."""
 
-    def __init__(
-        self,
-        spec: Spec,
-        split: int,
-        host: str,
-        stdout: BinaryIO,
-        store: Store | None,
-        bind: Callable[[], Sequence[int]],
-    ) -> None:
+    def __init__(self, spec: Spec, split: int, context: TaskContext) -> None:
         self._spec = spec
         self.split = split
-        self._host = host
+        self._context = context
         self._own_host = spec.hosts[spec.splits[split].node]  # by the plan
-        self._stdout = stdout
-        self._bind = bind
         self._tasks: Sequence[int] = ()
         self._sequence = 0
         self._hosts = [spec.host_of(reducer) for reducer in range(len(spec.plan.reducers))]
         self._sent: list[Counter[str]] = [Counter() for _ in self._hosts]
+        store = context.store(spec)
         self._uploader = store and _Uploader(store, spec, self._list_stored)
 
     def remote_first(self, units: Iterable[int]) -> list[int]:
@@ -53,7 +44,7 @@ class Sender:
 
     def send(self, block: Block) -> None:
         reducer = self._spec.plan.units[block.unit].reducer
-        label, data = pack(block, self._spec.compress and self._is_remote(block.unit))
+        label, data = pack(block, self._spec.shuffle.compress and self._is_remote(block.unit))
         self._sent[reducer].update(blocks=1, rows=block.rows, bytes=len(data))
         if self._uploader:
             self._uploader.add(Parcel(reducer, self._hosts[reducer], data), block.unit, label)
@@ -61,19 +52,19 @@ class Sender:
             for body in bodies_of(label, data):
                 self._emit(reducer, block.unit, body)
 
-    def finish(self, last_key: bytes | None, stats: Callable[[], dict[str, Any]]) -> None:
+    def finish(self, notice: dict[str, Any], stats: Callable[[], dict[str, Any]]) -> None:
         """Tell every reducer what it should have got. The map's figures ride along to the first."""
         overlap = self._uploader.finish() if self._uploader else 0.0
-        self._tasks = self._tasks or self._bind()
+        self._tasks = self._tasks or self._context.task_numbers(self._spec)
         for reducer, sent in enumerate(self._sent):
-            manifest: dict[str, Any] = {"host": self._host, "sent": sent}
-            if last_key is not None:
-                manifest["last_key"] = last_key.hex()
+            manifest: dict[str, Any] = {"host": self._context.host(self._own_host), "sent": sent}
+            if notice:
+                manifest["notice"] = notice
             if reducer == 0:
                 manifest["stats"] = {**stats(), "overlap_seconds": overlap}
             label, data = pack(Block(NO_UNIT, 0, json.dumps(manifest).encode()), compress=False)
             self._emit(reducer, NO_UNIT, MANIFEST + label.encode() + data)
-        self._stdout.flush()
+        self._context.outbox.flush()
 
     def _is_remote(self, unit: int) -> bool:
         return self._hosts[self._spec.plan.units[unit].reducer] != self._own_host
@@ -83,10 +74,10 @@ class Sender:
 
     def _emit(self, reducer: int, unit: int, body: bytes) -> None:
         # Bound at the first record, so that waiting for the reducers overlaps with mapping.
-        self._tasks = self._tasks or self._bind()
+        self._tasks = self._tasks or self._context.task_numbers(self._spec)
         self._sequence += 1
         address = Address(self._tasks[reducer], reducer, self.split, unit, self._sequence)
-        self._stdout.writelines((address.encode(), body, b"\n"))
+        self._context.outbox.writelines((address.encode(), body, b"\n"))
 
 
 class _Uploader:
@@ -95,8 +86,8 @@ class _Uploader:
     def __init__(self, store: Store, spec: Spec, stored: Callable[[int, Label, str], None]) -> None:
         self._store = store
         self._stored = stored
-        self._thread = ThreadPoolExecutor(1) if spec.overlap else None
-        self._most_in_flight = min(_IN_FLIGHT_BYTES, spec.memory // 8)
+        self._thread = ThreadPoolExecutor(1) if spec.shuffle.overlap else None
+        self._most_in_flight = spec.budget.in_flight
         self._parcels: list[Parcel] = []
         self._labels: list[tuple[int, Label]] = []
         self._gathered = self._in_flight = 0

@@ -1,82 +1,82 @@
-"""What the driver tells the tasks of one Hadoop job. It travels as a file: job properties are too small."""
+"""A step as data: all that the driver tells a backend and its tasks."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
+from mrjob_lelb._core.budget import Budget
+from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan
-from mrjob_lelb._engine.spill import ROW_OVERHEAD
-from mrjob_lelb._io.splits import Piece, Source, Split
+from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._io.splits import Source, Span, Split
 
 
-class UserJob(NamedTuple):
-    script: str  # in the task's working directory
-    origin: str  # where the user keeps it, for tracebacks
-    class_name: str
-    args: Sequence[str]
-    rows: str | None = None  # the job's declaration: "per_key" or "per_value"
+class Code(NamedTuple):
+    """What the tasks run."""
+
+    kernel: str  # the import path of a `Kernel`
+    settings: Mapping[str, Any] = {}  # the kernel's own, as JSON can carry them
+    twin: str = "auto"  # or "arrow" or "stdlib"
+
+
+class Shuffle(NamedTuple):
+    """How records get from the maps to the reducers."""
+
+    combine: str = "auto"
+    complexity: str = "n"
+    store: str | None = None  # a URI; without one, the backend's own shuffle carries the blocks
+    overlap: bool = False
+    compress: bool = False
+
+
+class Output(NamedTuple):
+    """How the parts are written."""
+
+    ordered: bool = False  # the rows are wanted in key order
+    header: str = ""  # escaped, with its line end
+    format: str = FORMATS["lines"]
 
 
 class Sample(NamedTuple):
+    """Present in a sampling job, whose splits are windows of the real ones."""
+
     scales: Sequence[float]  # for each split, its whole size over what is read of it
     most_keys: int
     seed: int
 
 
-class Binding(NamedTuple):
-    expected: int  # announcements to wait for
-    deadline: float  # seconds
-
-
 @dataclass(frozen=True)
 class Spec:
+    """It travels to the tasks as a file: Hadoop's job properties are too small."""
+
+    code: Code
     plan: Plan
     sources: Sequence[Source]
     splits: Sequence[Split]
     hosts: Sequence[str]  # of the splits' nodes
-    memory: int  # one task's budget
+    budget: Budget
     step: int = 0
+    shuffle: Shuffle = field(default_factory=Shuffle)
     map_only: bool = False
-    kernel: str = "auto"
-    combine: str = "auto"
-    complexity: str = "n"
-    ordered: bool = False  # one part per run of adjacent units, not per reducer
-    header: str = ""  # escaped, with its line end
-    keep: int | None = None  # limit plus offset
-    push_down: bool = False
-    by_count: bool = False  # `keep` counts the most frequent words, not the first
-    user_job: UserJob | None = None
+    limit: Limit = field(default_factory=Limit)
+    output: Output = field(default_factory=Output)
     sample: Sample | None = None
-    store: str | None = None
-    overlap: bool = False
-    compress: bool = False
-    # Set by the runner.
+    profile: bool = False
     job_id: str = ""
-    job_dir: str = ""  # for announcements, the binding and errors
-    on_hadoop: bool = False
-    binding: Binding | None = field(default=None)
+    full_names: Mapping[str, str] = field(default_factory=dict)  # of the hosts, with their domains
+    # The backend sets these two.
+    job_dir: str = ""  # which the driver and all tasks can reach
+    placement: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def batch_bytes(self) -> int:
-        """Large enough to hide Python's cost per call, small enough to stay near the cache."""
-        return max(min(self.memory // 64, 2 << 20), 1)
+    def reducers(self) -> int:
+        return 0 if self.map_only else len(self.plan.reducers)
 
     @property
-    def map_buffer_bytes(self) -> int:
-        return min(self.memory // 4, 48 << 20)
-
-    @property
-    def reduce_buffer_bytes(self) -> int:
-        """Sorting holds several copies. The cap keeps Arrow's 32-bit offsets safe."""
-        return min(self.memory // 6, 256 << 20)
-
-    def unit_bytes(self, record_bytes: float) -> int:
-        """Small units sort within the cache, but many make small blocks. Any must fit a reducer's buffer."""
-        wanted = max(sum(split.size for split in self.splits) // 1024, 4 << 20)
-        fitting = 0.7 * self.reduce_buffer_bytes * record_bytes / (record_bytes + ROW_OVERHEAD)
-        return int(max(min(wanted, fitting), 1))
+    def input_bytes(self) -> int:
+        return sum(split.size for split in self.splits)
 
     def host_of(self, reducer: int) -> str:
         """Where the plan wants a reducer. A plan made for other nodes is laid over these in order."""
@@ -86,6 +86,11 @@ class Spec:
         name = self.plan.nodes[node]
         return name if name in self.hosts else self.hosts[node % len(self.hosts)]
 
+    def address_of(self, reducer: int) -> str:
+        """That host as a store's URI names it."""
+        host = self.host_of(reducer)
+        return self.full_names.get(host, host)
+
     def dumps(self) -> bytes:
         return json.dumps({**vars(self), "plan": replace(self.plan, facts={}).to_json()}).encode()
 
@@ -94,7 +99,18 @@ class Spec:
         stored: dict[str, Any] = json.loads(content)
         stored["plan"] = Plan.from_json(stored["plan"])
         stored["sources"] = [Source(*source) for source in stored["sources"]]
-        stored["splits"] = [Split(node, [Piece(*p) for p in pieces]) for node, pieces in stored["splits"]]
-        for name, kind in (("user_job", UserJob), ("sample", Sample), ("binding", Binding)):
-            stored[name] = stored[name] and kind(*stored[name])
+        stored["splits"] = [Split(node, [Span(*s) for s in spans]) for node, spans in stored["splits"]]
+        for name, value_type in _TUPLES.items():
+            if stored[name] is not None:
+                stored[name] = value_type(*stored[name])
         return cls(**stored)
+
+
+_TUPLES = {
+    "code": Code,
+    "budget": Budget,
+    "shuffle": Shuffle,
+    "limit": Limit,
+    "output": Output,
+    "sample": Sample,
+}

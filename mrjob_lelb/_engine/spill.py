@@ -7,12 +7,10 @@ import os
 import tempfile
 from typing import Any, Callable, Iterable, Iterator, TypeVar
 
+from mrjob_lelb._core.budget import ROW_OVERHEAD, Budget
 from mrjob_lelb._engine.blocks import Block
 
 T = TypeVar("T")
-
-# What a row costs in memory beside its bytes: offsets, indices or a Python object.
-ROW_OVERHEAD = 32
 
 
 def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iterator[list[T]]:
@@ -30,7 +28,7 @@ def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iter
 
 
 def packed(lines: Iterable[bytes], size: int) -> Iterator[tuple[bytes, int]]:
-    """Lines as pieces of about `size` bytes, each with its number of rows."""
+    """Lines as slices of about `size` bytes, each with its number of rows."""
     for group in gathered(lines, lambda line: len(line) + ROW_OVERHEAD, size):
         yield b"\n".join([*group, b""]), len(group)
 
@@ -38,8 +36,8 @@ def packed(lines: Iterable[bytes], size: int) -> Iterator[tuple[bytes, int]]:
 class Spill:
     """All runs share one nameless file in the task's directory, so nothing is ever left behind."""
 
-    def __init__(self, memory: int, directory: str = ".") -> None:
-        self._memory = memory
+    def __init__(self, budget: Budget, directory: str) -> None:
+        self._budget = budget
         self._directory = directory
         self._runs: list[tuple[int, int]] = []
 
@@ -47,9 +45,9 @@ class Spill:
         return bool(self._runs)
 
     def add(self, run: bytes) -> None:
-        self.add_pieces([run])
+        self.add_slices([run])
 
-    def add_pieces(self, run: Iterable[bytes]) -> None:
+    def add_slices(self, run: Iterable[bytes]) -> None:
         if not self._runs:
             self._file = tempfile.TemporaryFile(dir=self._directory)  # noqa: SIM115
         start = self._file.tell()
@@ -63,7 +61,7 @@ class Spill:
             yield from heapq.merge(*(self._lines(*run) for run in self._runs), key=key)
 
     def _lines(self, start: int, end: int) -> Iterator[bytes]:
-        step = max(min(self._memory // 8 // len(self._runs), 1 << 18), 1 << 12)
+        step = max(min(self._budget.merge // len(self._runs), 1 << 18), 1 << 12)
         unfinished: list[bytes] = []
         for offset in range(start, end, step):
             *lines, rest = os.pread(self._file.fileno(), min(step, end - offset), offset).split(b"\n")
@@ -72,6 +70,16 @@ class Spill:
                 unfinished.clear()
             unfinished.append(rest)
             yield from lines
+
+
+def merged_runs(
+    runs: Iterable[Iterable[bytes]], key: Callable[[bytes], Any], spill: Spill
+) -> Iterator[bytes]:
+    """Files whose lines are each in order, as one. They pass through `spill`, so one is open at a time."""
+    for run in runs:
+        spill.add_slices(run)
+    if spill:
+        yield from (data for data, _ in packed(spill.merged(key), 1 << 20))
 
 
 def sorted_in_runs(

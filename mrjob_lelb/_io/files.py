@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from stat import S_ISDIR
+from stat import S_IMODE, S_ISDIR
 from typing import BinaryIO, Callable, Iterator, NamedTuple, Protocol, Sequence, TypeVar
 
 T = TypeVar("T")
@@ -18,6 +18,8 @@ TRANSFER_BYTES = 2 << 20
 
 
 class Entry(NamedTuple):
+    """A file or directory in a listing."""
+
     path: str
     is_dir: bool
     size: int
@@ -27,8 +29,14 @@ class Entry(NamedTuple):
     def name(self) -> str:
         return self.path.rstrip("/").rpartition("/")[2]
 
+    @property
+    def hidden(self) -> bool:
+        return self.name.startswith(("_", "."))
+
 
 class Files(Protocol):
+    """What the driver and the tasks need of a file system."""
+
     def stat(self, path: str) -> Entry | None: ...
     def children(self, path: str) -> list[Entry]: ...
     def glob(self, pattern: str) -> list[Entry]: ...
@@ -37,12 +45,16 @@ class Files(Protocol):
         """Make a file, and the directories above it."""
 
     def mkdir(self, path: str) -> None: ...
+    def mode(self, path: str) -> int: ...
+    def chmod(self, path: str, mode: int) -> None: ...
     def rename(self, old: str, new: str) -> None: ...
     def delete(self, path: str) -> None:
         """Remove a file or a tree, if it is there."""
 
 
 class LocalFiles:
+    """This machine's files."""
+
     def stat(self, path: str) -> Entry | None:
         return self._entry(path) if os.path.lexists(path) else None
 
@@ -61,6 +73,12 @@ class LocalFiles:
 
     def mkdir(self, path: str) -> None:
         os.makedirs(path, exist_ok=True)
+
+    def mode(self, path: str) -> int:
+        return S_IMODE(os.stat(path).st_mode)
+
+    def chmod(self, path: str, mode: int) -> None:
+        os.chmod(path, mode)
 
     def rename(self, old: str, new: str) -> None:
         os.rename(old, new)
@@ -87,18 +105,23 @@ def side_by_side(action: Callable[[T], U], items: Sequence[T], waits: bool = Tru
         return list(map(action, items))
     threads = ThreadPoolExecutor(8)
     try:
-        return list(threads.map(action, items))
+        return list(threads.map(action, items))  # on an error, it cancels what has not started
     finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+        threads.shutdown(wait=False)
 
 
-def read_pieces(files: Files, path: str) -> Iterator[bytes]:
+def read_slices(files: Files, path: str) -> Iterator[bytes]:
     with files.open(path) as stream:
         yield from iter(lambda: stream.read(TRANSFER_BYTES), b"")
 
 
+def visible_files(files: Files, directory: str) -> list[Entry]:
+    """A job's parts, in order: as on Hadoop, all files but those that start with `_` or `.`."""
+    return [entry for entry in files.children(directory) if not entry.is_dir and not entry.hidden]
+
+
 def read_file(files: Files, path: str) -> bytes:
-    return b"".join(read_pieces(files, path))
+    return b"".join(read_slices(files, path))
 
 
 def write_file(files: Files, path: str, content: bytes) -> None:
@@ -108,4 +131,4 @@ def write_file(files: Files, path: str, content: bytes) -> None:
 
 def copy_file(files: Files, path: str, new_path: str) -> None:
     with files.create(new_path) as stream:
-        stream.writelines(read_pieces(files, path))
+        stream.writelines(read_slices(files, path))

@@ -42,6 +42,12 @@ class HadoopFiles:
     def mkdir(self, path: str) -> None:
         self.ask("mkdir", path)
 
+    def mode(self, path: str) -> int:
+        return int(self.ask("mode", path)[0])
+
+    def chmod(self, path: str, mode: int) -> None:
+        self.ask("chmod", path, str(mode))
+
     def rename(self, old: str, new: str) -> None:
         self.ask("rename", old, new)
 

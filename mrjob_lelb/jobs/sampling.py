@@ -7,6 +7,7 @@ import socket
 from collections import Counter
 from typing import Any, Iterable, Iterator
 
+from mrjob_lelb._kinds.wordcount.kind import WordCountKind
 from mrjob_lelb.jobs.wordcount import WordCount
 
 # isort: split
@@ -20,6 +21,7 @@ _SHARE_OF_LINES = 0.05
 class Sampling(WordCount):
     """The planned runners read windows. Record by record, it picks random lines and prints a bare table."""
 
+    _KIND = WordCountKind
     _ONLY_SAMPLES = True
 
     def steps(self) -> list[Any]:
@@ -28,9 +30,6 @@ class Sampling(WordCount):
                 mapper_init=self._start, mapper=self._count, mapper_final=self._emit, reducer=self._tabulate
             )
         ]
-
-    def _workload(self) -> Any:
-        return self._words()
 
     def _start(self) -> None:
         self.mapper_init()

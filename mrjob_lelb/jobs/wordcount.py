@@ -2,43 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Iterable, Iterator
+import heapq
+from typing import Any, Iterable, Iterator
 
-from mrjob_lelb._api.adopt import LELBJob
-from mrjob_lelb._kinds.wordcount.tokens import Tokens
+from mrjob_lelb._api.definitions import Definition
+from mrjob_lelb._kinds.wordcount.kind import WordCountKind
+from mrjob_lelb._kinds.wordcount.tokens import Tokens, rank_of
 
 # isort: split
 from mrjob.protocol import BytesValueProtocol, StandardJSONProtocol
 from mrjob.step import MRStep
 
-if TYPE_CHECKING:
-    from mrjob_lelb._driver.workloads import Workload
-
 __all__ = ["WordCount"]
 
 
-class WordCount(LELBJob):
+class WordCount(Definition):
     """Prints `word<TAB>count`. Between tasks a word is its bytes as Latin-1, which JSON can carry."""
 
     INPUT_PROTOCOL = OUTPUT_PROTOCOL = BytesValueProtocol
     INTERNAL_PROTOCOL = StandardJSONProtocol
-
-    def configure_args(self) -> None:
-        super().configure_args()
-        self.add_passthru_arg("--lower", action="store_true", help="Lowercase the text first.")
-        self.add_passthru_arg("--pattern", help="Words are the matches of this regular expression.")
-        self.add_passthru_arg("--top", type=int, help="Only the most frequent words.")
+    _KIND = WordCountKind
 
     def steps(self) -> list[Any]:
-        return [
-            MRStep(
-                mapper_init=self.mapper_init, mapper=self.mapper, combiner=self.combiner, reducer=self.reducer
-            )
-        ]
+        counting = {"mapper_init": self.mapper_init, "mapper": self.mapper, "combiner": self.combiner}
+        if self.options.top is None:
+            return [MRStep(**counting, reducer=self.reducer)]
+        return [MRStep(**counting, reducer=self._rows_to_rank), MRStep(reducer=self._most_frequent)]
 
     def mapper_init(self) -> None:
-        if self.options.top is not None:
-            raise ValueError("--top needs the inline, local or hadoop runner")
         self._tokens = Tokens(vars(self.options))
 
     def mapper(self, _: None, line: bytes) -> Iterator[tuple[str, int]]:
@@ -51,13 +42,13 @@ class WordCount(LELBJob):
     def reducer(self, word: str, counts: Iterable[int]) -> Iterator[tuple[None, bytes]]:
         yield None, b"%b\t%d" % (word.encode("latin-1"), sum(counts))
 
-    def _workload(self) -> Workload:
-        return super()._workload() if self._redefines(WordCount) else self._words()
+    def _rows_to_rank(self, word: str, counts: Iterable[int]) -> Iterator[tuple[None, str]]:
+        for _, row in self.reducer(word, counts):
+            yield None, row.decode("latin-1")
 
-    def _words(self) -> Workload:
-        from mrjob_lelb._driver.workloads import Words
-
-        return Words(self.options.lower, self.options.pattern, self.options.top)
+    def _most_frequent(self, _: None, rows: Iterable[str]) -> Iterator[tuple[None, bytes]]:
+        for row in heapq.nsmallest(self.options.top, (row.encode("latin-1") for row in rows), key=rank_of):
+            yield None, row
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ import sys
 import warnings
 from typing import Callable, Iterable, NoReturn
 
-from mrjob_lelb._backends.backend import TaskFailed
+from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._core.interrupts import STOPPING
-from mrjob_lelb._kinds.user.loading import users_traceback
+from mrjob_lelb._core.tracebacks import users_traceback
 
 _KEPT_STDERR = 4000
 

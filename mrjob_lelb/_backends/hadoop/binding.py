@@ -23,15 +23,15 @@ def short_host(name: str) -> str:
 def bind(spec: Spec, files: Files) -> list[int]:
     """Hadoop's number for each of the plan's reducers. Every map attempt gets the same answer."""
     reducers = len(spec.plan.reducers)
-    if spec.binding is None:
+    if not spec.placement:
         return list(range(reducers))
     published = f"{spec.job_dir}/binding"
-    deadline = time.monotonic() + spec.binding.deadline
+    deadline = time.monotonic() + spec.placement["deadline"]
     while not files.stat(published):
         hosts = announced_hosts(
             (entry.name for entry in files.children(f"{spec.job_dir}/announced")), reducers
         )
-        if len(hosts) < spec.binding.expected and time.monotonic() < deadline:
+        if len(hosts) < spec.placement["expected"] and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
             continue
         tasks = match([spec.host_of(reducer) for reducer in range(reducers)], hosts)

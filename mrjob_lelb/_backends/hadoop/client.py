@@ -19,6 +19,8 @@ _PATIENCE_SECONDS = 30
 
 
 class Client:
+    """The process that submits a job and follows it."""
+
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], directory: str | None) -> None:
         self.lines: list[bytes] = []
         self._process = subprocess.Popen(

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from mrjob.compat import translate_jobconf, translate_jobconf_for_all_versions
 
-from mrjob_lelb._backends.backend import Cluster
+from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._engine.spec import Spec
 
 Jobconf = dict[str, Any]
@@ -28,9 +28,9 @@ _DEFAULTS = {
 _EARLY_REDUCERS = {"mapreduce.job.reduce.slowstart.completedmaps": 0}
 
 
-def advised(spec: Spec, cluster: Cluster) -> Jobconf:
+def advised(spec: Spec, topology: Topology) -> Jobconf:
     """What the user's jobconf may override."""
-    has_room = not cluster.shared_slots or len(spec.splits) + _reducers(spec) <= cluster.map_slots
+    has_room = not topology.shared_slots or len(spec.splits) + spec.reducers <= topology.map_slots
     return {**_DEFAULTS, **(_EARLY_REDUCERS if has_room else {})}
 
 
@@ -38,7 +38,7 @@ def required(spec: Spec, job_dir: str, bind: bool) -> Jobconf:
     # Without the ramp-up limit, YARN would hold half of the reducers back until maps have finished.
     binding = {**_EARLY_REDUCERS, "yarn.app.mapreduce.am.job.reduce.rampup.limit": 1}
     return {
-        "mapreduce.job.reduces": _reducers(spec),
+        "mapreduce.job.reduces": spec.reducers,
         "mapred.output.committer.class": "lelb.Committer",
         "stream.num.map.output.key.fields": 1,
         "lelb.dir": job_dir,
@@ -64,7 +64,3 @@ def merged(version: str, *layers: Jobconf) -> Jobconf:
                 jobconf.pop(spelling, None)
             jobconf[translate_jobconf(name, version)] = value
     return jobconf
-
-
-def _reducers(spec: Spec) -> int:
-    return 0 if spec.map_only else len(spec.plan.reducers)

@@ -7,23 +7,22 @@ import os
 import re
 import socket
 import subprocess
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
-from mrjob.fs.hadoop import HadoopFilesystem
-
-from mrjob_lelb._backends.backend import Cluster
+from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._backends.hadoop.binding import short_host
 from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import copy_file
-from mrjob_lelb._io.hadoop_files import AnyFiles, HadoopFiles, framed
-from mrjob_lelb._io.splits import first_byte
+from mrjob_lelb._io.formats.lines import first_byte
+from mrjob_lelb._io.hadoop_files import HadoopFiles, framed
 
 JAR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shim.jar")
 _DEFAULT_CONTAINER_MB = 1024
 
 
 class Shim:
+    """The JVM that serves Hadoop's files, settings and nodes to the driver."""
+
     def __init__(self, hadoop: Sequence[str], generic_args: Sequence[str], log: str) -> None:
         with open(log, "wb") as stderr:
             # In a session of its own: after Ctrl-C it must live on, to kill the job and clean up.
@@ -62,7 +61,7 @@ class Shim:
             "local" if self.setting("mapred.job.tracker") == "local" else "classic"
         )
 
-    def cluster(self) -> tuple[Cluster, dict[str, str]]:
+    def topology(self) -> tuple[Topology, dict[str, str]]:
         """The cluster, and each host's name as its scheduler knows it."""
         try:
             names, maps, reducers = self._slots()
@@ -71,7 +70,7 @@ class Shim:
         if not names:
             raise LELBError("the cluster has no live workers")
         full_names = {short_host(name): name for name in sorted(names)}
-        return Cluster(list(full_names), maps, reducers, self.framework == "yarn"), full_names
+        return Topology(list(full_names), maps, reducers, self.framework == "yarn"), full_names
 
     def blocks(self, path: str) -> Iterator[tuple[int, int, list[str]]]:
         fields = iter(self.files.ask("locate", path))
@@ -103,40 +102,19 @@ class Shim:
         return math.ceil((asked if asked > 0 else _DEFAULT_CONTAINER_MB) / step) * step
 
 
-class ShimFilesystem(HadoopFilesystem):  # type: ignore[misc]
-    """mrjob's view of HDFS, without a new JVM for each of the calls that every run makes."""
-
-    shim: Shim | None = None
-
-    def get_hadoop_version(self) -> Any:
-        return re.match(r"[\d.]*", self.shim.version)[0] if self.shim else super().get_hadoop_version()  # type: ignore[index]
-
-    def mkdir(self, path: str) -> None:
-        if self.shim:
-            self.shim.files.mkdir(path)
-        else:
-            super().mkdir(path)
-
-    def put(self, src: str, path: str) -> None:
-        if self.shim:
-            copy_file(AnyFiles(self.shim.files), src, path)
-        else:
-            super().put(src, path)
-
-
 def splits_file(spec: Spec, full_names: Mapping[str, str]) -> bytes:
     """The splits, as the shim's input format reads them."""
     framed_splits = [framed(len(spec.splits))]
     for number, split in enumerate(spec.splits):
         fields: list[str | int] = [number, full_names[spec.hosts[split.node]], split.size]
-        for piece in split.pieces:
-            source = spec.sources[piece.source]
-            start = first_byte(source, piece)
+        for span in split.spans:
+            source = spec.sources[span.source]
+            start = first_byte(source, span)
             fields += [
                 source.path,
                 start,
-                piece.end,
-                "raw" if source.compression else "line" if start == piece.start else "next line",
+                span.end,
+                "raw" if source.compression else "line" if start == span.start else "next line",
             ]
         framed_splits.append(framed(*fields))
     return b"".join(framed_splits)

@@ -14,6 +14,8 @@ _EXPIRY_SECONDS = 24 * 3600
 
 
 class ObjectStore:
+    """A reducer fetches many blocks in one call, whichever maps wrote them."""
+
     def __init__(self, uri: str, job_id: str) -> None:
         self.name = f"shuffle store {redacted(uri)}"
         try:

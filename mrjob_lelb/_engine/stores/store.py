@@ -12,12 +12,16 @@ _RETRY_PAUSES = (0.1, 0.4, 1.0, 2.0)
 
 
 class Parcel(NamedTuple):
+    """A packed block on its way to a store."""
+
     reducer: int
     host: str  # the reducer's, for a store on each worker
     data: bytes
 
 
 class Ticket(NamedTuple):
+    """Where a store has put a parcel."""
+
     place: str
     length: int
 

@@ -6,14 +6,16 @@ import contextlib
 from collections import Counter, defaultdict
 from typing import Iterable, Iterator
 
+from mrjob_lelb._core.budget import ROW_OVERHEAD
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
-from mrjob_lelb._engine.kernel import Kernel, Seen, load_twin
+from mrjob_lelb._engine.context import TaskContext
+from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts, first_lines
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import ROW_OVERHEAD, Spill, gathered, packed, sorted_in_runs
+from mrjob_lelb._engine.spill import gathered, packed, sorted_in_runs
 from mrjob_lelb._io.splits import Batch, Chunk, batches
 from mrjob_lelb._kinds.sort.order import BadRow, Order
 from mrjob_lelb._kinds.sort.routing import Routing
@@ -21,11 +23,15 @@ from mrjob_lelb._kinds.sort.stdlib import Engine
 
 
 class SortKernel(Kernel):
-    def __init__(self, spec: Spec) -> None:
-        super().__init__(spec)
+    """Maps cut batches of lines into the plan's ranges, and a reducer sorts one range at a time."""
+
+    twins = "mrjob_lelb._kinds.sort"
+
+    def __init__(self, spec: Spec, context: TaskContext) -> None:
+        super().__init__(spec, context)
         self._order = Order(spec.plan.key)
         self._routing = Routing(spec.plan)
-        self._engine: Engine = load_twin("sort", spec.kernel).Engine(self._order, self._routing.cuts)
+        self._engine: Engine = self.load_twin(spec).Engine(self._order, self._routing.cuts)
         self.name = self._engine.name
         self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
         self._held_bytes = 0
@@ -33,10 +39,10 @@ class SortKernel(Kernel):
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         combiner = ConditionalCombiner(self.spec, merging=True)
         # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
-        buffer_bytes = self.spec.map_buffer_bytes // (4 if self.spec.overlap else 1)
-        remaining = batches(chunks, self.spec.batch_bytes)
-        if self.spec.push_down and self.spec.keep is not None:
-            self._hold(self._first_rows(remaining, self.spec.keep))
+        buffer_bytes = self.spec.budget.map_buffer // (4 if self.spec.shuffle.overlap else 1)
+        remaining = batches(chunks, self.spec.budget.batch)
+        if self.spec.limit.pushed_down and self.spec.limit.stop is not None:
+            self._hold(self._first_rows(remaining, self.spec.limit.stop))
         for batch in remaining:
             with _naming_rows(batch):
                 self.tally["input_records"] += self._hold(batch.data)
@@ -63,7 +69,7 @@ class SortKernel(Kernel):
         records: Counter[bytes] = Counter()
         sizes: Counter[bytes] = Counter()
         key_of = self._order.key or bytes
-        for batch in batches(chunks, self.spec.batch_bytes):
+        for batch in batches(chunks, self.spec.budget.batch):
             with _naming_rows(batch):
                 for line, count in Counter(batch.data.split(b"\n")[:-1]).items():
                     key = key_of(line)
@@ -86,12 +92,12 @@ class SortKernel(Kernel):
             self.tally["input_records"] += read
             kept.append(found)
             rows, size = rows + found.count(b"\n"), size + len(found)
-            full = size + rows * ROW_OVERHEAD > self.spec.reduce_buffer_bytes
+            full = size + rows * ROW_OVERHEAD > self.spec.budget.reduce_buffer
             if rows >= keep and (last is None or rows >= 2 * keep or full):
                 best = first_lines(self._engine.sort(b"".join(kept)), keep)
                 kept, rows, size = [best], keep, len(best)
                 last = (self._order.key or bytes)(best[best.rfind(b"\n", 0, -1) + 1 : -1])
-            if size + rows * ROW_OVERHEAD > self.spec.reduce_buffer_bytes * 0.75:
+            if size + rows * ROW_OVERHEAD > self.spec.budget.reduce_buffer * 0.75:
                 break
         data = b"".join(kept)
         return first_lines(self._engine.sort(data), keep) if rows > keep else data
@@ -107,16 +113,16 @@ class SortKernel(Kernel):
 
     def _flush(self, sender: Sender, combiner: ConditionalCombiner) -> None:
         for unit in sender.remote_first(self._held):
-            for pieces in gathered(self._held.pop(unit), lambda piece: len(piece[0]), self.spec.batch_bytes):
-                data = b"".join([lines for lines, _ in pieces])
-                rows = sum(rows for _, rows in pieces)
+            for slices in gathered(self._held.pop(unit), lambda held: len(held[0]), self.spec.budget.batch):
+                data = b"".join([lines for lines, _ in slices])
+                rows = sum(rows for _, rows in slices)
                 sender.send(Block(unit, rows, self._engine.sort(data) if combiner.wants(unit) else data))
         self._held_bytes = 0
 
     def _sorted(self, blocks: Iterable[Block]) -> Iterator[tuple[bytes, int]]:
-        spill = Spill(self.spec.memory)
-        whole = sorted_in_runs(blocks, self._engine.sort, spill, self.spec.reduce_buffer_bytes)
-        return iter([whole]) if whole else packed(spill.merged(self._order.key), self.spec.batch_bytes)
+        spill = self.new_spill()
+        whole = sorted_in_runs(blocks, self._engine.sort, spill, self.spec.budget.reduce_buffer)
+        return iter([whole]) if whole else packed(spill.merged(self._order.key), self.spec.budget.batch)
 
 
 @contextlib.contextmanager

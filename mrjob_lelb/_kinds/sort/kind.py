@@ -6,35 +6,64 @@ import os
 import re
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Mapping, NamedTuple, Sequence
 
-from mrjob_lelb._backends.backend import Runner
 from mrjob_lelb._core.ceilings import MAX_FIELD
 from mrjob_lelb._core.errors import LELBError, UsageError
-from mrjob_lelb._core.keytext import escape, shorten
-from mrjob_lelb._driver.workloads import Prepared, Workload
-from mrjob_lelb._io.files import side_by_side
+from mrjob_lelb._core.flags import check_flags, option, switch
+from mrjob_lelb._core.keytext import escape, shorten, unescape
+from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._io.files import Files, is_uri, side_by_side
 from mrjob_lelb._io.splits import Source
-from mrjob_lelb._io.tables import Table
+from mrjob_lelb._kinds.kind import Kind, Work
 from mrjob_lelb._kinds.sort.order import Key
+from mrjob_lelb._kinds.sort.tables import Table
+
+if TYPE_CHECKING:
+    from mrjob_lelb._mrjob.runner import Runner
+
+_KERNEL = "mrjob_lelb._kinds.sort.kernel:SortKernel"
+_TRAITS = Traits(ordered=True, shrinks=False)
+_SAMPLE = ["sample"]
 
 
 class _Asked(NamedTuple):
+    """A key as `-k` gave it."""
+
     field: int | str
     modifiers: str
 
 
 @dataclass
-class Sort(Workload):
-    keys: Sequence[str]
-    separator: str | None
-    numeric: bool
-    reverse: bool
-    header: bool
-    csv: bool
-    skip: int | None
-    decimal_mark: str | None
+class SortKind(Kind):
+    """Sort lines. With no keys, as LC_ALL=C sort does."""
+
     name = "sort"
+    definition = "mrjob_lelb.jobs.mergesort:MergeSort"
+
+    separator: str | None = option(
+        None, str, "SEP", "Default: a tab, or a comma under --csv.", short="-t", also_for=_SAMPLE
+    )
+    keys: Sequence[str] = option(
+        (),
+        str,
+        "FIELD[:n][r]",
+        "A number from 1, or a column's name.",
+        short="-k",
+        long="--key",
+        repeats=True,
+        also_for=_SAMPLE,
+    )
+    numeric: bool = switch("Keys without modifiers are numbers.", short="-n", also_for=_SAMPLE)
+    reverse: bool = switch("Reverse keys without modifiers.", also_for=_SAMPLE)
+    header: bool = switch("Each file starts with a header, which is printed once.", also_for=_SAMPLE)
+    csv: bool = switch("Commas separate fields, and quotes are honoured.", also_for=_SAMPLE)
+    skip: int | None = option(
+        None, int, "N", "Leave out the first N lines of each file.", least=0, also_for=_SAMPLE
+    )
+    decimal_mark: str | None = option(
+        None, str, ".|,", "Read numbers as people write them, with this mark.", also_for=_SAMPLE
+    )
 
     def __post_init__(self) -> None:
         given = {None: "," if self.csv else "\t", "\\t": "\t"}.get(self.separator, self.separator or "")
@@ -45,15 +74,13 @@ class Sort(Workload):
             )
         if self.decimal_mark not in (None, ".", ","):
             raise UsageError(f"--decimal-mark {self.decimal_mark!r}: use . or ,")
-        if self.skip is not None and self.skip < 0:
-            raise UsageError(f"--skip {self.skip}: use 0 or more")
+        check_flags(self)
         self._asked = [self._parse_key(key) for key in self.keys or ["1"] * self.numeric]
-        self._resolved: list[Key] = []
         self._where = "the input"
 
-    def definition(self, names: Sequence[str] = ()) -> dict[str, Any]:
+    def key_definition(self, names: Sequence[str] = ()) -> dict[str, Any]:
         plain = "n" * self.numeric + "r" * self.reverse
-        self._resolved = [
+        resolved = [
             Key(
                 self._number_of(key.field, names),
                 "n" in (key.modifiers or plain),
@@ -62,19 +89,19 @@ class Sort(Workload):
             for key in self._asked
         ]
         return {
-            "job": "sort",
+            "job": self.name,
             "separator": escape(self._separator),
             "csv": self.csv,
-            "keys": [list(key) for key in self._resolved],
+            "keys": [list(key) for key in resolved],
             "reverse": self.reverse and not self._asked,
             "decimal_mark": self.decimal_mark,
         }
 
-    def prepare(self, runner: Runner, step: int, sources: Sequence[Source]) -> Prepared:
+    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
         if not (self._asked or self.header or self.csv or self.skip):
-            return Prepared(self.definition(), sources)
+            return Work(self.key_definition(), _KERNEL, sources, _TRAITS)
         table = Table(self._separator, self.csv, self.header, self.skip)
-        heads = side_by_side(partial(table.head, runner), sources, waits=bool(runner.cluster))
+        heads = side_by_side(partial(table.head, files), sources, waits=any(is_uri(s.path) for s in sources))
         self._where = sources[0].name if len(sources) == 1 else "the input"
         if self.separator is None and self._asked and (self.csv or self.header):
             for head in heads:
@@ -83,29 +110,10 @@ class Sort(Workload):
         if self.skip is None and not any(isinstance(key.field, str) for key in self._asked):
             for head in headed:
                 table.check_title(head)
-        return Prepared(
-            self.definition(table.common_names(headed)),
-            [head.source for head in heads],
-            headed[0].header if headed else b"",
-        )
-
-    def verify(self, tally: Mapping[str, int]) -> list[str]:
-        for asked, key in zip(self._asked, self._resolved) if tally.get("input_records") else ():
-            if not tally.get(f"field {key.field}"):
-                raise LELBError(
-                    f"{self._where}: no row has field {asked.field} when split at "
-                    f"{self._separator.decode(errors='replace')!r}; name the separator with -t or --csv"
-                )
-            if key.numeric and not tally.get(f"number {key.field}"):
-                raise LELBError(
-                    f"{self._where}: the numeric key {asked.field} matches no number in any row; "
-                    "check -k and the separator (-t or --csv)"
-                )
-        return [
-            f"some values of key {asked.field} have digits but are no number; their rows come last"
-            for asked, key in zip(self._asked, self._resolved)
-            if key.numeric and tally.get(f"unread {key.field}")
-        ]
+        key = self.key_definition(table.common_names(headed))
+        header = headed[0].header if headed else b""
+        sources = [head.source for head in heads]
+        return _Sorting(key, _KERNEL, sources, _TRAITS, header=header, asked=self._asked, where=self._where)
 
     def _parse_key(self, text: str) -> _Asked:
         gnu = re.fullmatch(r"([0-9]+)([nr]*)(?:,([0-9]+)([nr]*))?", text)
@@ -142,3 +150,32 @@ class Sort(Workload):
                 "(use --skip N if lines stand above the header)"
             )
         return found[0]
+
+
+@dataclass
+class _Sorting(Work):
+    """A sort by fields, which the rows must turn out to have."""
+
+    asked: Sequence[_Asked] = ()
+    where: str = ""
+
+    def verify(self, tally: Mapping[str, int]) -> list[str]:
+        doubts = []
+        keys = [Key(*key) for key in self.key["keys"]] if tally.get("input_records") else []
+        for asked, key in zip(self.asked, keys):
+            if not tally.get(f"field {key.field}"):
+                separator = unescape(self.key["separator"]).decode(errors="replace")
+                raise LELBError(
+                    f"{self.where}: no row has field {asked.field} when split at {separator!r}; "
+                    "name the separator with -t or --csv"
+                )
+            if key.numeric and not tally.get(f"number {key.field}"):
+                raise LELBError(
+                    f"{self.where}: the numeric key {asked.field} matches no number in any row; "
+                    "check -k and the separator (-t or --csv)"
+                )
+            if key.numeric and tally.get(f"unread {key.field}"):
+                doubts.append(
+                    f"some values of key {asked.field} have digits but are no number; their rows come last"
+                )
+        return doubts

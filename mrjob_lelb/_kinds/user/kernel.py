@@ -7,54 +7,61 @@ import io
 import sys
 from collections import Counter, defaultdict
 from itertools import chain
-from typing import Any, Iterable, Iterator
+from typing import Iterable, Iterator
 
 from mrjob_lelb._core.errors import DataError, JobError, LELBError
 from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
+from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._engine.spec import Spec, UserJob
+from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import gathered
-from mrjob_lelb._io.splits import Chunk, Piece
+from mrjob_lelb._io.splits import Chunk, Span
 from mrjob_lelb._kinds.user.codec import KEY_OVERHEAD, VALUE_OVERHEAD, Held, Pair
-from mrjob_lelb._kinds.user.loading import users_traceback
+from mrjob_lelb._kinds.user.loading import UserJob, load_script
 from mrjob_lelb._kinds.user.reducing import Reduction, write_pairs
 from mrjob_lelb._kinds.user.reporter import Reporter
 from mrjob_lelb._kinds.user.safety import check_combiner, trial_rows
-from mrjob_lelb._kinds.user.step import Phase, Step
+from mrjob_lelb._kinds.user.step import JobStep, Phase
 
 _BLOCK_ROWS = 1 << 16
 _WORTH_A_CALL = 4  # under `auto`, a key with fewer records costs more to combine than to send
 
 
 class UserKernel(Kernel):
-    def __init__(self, spec: Spec, job: UserJob, job_class: Any) -> None:
-        super().__init__(spec)
-        self._job = job
+    """Runs one step of a user's job."""
+
+    runs_users_code = True
+
+    def __init__(self, spec: Spec, context: TaskContext) -> None:
+        super().__init__(spec, context)
+        job = self._job = UserJob(**spec.code.settings)
+        job_class = context.job_class or getattr(load_script(job.script), job.class_name)
         self._reporter = Reporter(self.counters)
         sys.stderr = io.TextIOWrapper(self._reporter, "utf-8", "backslashreplace", line_buffering=True)
         self._where = "the job"
         self._trial: list[bytes] = []
         with self._users_code():
-            self._step = Step(job_class, job.args, spec.step)
+            self._step = JobStep(job_class, job.args, spec.step)
             if not spec.map_only:
                 self._codec = self._step.codec()
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         combiner = ConditionalCombiner(self.spec)
         with self._users_code():
-            pairs = self._step.mapped(chunks, self.spec.sources, self.spec.splits[sender.split].pieces)
+            pairs = self._step.mapped(chunks, self.spec.sources, self.spec.splits[sender.split].spans)
             kept: Held = {}
             more = True
             while more:
                 self._where = "the mapper"
                 held, more = self._codec.gather(pairs, self._buffer_bytes)
                 self.tally["records"] += sum(map(len, held.values()))
-                if self.spec.push_down:
+                if self.spec.limit.pushed_down:
                     held = kept = self._first(kept, held)
                     if more and self._weight(kept) < self._buffer_bytes / 2:
                         continue
@@ -65,13 +72,13 @@ class UserKernel(Kernel):
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
         self._where = "the mapper"
         with self._users_code():
-            pairs = self._step.mapped(chunks, self.spec.sources, self.spec.splits[split].pieces)
+            pairs = self._step.mapped(chunks, self.spec.sources, self.spec.splits[split].spans)
             self.tally["records"] = write_pairs(pairs, self._step.map_writer(), parts)
         self._finish()
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         reduction = Reduction(
-            self.spec, self._step, self._codec, self._job.rows if self.spec.push_down else None
+            self, self._step, self._codec, self._job.rows if self.spec.limit.pushed_down else None
         )
         self._where = "the reducer"
         with self._users_code(reduction):
@@ -80,21 +87,21 @@ class UserKernel(Kernel):
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         chunks = list(chunks)
-        pieces = [Piece(chunk.source, chunk.offset, chunk.offset + len(chunk.data)) for chunk in chunks]
+        spans = [Span(chunk.source, chunk.offset, chunk.offset + len(chunk.data)) for chunk in chunks]
         records: Counter[bytes] = Counter()
         sizes: Counter[bytes] = Counter()
         self._where = "the mapper"
         with self._users_code():
             # One buffer's worth: a mapper that emits more than that per window has shown enough.
             held, _ = self._codec.gather(
-                self._step.mapped(chunks, self.spec.sources, pieces), self._buffer_bytes
+                self._step.mapped(chunks, self.spec.sources, spans), self._buffer_bytes
             )
             for key, values in held.items():
                 records[key] = len(values)
                 sizes[key] = len(key) + len(values) * (
                     len(values[0]) if isinstance(values[0], (str, bytes)) else 4
                 )
-            if self.spec.combine == "never":
+            if self.spec.shuffle.combine == "never":
                 return Seen(records, sizes)
             if self.spec.sample and len(self._trial) < 1000:
                 self._trial += trial_rows(self._codec, held, self.spec.sample.seed)
@@ -113,21 +120,21 @@ class UserKernel(Kernel):
 
     @property
     def _buffer_bytes(self) -> int:
-        return min(self.spec.memory // 3, 192 << 20)
+        return self.spec.budget.object_buffer
 
     def _first(self, kept: Held, held: Held) -> Held:
         """The first keys, or the first rows, that the job's declaration lets the limit use."""
         for key, values in held.items():
             kept.setdefault(key, []).extend(values)
         first: Held = {}
-        room = self.spec.keep or 0
+        room = self.spec.limit.stop or 0
         for key in sorted(kept):
             first[key] = (
                 self._codec.in_order(kept[key])[:room] if self._job.rows == "per_value" else kept[key]
             )
             room -= len(first[key]) if self._job.rows == "per_value" else 1
             if not room:
-                self.last_key = key if self.last_key is None else min(key, self.last_key)
+                self.notice["last_key"] = min(key.hex(), self.notice.get("last_key", key.hex()))
                 break
         return first
 
@@ -136,7 +143,7 @@ class UserKernel(Kernel):
         return overhead + sum(map(len, self._codec.lines(held)))
 
     def _flush(self, held: Held, sender: Sender, combiner: ConditionalCombiner) -> None:
-        if self.spec.combine == "never" or not held:
+        if self.spec.shuffle.combine == "never" or not held:
             self._send(held, sender)
             return
         self._where = "the combiner"
@@ -146,7 +153,7 @@ class UserKernel(Kernel):
         for unit in sender.remote_first(units):
             own = units.pop(unit)
             if combiner.wants(unit):
-                least = _WORTH_A_CALL if self.spec.combine == "auto" else 1
+                least = _WORTH_A_CALL if self.spec.shuffle.combine == "auto" else 1
                 chosen = {key: own.pop(key) for key in sorted(k for k, v in own.items() if len(v) >= least)}
                 left = self._send_combined(self._combined(phase, chosen), chosen, sender)
                 combiner.observe(unit, len(own) + sum(map(len, chosen.values())), len(own) + left)
@@ -162,7 +169,7 @@ class UserKernel(Kernel):
 
     def _send_combined(self, pairs: Iterator[Pair], given: Held, sender: Sender) -> int:
         combined, _ = self._codec.gather(pairs, sys.maxsize)
-        if self.spec.push_down and combined.keys() != given.keys():
+        if self.spec.limit.pushed_down and combined.keys() != given.keys():
             raise DataError(
                 f"the job declares REDUCER_ROWS = {self._job.rows!r}, but its combiner changes the keys"
             )
@@ -190,8 +197,6 @@ class UserKernel(Kernel):
     def _finish(self) -> None:
         sys.stderr.flush()
         self.tally["input_records"] = self._step.lines_read
-        if self.spec.on_hadoop:
-            self._reporter.tell_hadoop()
 
     @contextlib.contextmanager
     def _users_code(self, reduction: Reduction | None = None) -> Iterator[None]:

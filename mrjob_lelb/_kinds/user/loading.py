@@ -5,14 +5,21 @@ from __future__ import annotations
 import importlib.util
 import os
 import sys
-import traceback
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple, Sequence
 
 from mrjob_lelb._mrjob.compat import import_mrjob
 
-_OURS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+
+class UserJob(NamedTuple):
+    """How a task finds and starts the job."""
+
+    script: str  # in the task's working directory
+    origin: str  # where the user keeps it, for tracebacks
+    class_name: str
+    args: Sequence[str]
+    rows: str | None = None  # the job's declaration: "per_key" or "per_value"
 
 
 def load_script(path: str) -> ModuleType:
@@ -36,11 +43,3 @@ def load_script(path: str) -> ModuleType:
     finally:
         MRJob.run = run
     return module
-
-
-def users_traceback(error: BaseException, script: str = "") -> str:
-    """`script` is where the user keeps the file that a task ran a copy of."""
-    shown = traceback.TracebackException.from_exception(error)
-    shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_OURS)]
-    text = "".join(shown.format()).rstrip()
-    return text.replace(os.path.abspath(os.path.basename(script)), script) if script else text

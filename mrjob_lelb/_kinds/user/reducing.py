@@ -9,13 +9,12 @@ from typing import Any, Callable, Iterable, Iterator
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.blocks import Block
-from mrjob_lelb._engine.kernel import TOP_KEYS
+from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
-from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill, sorted_in_runs
+from mrjob_lelb._engine.spill import sorted_in_runs
 from mrjob_lelb._kinds.user.codec import Codec, Pair
-from mrjob_lelb._kinds.user.step import Phase, Step
+from mrjob_lelb._kinds.user.step import JobStep, Phase
 
 _WRITE_BYTES = 1 << 18
 
@@ -42,9 +41,10 @@ def _write_lines(lines: list[bytes], parts: Parts) -> int:
 
 
 class Reduction:
-    def __init__(self, spec: Spec, step: Step, codec: Codec, declared: str | None) -> None:
+    def __init__(self, kernel: Kernel, step: JobStep, codec: Codec, declared: str | None) -> None:
         self.key: bytes | None = None  # that the reducer is at
-        self._spec = spec
+        self._spec = kernel.spec
+        self._new_spill = kernel.new_spill
         self._step = step
         self._codec = codec
         self._declared = declared
@@ -53,6 +53,7 @@ class Reduction:
 
     def run(self, delivery: Delivery, parts: Parts) -> list[tuple[int, bytes]]:
         """Return the heaviest keys, with their records."""
+        last_key = min((bytes.fromhex(notice["last_key"]) for notice in delivery.notices), default=None)
         units = delivery.units()
         first = next(units, None)
         if first is None and len(self._spec.plan.reducers) > 1:
@@ -62,7 +63,7 @@ class Reduction:
         self._expect(0, write_pairs(phase.init(), write, parts), "reducer_init")
         for unit, blocks in chain([first] if first else [], units):
             parts.write(b"", 0, unit)
-            write_pairs(self._reduced(phase, self._sorted(blocks), delivery.last_key), write, parts)
+            write_pairs(self._reduced(phase, self._sorted(blocks), last_key), write, parts)
         self.key = None
         self._expect(0, write_pairs(phase.final(), write, parts), "reducer_final")
         return [pair for pair in self._heaviest if pair[0]]
@@ -71,8 +72,8 @@ class Reduction:
         def sort(data: bytes) -> bytes:
             return b"\n".join([*sorted(data.split(b"\n")[:-1], key=self._codec.sort_key), b""])
 
-        spill = Spill(self._spec.memory)
-        whole = sorted_in_runs(blocks, sort, spill, self._spec.reduce_buffer_bytes)
+        spill = self._new_spill()
+        whole = sorted_in_runs(blocks, sort, spill, self._spec.budget.reduce_buffer)
         return whole[0].split(b"\n")[:-1] if whole else spill.merged(self._codec.sort_key)
 
     def _reduced(self, phase: Phase, lines: Iterable[bytes], last_key: bytes | None) -> Iterator[Pair]:

@@ -29,8 +29,3 @@ class Reporter(io.RawIOBase):
             else:
                 os.write(2, line)
         return len(data)
-
-    def tell_hadoop(self) -> None:
-        for group, counters in self._counters.items():
-            for name, amount in counters.items():
-                os.write(2, f"reporter:counter:{group},{name},{amount}\n".encode())

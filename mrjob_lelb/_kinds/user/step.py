@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob.protocol import JSONProtocol, StandardJSONProtocol
 
-from mrjob_lelb._io.splits import Chunk, Piece, Source
+from mrjob_lelb._io.splits import Chunk, Source, Span
 from mrjob_lelb._kinds.user.codec import Codec, Pair, ProtocolCodec
 from mrjob_lelb._kinds.user.json_codec import JSONCodec
 
@@ -37,7 +37,9 @@ class Phase:
         return (self._final and self._final()) or ()
 
 
-class Step:
+class JobStep:
+    """One step of the job, as a task sees it."""
+
     def __init__(self, job_class: Any, args: Sequence[str], number: int) -> None:
         self._job_class = job_class
         self._args = args
@@ -67,19 +69,19 @@ class Step:
         return self.writer(self._job, "mapper")
 
     def mapped(
-        self, chunks: Iterable[Chunk], sources: Sequence[Source], pieces: Sequence[Piece]
+        self, chunks: Iterable[Chunk], sources: Sequence[Source], spans: Sequence[Span]
     ) -> Iterator[Pair]:
         """What the mapper emits. Each file gets a mapper of its own, even an empty one."""
-        return chain.from_iterable(self._map_split(chunks, sources, pieces))
+        return chain.from_iterable(self._map_split(chunks, sources, spans))
 
     def _map_split(
-        self, chunks: Iterable[Chunk], sources: Sequence[Source], pieces: Sequence[Piece]
+        self, chunks: Iterable[Chunk], sources: Sequence[Source], spans: Sequence[Span]
     ) -> Iterator[Iterable[Pair]]:
         by_file = groupby(chunks, lambda chunk: chunk.source)
         ahead = next(by_file, None)
-        if not pieces:
+        if not spans:
             yield from self._map_file(())
-        for source, own in groupby(pieces, lambda piece: piece.source):
+        for source, own in groupby(spans, lambda span: span.source):
             _announce(sources[source], list(own))
             if ahead and ahead[0] == source:
                 yield from self._map_file(ahead[1])
@@ -120,8 +122,11 @@ class Step:
         return read
 
 
-def _announce(source: Source, pieces: Sequence[Piece]) -> None:
+def _announce(source: Source, spans: Sequence[Span]) -> None:
     """Hadoop's variables for the input file, under their old and new names."""
-    start = pieces[0].start if pieces[0].start > source.skip else 0
-    for name, value in (("file", source.uri), ("start", start), ("length", pieces[-1].end - start)):
+    start = spans[0].start if spans[0].start > source.skip else 0
+    for name, value in (("file", source.uri), ("start", start), ("length", spans[-1].end - start)):
         os.environ[f"map_input_{name}"] = os.environ[f"mapreduce_map_input_{name}"] = str(value)
+
+
+Step = JobStep

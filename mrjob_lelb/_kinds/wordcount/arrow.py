@@ -27,6 +27,8 @@ def count_lines(data: bytes) -> int:
 
 
 class Words:
+    """The standard-library twin's table, as Arrow arrays."""
+
     def __init__(self, words: Array, counts: Array | None = None) -> None:
         self._words = words
         self._counts = counts

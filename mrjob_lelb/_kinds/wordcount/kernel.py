@@ -8,12 +8,13 @@ from typing import Iterable, Iterator
 
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
-from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel, Seen, load_twin
+from mrjob_lelb._engine.context import TaskContext
+from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill, gathered, packed
+from mrjob_lelb._engine.spill import gathered, packed
 from mrjob_lelb._io.splits import Chunk, batches
 from mrjob_lelb._kinds.wordcount.stdlib import Words
 from mrjob_lelb._kinds.wordcount.tokens import Tokens, rank_of, word_of
@@ -23,9 +24,13 @@ _BARELY_SHRUNK = 0.9
 
 
 class WordKernel(Kernel):
-    def __init__(self, spec: Spec) -> None:
-        super().__init__(spec)
-        twin = load_twin("wordcount", spec.kernel)
+    """Counts batches of words. Under `--top` each reducer writes its own most frequent, in that order."""
+
+    twins = "mrjob_lelb._kinds.wordcount"
+
+    def __init__(self, spec: Spec, context: TaskContext) -> None:
+        super().__init__(spec, context)
+        twin = self.load_twin(spec)
         self.name = twin.NAME
         self._table: type[Words] = twin.Words
         self._count_lines = twin.count_lines
@@ -35,7 +40,7 @@ class WordKernel(Kernel):
         combiner = ConditionalCombiner(self.spec)
         held: list[Words] = []
         size = 0
-        for batch in batches(chunks, self.spec.batch_bytes):
+        for batch in batches(chunks, self.spec.budget.batch):
             words = self._table.found_in(batch.data, self._tokens)
             records = len(words)
             self.tally.update(input_records=self._count_lines(batch.data), records=records)
@@ -44,10 +49,10 @@ class WordKernel(Kernel):
             in_vain = False
             if combiner.wants_most:
                 words = words.summed()
-                in_vain = self.spec.combine == "auto" and len(words) > records * _BARELY_SHRUNK
+                in_vain = self.spec.shuffle.combine == "auto" and len(words) > records * _BARELY_SHRUNK
             held.append(words)
             size += words.size
-            if self.spec.push_down:
+            if self.spec.limit.pushed_down:
                 held = [self._first(held, combiner)]
                 size, in_vain = held[0].size * 2, False
             if size >= self._buffer_bytes(combiner) or in_vain:
@@ -56,33 +61,32 @@ class WordKernel(Kernel):
         self._flush(held, sender, combiner)
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
-        ranked = Spill(self.spec.memory)
+        ranked = self.new_spill()
         for unit, blocks in delivery.units():
             if parts.full:
                 return
             for words in self._totals(blocks):
                 self.note_keys((count, word) for word, count in words.most_frequent(TOP_KEYS).pairs())
-                if self.spec.by_count and self.spec.keep:
-                    ranked.add(words.most_frequent(self.spec.keep).lines())
+                if self.spec.limit.ranked and self.spec.limit.stop:
+                    ranked.add(words.most_frequent(self.spec.limit.stop).lines())
                 else:
                     parts.write(words.sorted().lines(), len(words), unit)
-        for data, rows in packed(ranked.merged(rank_of), self.spec.batch_bytes) if ranked else ():
+        for data, rows in packed(ranked.merged(rank_of), self.spec.budget.batch) if ranked else ():
             parts.write(data, rows)
             if parts.full:
                 return
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         records: Counter[bytes] = Counter()
-        for batch in batches(chunks, self.spec.batch_bytes):
+        for batch in batches(chunks, self.spec.budget.batch):
             records.update(self._tokens.words(batch.data))
         return Seen(records, {word: count * (len(word) + 1) for word, count in records.items()})
 
     def _buffer_bytes(self, combiner: ConditionalCombiner) -> int:
-        """Every flush sends the common words again, so holding more pays while sums shrink them."""
-        return min(self.spec.memory // 4, 128 << 20) if combiner.wants_most else self.spec.map_buffer_bytes
+        return self.spec.budget.combining_buffer if combiner.wants_most else self.spec.budget.map_buffer
 
     def _first(self, held: list[Words], combiner: ConditionalCombiner) -> Words:
-        first = self._table.joined(held).first(self.spec.keep or 1)
+        first = self._table.joined(held).first(self.spec.limit.stop or 1)
         return first.summed() if combiner.wants_most else first
 
     def _flush(self, held: list[Words], sender: Sender, combiner: ConditionalCombiner) -> None:
@@ -105,8 +109,8 @@ class WordKernel(Kernel):
 
     def _totals(self, blocks: Iterable[Block]) -> Iterator[Words]:
         """A unit's words, each once. If they come in several tables, those are in order."""
-        limit = self.spec.reduce_buffer_bytes
-        spill = Spill(self.spec.memory)
+        limit = self.spec.budget.reduce_buffer
+        spill = self.new_spill()
         held: list[Words] = []
         tables = (self._table.decode(block.payload, block.rows) for block in blocks)
         for group in gathered(tables, lambda words: words.size, limit // 2):
@@ -122,5 +126,5 @@ class WordKernel(Kernel):
             (word, sum(int(line[len(word) + 1 :]) for line in lines))
             for word, lines in groupby(spill.merged(word_of), word_of)
         )
-        for pairs in gathered(totals, lambda pair: len(pair[0]) + 128, self.spec.batch_bytes):
+        for pairs in gathered(totals, lambda pair: len(pair[0]) + 128, self.spec.budget.batch):
             yield self._table.of(pairs)

@@ -24,6 +24,8 @@ def count_lines(data: bytes) -> int:
 
 
 class Words:
+    """A table of words, each with its count. Without `counts`, every count is 1."""
+
     def __init__(self, words: list[bytes], counts: Sequence[int] | None = None) -> None:
         self._words = words
         self._counts = counts

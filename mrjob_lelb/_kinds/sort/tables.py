@@ -7,12 +7,12 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._backends.backend import Runner
 from mrjob_lelb._core.ceilings import MAX_HEADER_BYTES
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._driver.inputs import open_text
-from mrjob_lelb._io.splits import Source, naming_faults
+from mrjob_lelb._io.codecs import naming_faults, open_source
+from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.splits import Source
 from mrjob_lelb._kinds.sort.order import split_fields
 
 _OTHER_SEPARATORS = {b";": "semicolons", b"\t": "tabs", b"|": "bars", b",": "commas"}
@@ -32,8 +32,8 @@ class Table:
     header: bool
     skip: int | None
 
-    def head(self, runner: Runner, source: Source) -> Head:
-        with naming_faults(source.name), open_text(runner, source) as stream:
+    def head(self, files: Files, source: Source) -> Head:
+        with naming_faults(source.name), open_source(files, source) as stream:
             offset = len(stream.read(source.skip))
 
             def next_line() -> bytes:

@@ -1,0 +1,53 @@
+"""A task's error on its way to the driver. It travels as a file: task logs are out of the driver's reach."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import traceback
+from typing import Iterator, Sequence
+
+from mrjob_lelb._core.errors import DataError, LELBError, cause_of
+from mrjob_lelb._engine.context import TaskContext
+from mrjob_lelb._io.files import Files, read_file, write_file
+
+
+class TaskFailed(LELBError):
+    """A task's error, as the driver gets it."""
+
+    def __init__(self, message: str, place: Sequence[int] | None = None, final: bool = False) -> None:
+        super().__init__(message)
+        self.place = place  # a source, and an offset in it
+        self.final = final  # no other attempt could succeed
+
+
+@contextlib.contextmanager
+def leaving_word(job_dir: str, context: TaskContext) -> Iterator[None]:
+    """In a task's own process: on an error, write it down and exit."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError):
+            message = f"a task cannot write to {error.filename or context.output}: {cause_of(error)}"
+        else:
+            message = str(error) if isinstance(error, LELBError) else traceback.format_exc()
+        word = {
+            "message": message,
+            "place": getattr(error, "place", None),
+            "final": isinstance(error, DataError),
+        }
+        with contextlib.suppress(OSError):
+            print(message, file=sys.stderr, flush=True)
+        with contextlib.suppress(OSError):
+            write_file(context.files, f"{job_dir}/errors/{context.attempt}", json.dumps(word).encode())
+        raise SystemExit(1) from None
+
+
+def failures_in(files: Files, job_dir: str) -> list[TaskFailed]:
+    """What failed tasks left, the errors that no retry can cure first."""
+    failures = []
+    for entry in files.children(f"{job_dir}/errors"):
+        with contextlib.suppress(ValueError, OSError):  # it is being written, or the disk is full
+            failures.append(TaskFailed(**json.loads(read_file(files, entry.path))))
+    return sorted(failures, key=lambda failure: (not failure.final, failure.place or []))

@@ -1,0 +1,90 @@
+"""Lines of text."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import io
+from typing import BinaryIO, Iterator
+
+from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
+from mrjob_lelb._core.errors import InputError, LELBError
+from mrjob_lelb._io.codecs import decompressed, naming_faults, open_source
+from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.formats import Format
+from mrjob_lelb._io.signatures import refuse_binary
+from mrjob_lelb._io.splits import Chunk, Source, Span
+
+HEAD_BYTES = 512
+_COUNTED_BYTES = 4 << 30  # past this, an error names a byte: counting lines would take too long
+
+
+class Lines(Format):
+    """A row ends at LF. A span passes over the line that is under way, and finishes its own last one."""
+
+    def inspect(self, files: Files, source: Source) -> Source:
+        with naming_faults(source.name), open_source(files, source) as stream:
+            head = stream.read(HEAD_BYTES)
+        refuse_binary(source.name, head)
+        if head and not source.size:
+            raise LELBError(f"{source.name}: its size is unknown")
+        return source._replace(skip=len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+
+    def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
+        stream.seek(first_byte(source, span))
+        head_only = source.compression and span.end < source.size
+        return lines_from(io.BytesIO(stream.read(span.end)) if head_only else stream, source, span, size)
+
+    def place(self, files: Files, source: Source, offset: int) -> str:
+        if offset > _COUNTED_BYTES:
+            return super().place(files, source, offset)
+        line = 1
+        with naming_faults(source.name), open_source(files, source) as stream:
+            for start in range(0, offset, 1 << 20):
+                line += stream.read(min(1 << 20, offset - start)).count(b"\n")
+        return f"{source.name}:{line}"
+
+
+def first_byte(source: Source, span: Span) -> int:
+    """Where reading starts: one byte early, which shows whether the span begins with a line."""
+    if source.compression:
+        return 0
+    return span.start - 1 if span.start > source.skip else span.start
+
+
+def lines_from(stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
+    """`stream` stands at the span's `first_byte`."""
+    if source.compression:
+        stream = decompressed(stream, source.compression)
+        # The head of a compressed file, read as a sample, ends in the middle.
+        with contextlib.suppress(*([EOFError] if span.end < source.size else [])):
+            stream.read(source.skip)
+            step = size if span.end == source.size else min(size, 1 << 14)
+            yield from _whole_lines(stream, span.source, source.skip, None, step)
+        return
+    offset = first_byte(source, span)
+    if offset < span.start:  # the line that is under way belongs to the span before
+        passed = b""
+        while not passed.endswith(b"\n") and offset < span.end:
+            passed = stream.readline(min(size, span.end - offset)) or b"\n"
+            offset += len(passed)
+    yield from _whole_lines(stream, span.source, offset, span.end, size)
+
+
+def _whole_lines(stream: BinaryIO, source: int, offset: int, end: int | None, size: int) -> Iterator[Chunk]:
+    while end is None or offset < end:
+        data = stream.read(size if end is None else min(size, end - offset))
+        if not data:
+            if end is None:
+                return
+            raise OSError("it became shorter during the run")
+        if not data.endswith(b"\n"):
+            line_start = data.rfind(b"\n") + 1
+            room = MAX_LINE_BYTES - (len(data) - line_start)
+            rest = stream.readline(room + 1)
+            if len(rest) > room and not rest.endswith(b"\n"):
+                message = f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+                raise InputError(message, source, offset + line_start)
+            data += rest if rest.endswith(b"\n") else rest + b"\n"
+        yield Chunk(source, offset, data)
+        offset += len(data)

@@ -1,0 +1,76 @@
+"""What the driver asks of a kind of job."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Iterable, Iterator, Mapping, Sequence
+
+from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._core.traits import Traits
+
+if TYPE_CHECKING:
+    from mrjob_lelb._engine.spec import Spec
+    from mrjob_lelb._engine.spill import Spill
+    from mrjob_lelb._io.files import Files
+    from mrjob_lelb._io.splits import Source
+    from mrjob_lelb._mrjob.runner import Runner
+
+
+@dataclass
+class Work:
+    """One step of a job, prepared for its input. A kind subclasses it to have a say after the tasks."""
+
+    key: dict[str, Any]  # the key definition: a plan serves only its own. `job` names the kind.
+    kernel: str  # the import path of a `Kernel`
+    sources: Sequence[Source]
+    traits: Traits = field(default_factory=Traits)
+    settings: Mapping[str, Any] = field(default_factory=dict)  # for the kernel
+    header: bytes = b""  # goes above the first row
+    output_format: str = FORMATS["lines"]
+    shuffles: bool = True
+    combines: bool = True  # it has a local reduce
+    checks_combiner: bool = False  # the sampling job tries that on some groups, so it runs under any plan
+    record_bytes: float | None = None  # of input for each record, where a line is not one record
+    pushdown_obstacle: str | None = None  # what may change the number of rows between shuffle and limit
+
+    #: Whether `merged` can restore key order, so that the plan need not keep it.
+    merges: ClassVar[bool] = False
+
+    def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
+        """The result, where it is more than one part after the other. Each part comes as slices of bytes."""
+        return None
+
+    def verify(self, tally: Mapping[str, int]) -> list[str]:
+        """Raise if what the tasks saw shows that the result would mislead. Return lesser doubts as notes."""
+        return []
+
+    def next_stage(self, pending: Sequence[Source]) -> Work:
+        """What finishes the files that tasks left in `pending/` beside their parts. Its parts join those."""
+        raise NotImplementedError
+
+
+class Kind(ABC):
+    """A built-in kind is a dataclass whose fields are its options. Its docstring is the command's help."""
+
+    name: str
+    #: The import path of the `MRJob` that defines it record by record, and to which tests hold the kernels.
+    definition: ClassVar[str]
+    arguments: ClassVar[str] = "[INPUT]..."
+    #: Whether tasks run the user's own code. That sees a compressed file whole, as under stock mrjob.
+    ships_job: ClassVar[bool] = False
+    top: int | None = None
+
+    @abstractmethod
+    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work: ...
+
+    def step_count(self, runner: Runner) -> int:
+        return 1
+
+    def stock_reason(self, step: int, runner: Runner) -> str | None:
+        """What keeps a step off the tuned path."""
+        return None
+
+    def reads_rows(self, runner: Runner) -> bool:
+        """False where the first step's own code or input format reads the files."""
+        return True

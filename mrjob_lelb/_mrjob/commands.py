@@ -1,0 +1,34 @@
+"""What the runners share whose tasks are commands."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from mrjob_lelb._mrjob.runner import Runner
+
+# isort: split
+from mrjob.bin import MRJobBinRunner
+
+
+class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
+    """It starts Python on a worker, behind the job's `setup`."""
+
+    #: The zip from which a step that runs as stock imports mrjob. Set it before `prepare_files`.
+    stock_bundle: str | None = None
+
+    def prepare_files(self) -> None:
+        super().prepare_files()
+        self._create_setup_wrapper_scripts()
+
+    def python_command(self, args: Sequence[str]) -> list[str]:
+        command = [*self._task_python_bin(), *args]
+        if not self._setup and not self.option("py_files"):
+            return command
+        wrapper = self._working_dir_mgr.name("file", self._setup_wrapper_script_path)
+        return [*self._sh_bin(), wrapper, *command]
+
+    def _bootstrap_mrjob(self) -> bool:
+        return bool(self.stock_bundle)
+
+    def _create_mrjob_zip(self) -> str | None:
+        return self.stock_bundle

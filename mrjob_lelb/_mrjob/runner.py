@@ -1,0 +1,152 @@
+"""mrjob's runner, with public names for what we need of it."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+from typing import Any, Callable, Iterator, Sequence, TypeVar
+
+from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
+from mrjob_lelb._io.files import Files, LocalFiles, is_uri, read_slices, visible_files
+from mrjob_lelb._mrjob.compat import import_mrjob
+
+import_mrjob()
+
+from mrjob.compat import jobconf_from_dict  # noqa: E402
+from mrjob.runner import MRJobRunner  # noqa: E402
+
+R = TypeVar("R", bound="Runner")
+
+# Having no mrjob.conf is normal, and no reason for a warning on every run.
+logging.getLogger("mrjob.conf").addFilter(
+    lambda record: not record.getMessage().startswith("No configs specified")
+)
+
+
+class Runner(MRJobRunner):  # type: ignore[misc]
+    """It knows the job's steps, settings and files, owns the scratch space, and runs a step as stock mrjob.
+
+    It is also what `LELBJob.make_runner()` returns, so it stays a runner to the user's own driver.
+    """
+
+    #: What `run()` does for such a driver.
+    planned_run: Callable[[], None]
+    _ran_job: bool
+
+    def __init__(self, job_class: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.job_class = job_class
+        self.step_counters: list[dict[str, dict[str, int]]] = []
+        self.after_cleanup = contextlib.ExitStack()
+        self.jobs_begun = 0
+        self._output_files: Files = LocalFiles()
+        self._step_inputs: list[str] = []
+        self._step_output = ""
+
+    @classmethod
+    def of(cls: type[R], job: Any) -> R:
+        try:
+            return cls(type(job), **job._runner_kwargs())
+        except (NotImplementedError, ValueError) as error:
+            raise UsageError(str(error)) from None
+        except OSError as error:
+            raise LELBError(
+                f"{error.filename}: {cause_of(error)}" if error.filename else str(error)
+            ) from None
+
+    def run(self) -> None:
+        if self._ran_job:
+            raise ValueError("Job already ran!")
+        self.planned_run()
+
+    def counters(self) -> list[dict[str, dict[str, int]]]:
+        return self.step_counters
+
+    def cat_output(self) -> Iterator[bytes]:
+        if not self._ran_job:
+            raise ValueError("Run the job before streaming output")
+        for part in visible_files(self._output_files, self._output_dir):
+            yield from read_slices(self._output_files, part.path)
+            yield b""
+
+    def cleanup(self, mode: Any = None) -> None:
+        with self.after_cleanup:
+            super().cleanup(mode)
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        """As mrjob describes them."""
+        return list(self._steps)
+
+    @property
+    def stdin(self) -> Any:
+        return self._stdin
+
+    @property
+    def local_scratch(self) -> str:
+        return os.path.abspath(str(self._get_local_tmp_dir()))
+
+    @property
+    def script(self) -> str:
+        """The job's file."""
+        return os.path.abspath(str(self._script_path))
+
+    @property
+    def shipped_paths(self) -> set[str]:
+        """The files and archives that tasks find in their directory."""
+        return set(self._working_dir_mgr.paths())
+
+    @property
+    def needs_task_setup(self) -> bool:
+        """Whether the job's code relies on something that only a real task gets."""
+        return bool(self.option("setup") or self.option("py_files") or any(map(is_uri, self.shipped_paths)))
+
+    def option(self, name: str) -> Any:
+        """One of mrjob's options, from the command line or mrjob.conf."""
+        return self._opts.get(name)
+
+    def jobconf(self, step: int, name: str) -> tuple[str | None, str | None]:
+        """A setting under any of its names: the step's own, and the whole job's."""
+        own = jobconf_from_dict(self._steps[step].get("jobconf") or {}, name)
+        shared = jobconf_from_dict(self.option("jobconf") or {}, name)
+        return None if own is None else str(own), None if shared is None else str(shared)
+
+    def script_in_tasks(self) -> tuple[str, list[str]]:
+        """The name that the job's file has in a task's directory, and its arguments there."""
+        return self._working_dir_mgr.name("file", self._script_path), self._mr_job_extra_args()
+
+    def kept_output(self, step: int) -> str | None:
+        """Where mrjob's --step-output-dir wants an earlier step's output."""
+        return self._intermediate_output_dir(step) if self._step_output_dir else None
+
+    def prepare_files(self) -> None:
+        os.chmod(self.local_scratch, 0o700)  # it will hold the input, and maybe a store's password
+        for path in self._working_dir_mgr.paths("file"):
+            if not is_uri(path) and not os.path.isfile(path):
+                raise LELBError(f"{path}: no such file, and the job needs it")
+        self._create_dir_archives()
+
+    def set_output(self, files: Files, directory: str) -> None:
+        self._output_files, self._output_dir = files, directory
+
+    def set_succeeded(self) -> None:
+        self._ran_job = True
+
+    def _aim_stock_step(self, step: int, inputs: Sequence[str], directory: str) -> None:
+        self.jobs_begun += 1
+        self._step_inputs, self._step_output = list(inputs), directory
+        if step == 0 and self._uses_input_manifest():
+            self._input_paths = self._step_inputs
+            self._create_input_manifest_if_needed()
+            self._step_inputs = [self._input_manifest_path]
+
+    @classmethod
+    def _default_opts(cls) -> dict[str, Any]:
+        return {**super()._default_opts(), "cleanup_on_failure": ["ALL"]}
+
+    def _step_input_uris(self, step_num: int) -> list[str]:
+        return self._step_inputs
+
+    def _step_output_uri(self, step_num: int) -> str:
+        return self._step_output
