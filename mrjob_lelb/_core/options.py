@@ -26,7 +26,28 @@ class Options:
     output: str | None = None
     mrjob_args: Sequence[str] = ()
 
+    # The input
+    jsonl: bool = switch("Each line is a JSON object, whatever the file's suffix.", also_for=_SAMPLE)
+    encoding: str | None = option(
+        None, str, "NAME", "Such as utf-16 or latin-1. Default: bytes as they are.", also_for=_SAMPLE
+    )
+    escape_char: str | None = option(
+        None, str, "C", "In CSV, the character that escapes a quote, such as \\.", also_for=_SAMPLE
+    )
+    comment: str | None = option(None, str, "C", "Leave out lines that start with this.", also_for=_SAMPLE)
+    recursive: bool = switch("Read the directories inside input directories too.", also_for=_SAMPLE)
+    max_bad_records: int = option(
+        0, int, "N", "Skip up to N rows that cannot be read.", least=0, also_for=_SAMPLE
+    )
+
     # The result
+    output_file: str | None = option(
+        None, str, "FILE", "Write one file. Its suffix gives the format and the compression."
+    )
+    output_format: str | None = choice(
+        None, ("csv", "tsv", "jsonl", "parquet"), "Write parts that each stand alone."
+    )
+    output_compression: str | None = choice(None, ("gzip", "bzip2", "zstd"), "Compress the parts.")
     overwrite: bool = switch("Replace an earlier job's output, once this one has succeeded.")
     limit: int | None = option(None, int, "K", "Only the first K results in key order.", least=0)
     offset: int = option(0, int, "J", "Skip the first J results.", least=0)
@@ -126,7 +147,16 @@ class Options:
         if self.runner not in (*BACKENDS, None):
             raise UsageError(f"--runner {self.runner!r}: use one of {', '.join(BACKENDS)}")
         check_flags(self)
-        for name in ("output", "plan", "save_plan", "report", "shuffle", "learn_from", "profile"):
+        for name in (
+            "output",
+            "plan",
+            "save_plan",
+            "report",
+            "shuffle",
+            "learn_from",
+            "profile",
+            "output_file",
+        ):
             if getattr(self, name) == "":
                 raise UsageError(f"--{name.replace('_', '-')}: the name is empty")
         cost_function(self.complexity or "n")
