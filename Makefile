@@ -5,14 +5,18 @@ HADOOP ?= 0.20.2
 CLUSTER := hadoop_conf/test-cluster
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
 
-.PHONY: run test lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all bench bench-cluster reproduce
+.PHONY: run test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
+.PHONY: bench bench-cluster reproduce
 
 run: $(VENV)/.base
 	$(BIN)/mrjob-lelb wordcount examples/data/wordnet-excerpt.txt --top 5
 	$(BIN)/mrjob-lelb sort examples/data/flights-excerpt.csv --csv --header -k dep_delay:nr --limit 5
 
-test: $(VENV)/.dev tools
-	$(BIN)/pytest
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto
+
+test-tools: $(VENV)/.dev tools
+	$(BIN)/pytest --numprocesses auto -m 'tools and not cluster'
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -27,14 +31,16 @@ $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install -q -e '.[$*]'
 	@touch $@
 
-# The tests start a real Redis server and a real browser.
-tools:
+# Some tests start a real Redis server, a real browser, or the oldest Python that a worker may have.
+tools: $(VENV)/.base
+	@$(BIN)/python -c 'from tests.support import python38; python38()' 2>/dev/null || \
+	  micromamba create -y -q -p $(CURDIR)/build/python3.8 -c conda-forge python=3.8
 	@command -v redis-server >/dev/null && command -v chromium >/dev/null || \
 	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq redis-server chromium; } || \
 	  { echo "install redis-server and chromium, or run this as root on Debian" >&2; exit 1; }
 
 jar:
-	root=$$($(CLUSTER) fetch 0.20.2) && $(PYTHON) shim/build.py $$root/jdk8/bin/javac "$$root/0.20.2/lib/*" $(JAR)
+	$(PYTHON) shim/build.py $(JAR)
 
 check-jar:
 	@mkdir -p build

@@ -1,8 +1,10 @@
 """Running the command, and answers that owe nothing to the package."""
 
+import functools
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -97,6 +99,17 @@ def clustered_files(directory, lines):
         rows = (bytes([first]) + chance.randbytes(49).hex().encode() for first in firsts)
         files.append(write(directory / f"file{third}", joined(rows)))
     return files
+
+
+@functools.cache
+def python38():
+    """The oldest Python that a worker may have, with no packages. `make test-tools` installs one."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    candidates = [ROOT / "build/python3.8/bin/python3.8", *pyenv.glob("versions/3.8.*/bin/python3.8")]
+    for candidate in [*candidates, shutil.which("python3.8")]:
+        if candidate and os.path.exists(candidate) and not subprocess.run([candidate, "-c", ""]).returncode:
+            return str(candidate)
+    raise LookupError("no Python 3.8: run `make tools`")
 
 
 def wait_until(condition, seconds=60):

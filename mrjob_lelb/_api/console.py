@@ -21,7 +21,7 @@ def exit_code(action: Callable[[], object], program: str = "mrjob-lelb") -> int:
             action()
             sys.stdout.flush()
     except LELBError as error:
-        print(f"{program}: {_printable(str(error))}", file=sys.stderr)
+        print(_printable(f"{program}: {error}"), file=sys.stderr)
         _drop_unwritten_output()
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
@@ -42,14 +42,14 @@ def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False
     def progress(text: str) -> None:
         if not quiet and sys.stderr.isatty():
             elapsed = f" ({time.monotonic() - began:.0f} s)" if text else ""
-            print(f"\r\x1b[K{text}{elapsed}", end="", file=sys.stderr, flush=True)
+            print(f"\r\x1b[K{_printable(text)}{elapsed}", end="", file=sys.stderr, flush=True)
 
     try:
         record = run(Caller(progress, is_command))
     finally:
         progress("")
     if not quiet and not record.reader_left:
-        print(summary(record), end="", file=sys.stderr)
+        print(_printable(summary(record)), end="", file=sys.stderr)
 
 
 def _printable(message: str) -> str:

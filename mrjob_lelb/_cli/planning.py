@@ -9,9 +9,9 @@ import click
 
 from mrjob_lelb._api import commands
 from mrjob_lelb._cli.flags import QUIET, offered, take
-from mrjob_lelb._core.documents import write_whole
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import SHARED_FLAGS, Options
+from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.side_files import check_side_file
 from mrjob_lelb._io.stdout import standard_output, write_all
 

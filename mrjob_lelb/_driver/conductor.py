@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any, Sequence
 
-from mrjob_lelb._core.documents import write_whole
+from mrjob_lelb._backends.bundle import siblings_of
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import save_plans
+from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.finishing import finish, publish
 from mrjob_lelb._driver.inputs import Inputs, parts_as_sources
 from mrjob_lelb._driver.output import staging
@@ -15,7 +18,7 @@ from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.sampling import take_sample
-from mrjob_lelb._driver.side_files import check_side_file
+from mrjob_lelb._driver.side_files import check_distinct, check_side_file
 from mrjob_lelb._driver.step import Step, describe_step
 from mrjob_lelb._driver.submitting import dry_run_text, run_step, run_stock_step
 from mrjob_lelb._engine.parts import part_name
@@ -30,7 +33,7 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
     """Run every step, and publish the result: as `options.output`, to `stdout`, or both."""
     options = run.options
     plans = Plans(options.plan)
-    inputs = _start(run, paths, options.save_plan)
+    inputs = _start(run, paths, None)
     with staging(run, options.output, inputs) as stage:
         try:
             parts = _run_steps(run, inputs, plans, stage.directory)
@@ -68,16 +71,35 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
     run.runner.set_succeeded()
 
 
-def _start(run: Run, paths: Sequence[str], side_file: str | None) -> Inputs:
+def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     if not run.runner.steps:
         raise UsageError(f"{run.kind.name} has no steps")
-    if side_file:
-        check_side_file(side_file, [*paths, run.runner.script])
+    _check_written_files(run, paths, counts)
     run.record.counters = run.runner.step_counters
     has_stock_steps = any(run.kind.stock_reason(step, run.runner) for step in run.steps)
     run.backend.start(run.kind.ships_job, has_stock_steps)
     run.progress("reading the input")
     return Inputs(run, paths)
+
+
+def _check_written_files(run: Run, paths: Sequence[str], counts: str | None) -> None:
+    options, runner = run.options, run.runner
+    written = {
+        "-o": counts or options.output,
+        "--output-file": options.output_file,
+        "--save-plan": options.save_plan,
+        "--report": options.report,
+    }
+    check_distinct(written)
+    files = [path for path in (counts, options.save_plan, options.report) if path]
+    if options.output_file and os.path.isfile(options.output_file):
+        files.append(options.output_file)
+    read = [*paths, *runner.shipped_paths, *filter(None, [options.plan, options.learn_from])]
+    if any(map(os.path.isfile, files)):  # only then is it worth finding the modules that the job imports
+        read += map(str, siblings_of(Path(runner.script)).values())
+        read += [*(runner.option("py_files") or ()), *(runner.option("upload_dirs") or ())]
+    for path in files:
+        check_side_file(path, read)
 
 
 def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Sequence
 
-from mrjob_lelb._core.documents import write_whole
+from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import read_file
