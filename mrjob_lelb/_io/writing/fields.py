@@ -1,0 +1,173 @@
+"""Rows whose fields are texts, as in CSV."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from json.encoder import encode_basestring  # type: ignore[attr-defined,unused-ignore]
+from typing import Any, Iterable, Iterator, Sequence
+
+from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._io.writing.rows import Rows
+
+_ARROW_TYPES = {"text": "string", "integer": "int64", "number": "double"}
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+class FieldRows(Rows):
+    """A column's type is "text", "integer" or "number". An empty field of the last two is null.
+
+    A short row gets empty fields. A long one is refused, since readers would drop or shift its fields.
+    """
+
+    #: One byte that parts the fields of every line that has no quote or CR, if there is such a byte.
+    separator: bytes | None = None
+
+    def __init__(self, names: Sequence[str] | None, types: Sequence[str] = ()) -> None:
+        self.names = None if names is None else distinct_names(names)
+        self.named = names is not None
+        self._types = types
+
+    @abstractmethod
+    def split(self, data: bytes) -> Iterable[list[str]]:
+        """The fields that each row really has."""
+
+    def fields(self, data: bytes) -> Iterator[Sequence[str]]:
+        if self.names is None:
+            yield from self.split(data)
+            return
+        width = len(self.names)
+        for fields in self.split(data):
+            if len(fields) != width:
+                if any(fields[width:]):
+                    row = shorten(" | ".join(fields).encode(errors="surrogateescape"), 100)
+                    raise DataError(f"a row has {len(fields)} fields, and the header only {width}: {row}")
+                fields = (fields + [""] * width)[:width]
+            yield fields
+
+    def separated(self, data: bytes, separator: bytes) -> bytes | None:
+        if not self._is_regular(data) or (separator != self.separator and separator in data):
+            return None
+        return data.replace(self.separator or separator, separator)
+
+    def json_lines(self, data: bytes) -> bytes:
+        check_utf8(data, "JSON")
+        if self.names is None:
+            lines = [
+                _template(_numbered(len(row))) % tuple(map(encode_basestring, row))
+                for row in self.split(data)
+            ]
+            return "".join(lines).encode()
+        spelled = [
+            map(encode_basestring if kind == "text" else _json_number, column)
+            for kind, column in zip(self._column_types(), zip(*self.fields(data)))
+        ]
+        return "".join(map(_template(self.names).__mod__, zip(*spelled))).encode()
+
+    def table(self, data: bytes) -> Any:
+        import pyarrow as pa
+
+        check_utf8(data, "Parquet")
+        schema = pa.schema(zip(self.names or (), [_ARROW_TYPES[kind] for kind in self._column_types()]))
+        if not data:
+            return schema.empty_table()
+        try:
+            if self._is_regular(data) and not data.startswith(b"\xef\xbb\xbf"):  # Arrow would drop that
+                return self._parsed_by_arrow(data, schema)
+            columns = [
+                pa.array(texts if kind == "text" else [text or None for text in texts], pa.string())
+                for kind, texts in zip(self._column_types(), zip(*self.fields(data)))
+            ]
+            return pa.table(columns, names=schema.names).cast(schema)
+        except pa.ArrowInvalid as error:
+            raise DataError(f"a value does not fit its Parquet column: {error}") from None
+
+    def survey(self, slices: Iterable[bytes]) -> None:
+        self.names = _numbered(max((len(row) for data in slices for row in self.split(data)), default=1))
+
+    def _column_types(self) -> Sequence[str]:
+        return self._types or ["text"] * len(self.names or ())
+
+    def _is_regular(self, data: bytes) -> bool:
+        """Whether every line has all its fields, and nothing that needs quotes."""
+        if self.separator is None or self.names is None or len(self.names) < 2:
+            return False
+        telling = self.separator + b'"\r\n'
+        skeleton = data.translate(None, bytes(set(range(256)).difference(telling)))
+        row = self.separator * (len(self.names) - 1) + b"\n"
+        return skeleton == row * (len(skeleton) // len(row))
+
+    def _parsed_by_arrow(self, data: bytes, schema: Any) -> Any:
+        import pyarrow as pa
+        from pyarrow import csv
+
+        return csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=schema.names),
+            csv.ParseOptions(delimiter=(self.separator or b"").decode("latin-1"), quote_char=False),
+            csv.ConvertOptions(column_types=schema, null_values=[""], check_utf8=False),
+        )
+
+
+class PlainLines(FieldRows):
+    """Each line is one field."""
+
+    def __init__(self) -> None:
+        super().__init__(["line"])
+
+    def split(self, data: bytes) -> Iterable[list[str]]:
+        return ([line] for line in lines_in(data.replace(b"\r\n", b"\n")))
+
+
+class TabSeparated(FieldRows):
+    """Fields with no quoting, of which only the first may hold a tab."""
+
+    separator = b"\t"
+
+    def split(self, data: bytes) -> Iterable[list[str]]:
+        tabs = len(self.names or ()) - 1
+        return (line.rsplit("\t", tabs) for line in lines_in(data))
+
+
+def lines_in(data: bytes) -> list[str]:
+    return data.decode(errors="surrogateescape").split("\n")[:-1]
+
+
+def check_utf8(data: bytes, format: str) -> None:
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = data[data.rfind(b"\n", 0, error.start) + 1 : data.find(b"\n", error.start)]
+        raise DataError(
+            f"{format} holds only Unicode, and a row is not UTF-8: {shorten(line)}; "
+            "name the input's encoding with --encoding"
+        ) from None
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Readers need a name for each column, and some ignore its case. So `a,A,` becomes `a,A_2,column3`."""
+    distinct: dict[str, str] = {}
+    given = {name.casefold() for name in names}
+    for number, name in enumerate(names, 1):
+        chosen, tries = name or f"column{number}", 1
+        while chosen.casefold() in distinct or (chosen != name and chosen.casefold() in given):
+            tries += 1
+            chosen = f"{name or f'column{number}'}_{tries}"
+        distinct[chosen.casefold()] = chosen
+    return list(distinct.values())
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"column{number}" for number in range(1, width + 1)]
+
+
+def _template(names: Sequence[str]) -> str:
+    return "{" + ",".join(encode_basestring(name).replace("%", "%%") + ":%s" for name in names) + "}\n"
+
+
+def _json_number(text: str) -> str:
+    """Every digit is kept. JSON has no infinity, so that becomes a string."""
+    if not text:
+        return "null"
+    return text if _JSON_NUMBER.fullmatch(text) else encode_basestring(text)

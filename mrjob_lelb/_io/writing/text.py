@@ -1,0 +1,66 @@
+"""Writing CSV, TSV and JSON lines."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterable, Protocol, Sequence
+
+from mrjob_lelb._io.writing.compression import Sink
+from mrjob_lelb._io.writing.rows import Rows
+
+SEPARATORS = {"csv": ",", "tsv": "\t"}
+
+
+class Writer(Protocol):
+    """Makes one file of a kind's lines."""
+
+    def write(self, data: bytes, /) -> None: ...
+    def close(self) -> None: ...
+
+
+class TextWriter:
+    """Any format whose files can be put end to end."""
+
+    def __init__(self, sink: Sink, rows: Rows, format: str, header: bytes) -> None:
+        self._sink = sink
+        self._rows = rows
+        self._format = format
+        sink.write(header)
+
+    def write(self, data: bytes) -> None:
+        if data:
+            self._sink.write(self._converted(data))
+
+    def close(self) -> None:
+        self._sink.close()
+
+    def _converted(self, data: bytes) -> bytes:
+        if not self._format:
+            return self._rows.own_text(data)
+        if self._format == "jsonl":
+            return self._rows.json_lines(data)
+        separator = SEPARATORS[self._format]
+        return self._rows.separated(data, separator.encode()) or delimited(self._rows.fields(data), separator)
+
+
+def header_of(rows: Rows, format: str) -> bytes:
+    """What a file of a standard format starts with."""
+    has_header = format in SEPARATORS and rows.named and rows.names
+    return delimited([rows.names or ()], SEPARATORS[format]) if has_header else b""
+
+
+def delimited(rows: Iterable[Sequence[str]], separator: str) -> bytes:
+    """As RFC 4180 has it, with LF. Before Python 3.13 the `csv` module would leave a CR or NUL to chance."""
+    needs_quotes = re.compile(f'[{separator}"\r\n]').search
+    has_mark = re.compile('["\r\n]').search
+    lines = []
+    for fields in rows:
+        line = separator.join(fields)
+        if has_mark(line) or line.count(separator) >= len(fields):
+            line = separator.join([_quoted(field) if needs_quotes(field) else field for field in fields])
+        lines.append(line if line.strip() or len(fields) > 1 else _quoted(line))  # readers skip blank lines
+    return "\n".join([*lines, ""]).encode(errors="surrogateescape")
+
+
+def _quoted(field: str) -> str:
+    return '"' + field.replace('"', '""') + '"'
