@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -15,18 +16,21 @@ from mrjob_lelb.jobs.sampling import Sampling
 from mrjob_lelb.jobs.wordcount import WordCount
 from tests.support import (
     AWKWARD,
+    EXAMPLES,
     JOBS,
     ROOT,
     WORDNET,
     coreutils_counts,
     gnu_sort,
     lelb,
+    python38,
     reported,
     stock_rows,
     write,
 )
 
 # isort: split
+import mrjob
 from mrjob.job import MRJob
 
 PACKAGE = ROOT / "mrjob_lelb"
@@ -80,14 +84,34 @@ def test_each_job_runs_record_by_record_on_stock_mrjob(tmp_path):
     assert '"the"' in mrjob_lelb.explain(tmp_path / "plan", form="json")
 
 
-def test_tasks_need_no_site_packages(tmp_path):
-    bare = ("-r", "local", "--python-bin", f"{sys.executable} -S")
+@pytest.mark.parametrize("python", ["this one", pytest.param("3.8", marks=pytest.mark.tools)])
+def test_tasks_need_no_site_packages(tmp_path, python):
+    bare = ("-r", "local", "--python-bin", f"{python38() if python == '3.8' else sys.executable} -S")
     rows, report = reported(tmp_path, "wordcount", WORDNET, *bare)
     assert rows == coreutils_counts(WORDNET)
     assert {task["kernel"] for task in report["maps"]} == {"stdlib"}
     assert lelb("sort", WORDNET, *bare).stdout == gnu_sort(WORDNET)
-    job = JOBS / "frequencies.py"
-    assert sorted(lelb("run", job, WORDNET, *bare).stdout.splitlines()) == stock_rows(job, WORDNET)
+    store = ("--shuffle", tmp_path.as_uri(), "--maps", 3)
+    for job in (JOBS / "frequencies.py", EXAMPLES / "inverted_index.py"):
+        assert sorted(lelb("run", job, WORDNET, *bare, *store).stdout.splitlines()) == stock_rows(
+            job, WORDNET
+        )
+
+
+@pytest.mark.tools
+def test_all_that_a_task_may_import_loads_on_python_3_8(tmp_path):
+    of_driver = ("_cli", "_driver", "_planning", "_report", "_backends", "_mrjob", "_api", "__main__")
+    modules = [
+        ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for path in PACKAGE.rglob("*.py")
+        if path.relative_to(PACKAGE).parts[0].removesuffix(".py") not in of_driver
+        and "import pyarrow" not in path.read_text()
+    ]
+    modules += ["mrjob_lelb._backends.hadoop.task", "mrjob_lelb._backends.fork.task"]
+    for package in (PACKAGE, Path(mrjob.__file__).parent):
+        (tmp_path / package.name).symlink_to(package)
+    script = f"import mrjob_lelb.jobs.wordcount, {', '.join(modules)}"
+    subprocess.run([python38(), "-B", "-S", "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

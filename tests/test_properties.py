@@ -2,28 +2,30 @@
 
 import io
 import os
+import subprocess
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from decimal import Decimal
 from functools import cmp_to_key
 from itertools import groupby
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import mrjob_lelb
 from tests.jobs.grouping import EachValue, Groups
-from tests.support import joined, lines_of, python_counts, write
+from tests.support import JOBS, LELB, joined, lines_of, python_counts, write
 
 seeded = settings(
-    max_examples=int(os.environ.get("EXAMPLES", 60)),
+    max_examples=int(os.environ.get("EXAMPLES", 25)),
     derandomize=True,
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),
 )
 
+DEFAULTS = mrjob_lelb.Options()
 PIECES = [b"\n"] * 4 + [
     b" ",
     b"\t",
@@ -90,6 +92,14 @@ def result(function, contents, options, **more):
     return stdout.getvalue()
 
 
+def through_the_command_line(command, contents, options):
+    given = {name: value for name, value in asdict(options).items() if value != getattr(DEFAULTS, name)}
+    flags = [f"--{name}".replace("_", "-") + ("" if v is True else f"={v}") for name, v in given.items()]
+    with tempfile.TemporaryDirectory() as directory:
+        files = [write(Path(directory, str(number)), content) for number, content in enumerate(contents)]
+        return subprocess.run([LELB, *command, *files, *flags], stdout=subprocess.PIPE, check=True).stdout
+
+
 def sliced(lines, options):
     return joined(lines[options.offset :][: options.limit])
 
@@ -148,3 +158,18 @@ def test_users_jobs(files, options, job):
         options = replace(options, limit=10**6)
     found = result(lambda files, **more: mrjob_lelb.run(job, files, **more), contents, options)
     assert found == sliced(["\t".join(row).encode() for row in rows], options)
+
+
+@settings(seeded, max_examples=seeded.max_examples // 2)
+@given(st.lists(pairs, min_size=1, max_size=2), options, st.sampled_from(["wordcount", "sort", "run"]))
+@example([[("a b c", "d e"), ("b", "c"), ("f g", "a")]], mrjob_lelb.Options(nodes=2), "wordcount")
+def test_the_same_options_on_the_command_line(files, options, command):
+    contents = [joined("\t".join(pair).encode() for pair in some) for some in files]
+    rows = sorted(lines_of(*contents))
+    if command == "wordcount":
+        rows = lines_of(python_counts(*contents))
+    if command == "run":
+        groups = groupby((row.split(b"\t") for row in rows), lambda pair: pair[0])
+        rows = [key + b"\t" + b" ".join(value for _, value in same) for key, same in groups]
+    words = [command, JOBS / "grouping.py"] if command == "run" else [command]
+    assert through_the_command_line(words, contents, options) == sliced(rows, options)

@@ -60,6 +60,10 @@ class Definition(LELBJob):
         settings = {flag.name: getattr(self.options, flag.attribute) for flag in flags_of(self._KIND)}
         return self._KIND(**settings)
 
+    def _shuffle_key(self, key: Any, value: Any) -> bytes:
+        """What the plan routes a record by, as the first mapper emitted it."""
+        raise NotImplementedError
+
     def _stands_for(self) -> Any:
         """The job whose kind a planned run has."""
         return self

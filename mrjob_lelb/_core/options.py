@@ -163,6 +163,10 @@ class Options:
         if self.plan and (self.algorithm or self.learn_from):
             other = "--algorithm" if self.algorithm else "--learn-from"
             raise UsageError(f"--plan and {other} contradict each other: a partition file is planned already")
+        if self.learn_from and (self.balance or self.complexity or self.algorithm == "hash"):
+            raise UsageError(
+                "--learn-from balances by time, and contradicts --balance, --complexity and hashing"
+            )
 
 
 SHARED_FLAGS = flags_of(Options)

@@ -40,7 +40,7 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     tally = sum((Counter(task["tally"]) for task in _tasks(stats)), Counter())
     notes = [*outcome.notes, *step.work.verify(tally)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
-    if run.options.plan and (drift := drift_note(measured)):
+    if drift := drift_note(measured):
         notes.append(drift)
     if outcome.bound is not None:
         notes.append(placement_note(measured))

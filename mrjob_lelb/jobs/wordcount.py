@@ -42,6 +42,9 @@ class WordCount(Definition):
     def reducer(self, word: str, counts: Iterable[int]) -> Iterator[tuple[None, bytes]]:
         yield None, b"%b\t%d" % (word.encode("latin-1"), sum(counts))
 
+    def _shuffle_key(self, word: str, _: int) -> bytes:
+        return word.encode("latin-1")
+
     def _rows_to_rank(self, word: str, counts: Iterable[int]) -> Iterator[tuple[None, str]]:
         for _, row in self.reducer(word, counts):
             yield None, row.decode("latin-1")
