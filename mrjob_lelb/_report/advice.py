@@ -1,104 +1,196 @@
-"""What a user can do about what a plan or a report shows."""
+"""What a user can do about what a plan or a report shows. Advice fits the job, and says what it gains."""
 
 from __future__ import annotations
 
+import heapq
 import math
-from typing import Iterator
+from typing import Iterator, NamedTuple, Sequence
 
+from mrjob_lelb._report.drift import drift
 from mrjob_lelb._report.findings import baseline_name
-from mrjob_lelb._report.numbers import amount, counted, percent, skew
+from mrjob_lelb._report.keys import expensive_keys, hot_keys, planned_keys, slow_keys
+from mrjob_lelb._report.numbers import amount, counted, percent, seconds, skew
 from mrjob_lelb._report.subject import Step
+from mrjob_lelb._report.timing import Cause, slowest_tasks
 
 _UNEVEN = 1.1  # times the mean load
-_DRIFT = 0.1  # of the mean load
 _LITTLE_LOCALITY = 0.05  # of the records
-_FEW_RECORDS = 1000  # for each reducer: below this, balance and drift cost no time worth advice
+_FEW_RECORDS = 1000  # for each reducer: below this, balance costs no time worth advice
+_SPLITTABLE = """from mrjob_lelb import splittable
+
+@splittable()                      # if the pieces' outputs can simply be put together
+@splittable(shared=is_small_side)  # or, for a join: these values go to every piece
+@splittable(merge=stitch)          # or stitch(key, outputs) makes the result of the pieces' outputs"""
 
 
-def advise(step: Step) -> list[str]:
-    too_big = list(_key_too_big(step))
-    return [*(too_big or _better_algorithm(step)), *_drift(step), *_misplaced(step), *_mixed(step)]
+class Advice(NamedTuple):
+    """A paragraph, and the lines to add if there are any."""
+
+    text: str
+    code: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}\n{self.code}" if self.code else self.text
 
 
-def _key_too_big(step: Step) -> Iterator[str]:
-    facts, reducers = step.facts, step.measured.get("reducers")
-    # After local reduces, a key's measured records are no longer its load.
-    if reducers and step.measured["shuffled_records"] >= step.measured["map_output_records"]:
-        loads = [reducer["records"] for reducer in reducers]
-        hot = [(top["records"], top["key"]) for reducer in reducers for top in reducer["top_keys"]]
-    elif facts:
-        loads = facts["reducer_loads"]
-        hot = [(key["load"], key["key"]) for key in facts["hot_keys"]]
-    else:
+def advise(step: Step) -> list[Advice]:
+    balance = [*_learn(step), *(list(_key_too_big(step)) or _key_too_slow(step))]
+    return [
+        *(balance or _better_algorithm(step)),
+        *_by_cause(step),
+        *_drift(step),
+        *_misplaced(step),
+        *_mixed(step),
+    ]
+
+
+def _learn(step: Step) -> Iterator[Advice]:
+    """Where expensive keys share a reducer, or share it with much else."""
+    if step.balance == "time" or not expensive_keys(step):
         return
-    load, key = max(hot, default=(0, ""))
-    total, trivial = sum(loads), bool(reducers) and load < _FEW_RECORDS
-    if trivial or step.traits.ordered or not 0 < _UNEVEN * total / len(loads) < load:
-        return
-    if facts.get("combine") in ("never", "paper"):
-        remedy = "Use --combine auto, so that the maps reduce it locally"
+    times = [reducer["cpu_seconds"] for reducer in step.reducers]
+    whole_keys = [] if step.traits.splittable else [key.load for key in slow_keys(step)]
+    reachable = max(sum(times) / len(times), _heaviest_if_dealt(whole_keys, len(times)))
+    if max(times) > _UNEVEN * reachable:
+        yield Advice(
+            "A sample cannot see what a key costs, but this report can. Planned by it, the slowest reducer "
+            f"would take about {seconds(reachable)} of CPU, not {seconds(max(times))}. Add to the command:",
+            "--learn-from THIS_REPORT",
+        )
+
+
+def _heaviest_if_dealt(falling: Sequence[float], reducers: int) -> float:
+    loads = [0.0] * reducers
+    for load in falling:
+        heapq.heapreplace(loads, loads[0] + load)
+    return max(loads)
+
+
+def _key_too_big(step: Step) -> Iterator[Advice]:
+    if step.reducers and step.balance == "records" and step.counts_arriving_records:
+        keys, loads = hot_keys(step), [reducer["records"] for reducer in step.reducers]
     else:
-        remedy = "Reduce it locally, with a combiner and --combine always"
-    yield (
-        f"The key '{key}' is too big to balance: it is {percent(load, total)} of the load, and one reducer "
-        f"must take all of it, so more than {counted(math.ceil(total / load), 'reducer')} gain nothing. "
-        f"{remedy}. If that cannot shrink it, add a suffix to the key in the mapper, and merge the partial "
-        "results in a second step."
-    )
+        keys, loads = planned_keys(step), step.facts.get("reducer_loads", ())
+    key = next((key for key in keys if key.pieces == 1), None)
+    if not key or step.traits.ordered or (step.reducers and step.balance == "time"):
+        return
+    trivial = step.reducers and step.balance == "records" and key.load < _FEW_RECORDS
+    total = sum(loads)
+    if not trivial and 0 < _UNEVEN * total / len(loads) < key.load:
+        yield _remedy(
+            step,
+            f"The key '{key.name}' is too big to balance: it is {percent(key.load, total)} of the load, and one "
+            f"reducer must take all of it, so more than {counted(math.ceil(total / key.load), 'reducer')} gain "
+            "nothing.",
+            f"the heaviest reducer could fall from {skew(loads):.2f}x the mean to about the mean",
+        )
 
 
-def _better_algorithm(step: Step) -> Iterator[str]:
-    facts, reducers = step.facts, step.measured.get("reducers", ())
+def _key_too_slow(step: Step) -> Iterator[Advice]:
+    key = next((key for key in slow_keys(step) if key.pieces == 1), None)
+    if not key or step.traits.splittable:  # there, --learn-from splits it
+        return
+    mean = sum(reducer["cpu_seconds"] for reducer in step.reducers) / len(step.reducers)
+    if key.load > _UNEVEN * mean and step.traits.users_code and key.records > 1:
+        learning = "" if step.balance == "time" else ", and planned with --learn-from"
+        yield Advice(
+            f"The key '{key.name}' alone takes {seconds(key.load)} of CPU, so no plan can do better while it "
+            f"stays whole. Split{learning}, the slowest reducer could fall to about {seconds(mean)}. If the "
+            "reducer can work on a part of a key's values, put one of these above it:",
+            _SPLITTABLE,
+        )
+
+
+def _remedy(step: Step, finding: str, gain: str) -> Advice:
+    """For a key that is too big: the first remedy that this job has, and has not used."""
+    traits = step.traits
+    if traits.shrinks and step.facts and step.facts["fraction"] is None and not step.reducers:
+        remedy = "The maps may still reduce it locally, which a table cannot tell: plan from `sample` to see."
+        return Advice(f"{finding} {remedy}")
+    if traits.shrinks and step.combine in ("never", "paper"):
+        return Advice(f"{finding} If the maps reduce it locally, {gain}. Use:", "--combine auto")
+    if traits.splittable and step.algorithm in ("hash", "none"):
+        return Advice(f"{finding} A plan would split it, and {gain}. Use:", "--algorithm refined")
+    if traits.splittable:
+        return Advice(
+            f"{finding} The job can split keys, but the sample missed this one or a limit forbade it."
+        )
+    if traits.users_code:
+        remedy = "If the reducer can work on a part of a key's values, put one of these above it:"
+        return Advice(f"{finding} With the key split, {gain}. {remedy}", _SPLITTABLE)
+    return Advice(finding)
+
+
+def _better_algorithm(step: Step) -> Iterator[Advice]:
+    facts = step.facts
     if step.algorithm not in ("hash", "lelb"):
         return
     if facts and facts["heaviest"] > _UNEVEN * facts["lower_bound"]:
-        yield (
+        yield Advice(
             f"The heaviest node has {amount(facts['heaviest'])}, and the bound is "
             f"{amount(facts['lower_bound'])}. Try --algorithm refined."
         )
     elif not facts:
-        loads = [reducer["records"] for reducer in reducers]
+        loads = [reducer["records"] for reducer in step.reducers]
         if skew(loads) > _UNEVEN and sum(loads) > _FEW_RECORDS * len(loads):
-            yield "Hashing left the reducers uneven. Try --algorithm refined."
+            yield Advice(f"Hashing left one reducer {skew(loads):.2f}x the mean. Try --algorithm refined.")
 
 
-def _drift(step: Step) -> Iterator[str]:
-    """Compares shares, since a plan serves a larger input of the same kind just as well."""
-    reducers = step.measured.get("reducers", ())
-    predicted = sum(reducer["predicted_records"] for reducer in reducers)
-    measured = sum(reducer["records"] for reducer in reducers)
-    if not predicted or measured <= _FEW_RECORDS * len(reducers):
-        return
-    shares = [
-        (reducer["records"] / measured, reducer["predicted_records"] / predicted) for reducer in reducers
-    ]
-    got, expected = max(shares)
-    if got - max(share for _, share in shares) > _DRIFT / len(reducers):
-        yield (
-            f"The loads have drifted from the plan: reducer {shares.index((got, expected))} got {got:.1%} of "
-            f"the records, where {expected:.1%} was predicted. Plan again from this input, or raise "
-            "--sample-bytes."
+def _by_cause(step: Step) -> Iterator[Advice]:
+    for slowest in slowest_tasks(step):
+        name, is_map = f"{slowest.role.capitalize()} {slowest.number}", slowest.role == "map"
+        gain = f"It took {seconds(slowest.seconds)}, and the mean is {seconds(slowest.mean)}."
+        if slowest.cause is Cause.HOST:
+            yield Advice(f"{name} was slowed by {slowest.task['host']}. {gain} See what else runs there.")
+        elif slowest.cause is Cause.BYTES and is_map:
+            yield Advice(
+                f"{name} read more than the others. {gain} A file that cannot be split is one map's work."
+            )
+        elif slowest.cause is Cause.ROWS and is_map:
+            more = f"--maps {4 * len(step.maps)}"
+            yield Advice(
+                f"{name} emitted more than the others. {gain} Smaller splits can share that out:", more
+            )
+        elif slowest.cause is Cause.BYTES and step.balance == "records":
+            yield Advice(
+                f"{name} got more bytes than the others. {gain} To even those out, use:", "--balance bytes"
+            )
+        elif slowest.cause is Cause.UNKNOWN and "profile" not in slowest.task:
+            yield Advice(
+                f"{name} was slow for its size. {gain} To see where its time goes, add:", "--profile DIR"
+            )
+
+
+def _drift(step: Step) -> Iterator[Advice]:
+    found = drift(step.reducers)
+    if found:
+        yield Advice(f"The {found}.")
+
+
+def _misplaced(step: Step) -> Iterator[Advice]:
+    moved = sum(reducer["planned_host"] not in (None, "", reducer["host"]) for reducer in step.reducers)
+    if moved and step.algorithm in ("refined", "lelb") and _has_locality(step):
+        yield Advice(
+            f"{moved:,} of {counted(len(step.reducers), 'reducer')} ran on another node than planned, which "
+            "costs locality. Leave a reduce slot free on every node for each of its reducers."
         )
 
 
-def _misplaced(step: Step) -> Iterator[str]:
-    reducers = step.measured.get("reducers", ())
-    moved = sum(reducer["planned_host"] not in (None, "", reducer["host"]) for reducer in reducers)
-    if moved and step.algorithm in ("refined", "lelb"):
-        yield (
-            f"{moved:,} of {counted(len(reducers), 'reducer')} ran on another node than planned, which costs "
-            "locality. Leave a reduce slot free on every node for each of its reducers."
-        )
+def _has_locality(step: Step) -> bool:
+    facts = step.facts
+    return bool(facts) and facts["local"] - facts["hash"]["local"] >= _LITTLE_LOCALITY * facts["total"]
 
 
-def _mixed(step: Step) -> Iterator[str]:
+def _mixed(step: Step) -> Iterator[Advice]:
     facts = step.facts
     if not facts or len(facts["nodes"]) == 1 or not facts["total"]:
         return
-    if facts["in_key_order"]:
-        yield "Each node got one stretch of keys: any more locality was too little to pay for more parts."
+    if facts.get("in_key_order"):
+        yield Advice(
+            "Each node got one stretch of keys: any more locality was too little to pay for more parts."
+        )
     elif facts["local_bound"] - facts["hash"]["local"] < _LITTLE_LOCALITY * facts["total"]:
-        yield (
+        yield Advice(
             f"No plan keeps much more local than {baseline_name(step)}. Locality is won where keys cluster "
             "by node, as in logs split by time or one file per source."
         )

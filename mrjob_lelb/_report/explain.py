@@ -10,8 +10,8 @@ from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.keytext import escape, unescape
 from mrjob_lelb._core.plan import Plan, plans_in
 from mrjob_lelb._report.advice import advise
-from mrjob_lelb._report.page import as_page
-from mrjob_lelb._report.subject import Step, of_plans, of_report
+from mrjob_lelb._report.reading import of_plans, of_report
+from mrjob_lelb._report.subject import Step
 from mrjob_lelb._report.text import as_text
 from mrjob_lelb._report.trace import as_trace
 
@@ -28,13 +28,17 @@ def explain(path: str, form: str = "text") -> str:
     if form == "text":
         return as_text(subject)
     if form == "html":
+        from mrjob_lelb._report.page import as_page
+
         return as_page(subject)
     if form == "trace":
         if all(step.facts.get("trace") is None for step in subject.steps):
             raise LELBError(f"{path}: there is no trace, because LELB did not run; use --algorithm lelb")
         return as_trace(subject)
     if kind == "report":
-        return _dump({**document, "advice": [advice for step in subject.steps for advice in advise(step)]})
+        return _dump(
+            {**document, "advice": [str(advice) for step in subject.steps for advice in advise(step)]}
+        )
     steps = [_plan_fields(plan, step) for plan, step in zip(plans, subject.steps)]
     heaviest = max(steps, key=lambda step: step["total"], default={})
     return _dump({**heaviest, "steps": steps} if len(steps) != 1 else heaviest)
@@ -47,7 +51,10 @@ def describe_plan(plan: Plan) -> str:
 
 def _plan_fields(plan: Plan, step: Step) -> dict[str, Any]:
     unplanned = {"loads": [0] * len(plan.nodes), "local": 0, "total": 0, "lower_bound": 0}
-    facts = {name: value for name, value in step.facts.items() if name not in ("keys", "trace", "trace_cut")}
+    # The plan's own facts, since checking turns whole numbers into floats.
+    facts = {name: value for name, value in plan.facts.items() if name not in ("keys", "trace", "trace_cut")}
+    if facts:
+        facts = {"in_key_order": None, "ltv": None, **facts}
     nodes = [plan.nodes[plan.owner(unit)] for unit in range(len(plan.units))]
     owners = {escape(unit.key): node for unit, node in zip(plan.units, nodes) if unit.key is not None}
     owners.update((escape(key), nodes[unit]) for key, unit in plan.placed.items())
@@ -71,7 +78,7 @@ def _plan_fields(plan: Plan, step: Step) -> dict[str, Any]:
         "reducers": [plan.nodes[node] for node in plan.reducers],
         "owners": dict(sorted(owners.items())),
         "ranges": [] if plan.hashed else ranges,
-        "advice": advise(step),
+        "advice": [str(advice) for advice in advise(step)],
     }
 
 

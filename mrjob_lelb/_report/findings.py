@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._report.numbers import amount, counted, percent, size, times_mean
+from mrjob_lelb._report.keys import Key, hot_keys, slow_keys
+from mrjob_lelb._report.numbers import amount, counted, percent, seconds, size, times_mean
 from mrjob_lelb._report.subject import Step
+from mrjob_lelb._report.timing import Cause, Slowest, slowest_tasks
 
-_HOT_KEYS = 10
+_MEASURES = {"complexity": "cost", "time": "ms"}  # what loads are in, where the option's name does not say
 
 
 class Figure(NamedTuple):
+    """One headline number."""
+
     label: str
     value: str
     remark: str
@@ -20,32 +24,38 @@ class Figure(NamedTuple):
 class Series(NamedTuple):
     """One load for each reducer."""
 
-    role: str  # measured, planned or baseline
+    role: str  # time, measured, planned or baseline
     name: str
     measure: str
     loads: Sequence[float]
     predicted: Sequence[float] = ()
 
 
-class HotKey(NamedTuple):
-    key: str
-    records: str
-    reducer: str
-    node: str
+class Table(NamedTuple):
+    """Rows that each start with a name, of a key or a function, and go on with figures."""
+
+    role: str  # slow, keys or profile
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 def heading(step: Step) -> str:
+    if step.measured.get("resumed"):
+        return "Taken from a checkpoint, so nothing was run"
     if step.algorithm == "stock":
         return "Ran as stock mrjob, so nothing was planned or measured"
-    tasks = [*step.measured.get("maps", ()), *step.measured.get("reducers", ())]
+    tasks = [*step.maps, *step.reducers]
     nodes = {task["host"] for task in tasks} or step.facts.get("nodes") or set(step.hosts)
     parts = [
         "unplanned" if step.algorithm == "none" else step.algorithm,
         counted(len(nodes), "simulated node" if step.measured.get("simulated_nodes") else "node"),
-        *([counted(len(step.measured["maps"]), "map")] if step.measured else []),
-        counted(len(step.hosts), "reducer"),
-        *([counted(step.units, "unit")] if step.units else []),
     ]
+    if step.measured:
+        parts.append(counted(len(step.maps), "map"))
+    parts.append(counted(len(step.hosts), "reducer"))
+    if step.units:
+        parts.append(counted(step.units, "unit"))
     if step.facts:
         fraction = step.facts["fraction"]
         parts.append("from a table of counts" if fraction is None else f"from {fraction:.1%} of the input")
@@ -58,32 +68,62 @@ def baseline_name(step: Step) -> str:
 
 
 def series(step: Step) -> list[Series]:
+    """Time, then the loads that were measured or else planned, then those of the baseline."""
     found = []
-    reducers, facts = step.measured.get("reducers"), step.facts
-    if reducers:
-        predicted = [reducer["predicted_records"] for reducer in reducers]
-        records = [reducer["records"] for reducer in reducers]
-        found.append(Series("measured", "measured", "records", records, predicted if any(predicted) else ()))
-    if facts:
-        measure = "cost" if facts["balance"] == "complexity" else facts["balance"]
-        if not reducers or measure != "records":
-            found.append(Series("planned", "plan", measure, facts["reducer_loads"]))
-        same = step.algorithm == "hash" or (step.traits.ordered and len(facts["nodes"]) == 1)
-        if not same and len(facts["reducer_loads"]) > 1:
-            name = baseline_name(step) + (", estimated" if facts["hash"]["estimate"] or reducers else "")
-            found.append(Series("baseline", name, measure, facts["hash"]["reducer_loads"]))
-    return found
+    if step.reducers:
+        times = [reducer["cpu_seconds"] for reducer in step.reducers]
+        found += [Series("time", "time", "CPU seconds", times), _measured_series(step)]
+    if not step.facts:
+        return found
+    facts, measure = step.facts, _MEASURES.get(step.balance, step.balance)
+    if not step.reducers or step.balance == "complexity":
+        found.append(Series("planned", "plan", measure, facts["reducer_loads"]))
+    is_baseline = step.algorithm == "hash" or (step.traits.ordered and len(facts["nodes"]) == 1)
+    if is_baseline or len(facts["reducer_loads"]) == 1:
+        return found
+    name, loads = baseline_name(step), facts["hash"]["reducer_loads"]
+    if facts["hash"]["estimate"] or step.reducers:
+        name += ", estimated"
+    if step.reducers and step.balance == "time":
+        return [*found, Series("baseline", name, "CPU seconds", [load / 1000 for load in loads])]
+    return [*found, Series("baseline", name, measure, loads)]
+
+
+def top_of(one: Series, every: Sequence[Series]) -> float:
+    """What the scale must reach, which all series of one measure share."""
+    alike = [other for other in every if other.measure == one.measure]
+    return max((load for other in alike for load in (*other.loads, *other.predicted)), default=0)
+
+
+def _measured_series(step: Step) -> Series:
+    if step.balance == "bytes":
+        return Series("measured", "measured", "bytes", [reducer["bytes"] for reducer in step.reducers])
+    records = [reducer["records"] for reducer in step.reducers]
+    predicted = [reducer["predicted_records"] for reducer in step.reducers]
+    return Series("measured", "measured", "records", records, predicted if any(predicted) else ())
 
 
 def figures(step: Step) -> list[Figure]:
-    found = []
-    every = series(step)
-    if every:
-        others = [f"{other.name}: {times_mean(other.loads)}" for other in every[1:]]
-        found.append(Figure("Heaviest reducer", times_mean(every[0].loads), "; ".join(others)))
-    if step.measured.get("reducers"):
+    found = [_time_figure(slowest) for slowest in slowest_tasks(step)]
+    loads = [each for each in series(step) if each.role != "time"]
+    if loads:
+        first, *others = loads
+        remarks = [f"in {first.measure}"] if step.reducers else []
+        for other in others:
+            unlike = "" if other.measure == first.measure else f" in {other.measure}"
+            remarks.append(f"{other.name}: {times_mean(other.loads)}{unlike}")
+        found.append(Figure("Heaviest reducer", times_mean(first.loads), "; ".join(remarks)))
+    if step.reducers:
         return found + _measured_figures(step)
     return found + _planned_figures(step) if step.facts else found
+
+
+def _time_figure(slowest: Slowest) -> Figure:
+    remark = f"{slowest.role} {slowest.number}, {slowest.times_mean:.2f}\N{MULTIPLICATION SIGN} the mean"
+    remark += f" of {seconds(slowest.mean)}"
+    if slowest.cause is not Cause.NONE:
+        remark += f"; the cause is {slowest.reason}"
+    return Figure(f"Slowest {slowest.role}", f"{seconds(slowest.seconds)} {slowest.clock}", remark)
 
 
 def _planned_figures(step: Step) -> list[Figure]:
@@ -115,16 +155,32 @@ def _measured_figures(step: Step) -> list[Figure]:
     ]
 
 
-def hot_keys(step: Step) -> list[HotKey]:
-    """The measured ones if the step ran, else the plan's."""
-    reducers = step.measured.get("reducers", ())
-    found = [{**top, "reducer": place} for place, task in enumerate(reducers) for top in task["top_keys"]]
-    falling = sorted(found if reducers else step.facts.get("hot_keys", ()), key=lambda hot: -hot["records"])
-    hosts = dict(enumerate(step.hosts))
-    return [
-        HotKey(hot["key"], amount(hot["records"]), str(hot["reducer"]), hosts.get(hot["reducer"], ""))
-        for hot in falling[:_HOT_KEYS]
+def tables(step: Step) -> list[Table]:
+    """The slowest keys, the hottest keys, and the top functions of the slowest tasks."""
+    slow = [
+        [key.name, f"{key.load:,.2f}", amount(key.records), *_place(step, key)] for key in slow_keys(step)
     ]
+    found = [Table("slow", "Slowest keys", ["key", "CPU seconds", "records", "reducer", "node"], slow)]
+    hot = [[key.name, amount(key.records), *_place(step, key)] for key in hot_keys(step)]
+    found.append(Table("keys", "Hottest keys", ["key", "records", "reducer", "node"], hot))
+    found += [_profile(slowest) for slowest in slowest_tasks(step) if "profile" in slowest.task]
+    return [table for table in found if table.rows]
+
+
+def _place(step: Step, key: Key) -> tuple[str, str]:
+    if key.pieces > 1:
+        return f"{key.pieces} pieces", ""
+    reducer = key.reducers[0]
+    return str(reducer), step.hosts[reducer] if reducer < len(step.hosts) else ""
+
+
+def _profile(slowest: Slowest) -> Table:
+    profile = slowest.task["profile"]
+    rows = [
+        [line["function"], f"{line['seconds']:,.2f}", f"{line['calls']:,}"] for line in profile["functions"]
+    ]
+    title = f"Top functions of {slowest.role} {slowest.number}, in {profile['file']}"
+    return Table("profile", title, ["function", "own seconds", "calls"], rows)
 
 
 def traffic(step: Step) -> tuple[list[str], Counter[tuple[int, int]]]:

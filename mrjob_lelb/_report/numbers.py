@@ -21,8 +21,14 @@ def brief(figure: float) -> str:
 
 
 def size(count: float) -> str:
+    """A number of bytes."""
     spelled = brief(count)
-    return f"{spelled[:-1]} {spelled[-1]}B" if spelled[-1].isalpha() else f"{spelled} B"
+    digits = spelled.rstrip("kMGTP")
+    return f"{digits} {spelled[len(digits) :]}B"
+
+
+def seconds(time: float) -> str:
+    return f"{time:,.2f} s" if time < 100 else f"{time:,.0f} s"
 
 
 def percent(part: float, whole: float) -> str:

@@ -3,79 +3,93 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Iterator
+from typing import Iterator, Sequence
 
-from mrjob_lelb._core.keytext import escape
-from mrjob_lelb._report.measured import Record, Step, skew
+from mrjob_lelb._core.keytext import printable
+from mrjob_lelb._report.keys import expensive_keys, hot_keys
+from mrjob_lelb._report.measured import Record
+from mrjob_lelb._report.numbers import amount, counted, seconds, size, skew
+from mrjob_lelb._report.subject import Step, Task
+from mrjob_lelb._report.timing import Cause, slowest_tasks
 
 _HOSTS_LISTED = 6
-_HOT_KEY_SKEW = 1.5
+_HOT_KEY_SKEW, _HOT_KEY_RECORDS = 1.5, 1000
+_SEE_EXPLAIN = "`explain` on a --report has advice"
 
 
 def summary(record: Record) -> str:
-    measured = [step for step in record.steps if step["algorithm"] != "stock"]
     lines = [_headline(record)] if record.steps or record.rows is not None else []
-    for step in measured:
-        prefix = f"step {step['step']}: " if len(record.steps) > 1 else ""
-        lines += [f"  {prefix}{line}" for line in _step_lines(step)]
+    for measured in record.steps:
+        prefix = f"step {measured['step']}: " if len(record.steps) > 1 else ""
+        step = Step.of_run(measured)
+        lines += [f"  {prefix}{line}" for line in (*_time_lines(step), *_shuffle_lines(step))]
     lines += [f"  {note}" for note in record.notes]
     for number, counters in enumerate(record.counters, 1):
         for group, amounts in sorted(counters.items()):
-            listed = ", ".join(f"{name}={amount}" for name, amount in sorted(amounts.items()))
-            lines.append(
-                f"  step {number} counters: " + escape(f"{group}: {listed}".encode(errors="replace"))
-            )
-    return "".join(f"{line}\n" for line in lines)
+            listed = ", ".join(f"{name}={count}" for name, count in sorted(amounts.items()))
+            lines.append(f"  step {number} counters: {group}: {listed}")
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
 def _headline(record: Record) -> str:
     facts = []
     if record.steps and record.steps[0]["algorithm"] != "stock":
-        read = record.steps[0]
-        facts.append(
-            f"read {read['input_records']:,} lines ({_size(read['input_bytes'])})"
-            if read["input_records"]
-            else "read no records"
-        )
-    if record.rows is not None or record.steps[-1]["algorithm"] != "stock":
-        facts.append(
-            f"wrote {record.steps[-1]['output_records'] if record.rows is None else record.rows:,} rows"
-        )
+        lines, read = record.steps[0]["input_records"], record.steps[0]["input_bytes"]
+        facts.append(f"read {lines:,} lines ({size(read)})" if lines else "read no records")
+    if record.rows is not None:
+        facts.append(f"wrote {record.rows:,} rows")
+    elif record.steps[-1]["algorithm"] != "stock":
+        facts.append(f"wrote {record.steps[-1]['output_records']:,} rows")
     return f"{record.job}: {', '.join(facts) or 'done'} in {record.seconds['total']:.1f} s"
 
 
-def _step_lines(step: Step) -> Iterator[str]:
-    if not step["shuffled_bytes"]:
+def _time_lines(step: Step) -> Iterator[str]:
+    for slowest in slowest_tasks(step):
+        if len(step.reducers if slowest.role == "reducer" else step.maps) > 1:
+            line = f"the slowest {slowest.role} took {seconds(slowest.seconds)} {slowest.clock}"
+            line += f", {slowest.times_mean:.2f}x the mean of {seconds(slowest.mean)}"
+            yield line if slowest.cause is Cause.NONE else f"{line}; the cause is {slowest.reason}"
+    expensive = expensive_keys(step)
+    if expensive:
+        listed = ", ".join(f"{key.name} ({seconds(key.load)})" for key in expensive)
+        yield f"expensive keys: {listed}; {_SEE_EXPLAIN}"
+
+
+def _shuffle_lines(step: Step) -> Iterator[str]:
+    measured = step.measured
+    if not measured["shuffled_bytes"]:
         return
-    line = f"shuffled {step['shuffled_records']:,} of {step['map_output_records']:,} records"
-    line += f" ({_size(step['shuffled_bytes'])})"
-    if len(step["reducers"]) > 1:
-        line += f" to {len(step['reducers'])} reducers, the heaviest {skew(step):.2f}x the mean"
-    nodes = len({task["host"] for task in step["maps"] + step["reducers"]})
-    if nodes > 1:
-        kind = "simulated node" if step["simulated_nodes"] else "node"
-        line += f"; {step['remote_bytes'] / step['shuffled_bytes']:.0%} changed {kind}"
+    line = f"shuffled {measured['shuffled_records']:,} of {measured['map_output_records']:,} records"
+    line += f" ({size(measured['shuffled_bytes'])})"
+    measure = "bytes" if step.balance == "bytes" else "records"
+    heaviest = skew([reducer[measure] for reducer in step.reducers])
+    if len(step.reducers) > 1:
+        line += f" to {len(step.reducers)} reducers, the heaviest {heaviest:.2f}x the mean in {measure}"
+    if len({task["host"] for task in (*step.maps, *step.reducers)}) > 1:
+        kind = "simulated node" if measured["simulated_nodes"] else "node"
+        line += f"; {measured['remote_bytes'] / measured['shuffled_bytes']:.0%} changed {kind}"
     yield line
-    heaviest = max(step["reducers"], key=lambda reducer: reducer["records"])
-    for hot in heaviest["top_keys"][:1]:
-        if skew(step) > _HOT_KEY_SKEW and hot["records"] * 2 > heaviest["records"] > 1000:
-            yield f"key {hot['key']} alone has {hot['records']:,} records; `explain` on a --report has advice"
-    if step["overlap_seconds"]:
-        yield f"sending overlapped with the maps' work for {step['overlap_seconds']:.2f} s"
-    if not step["simulated_nodes"]:
-        yield "; ".join(f"{kind} ran on {_hosts(step[kind])}" for kind in ("maps", "reducers"))
+    yield from _hot_key_lines(step, uneven=step.balance == "records" and heaviest > _HOT_KEY_SKEW)
+    if measured["overlap_seconds"]:
+        yield f"sending overlapped with the maps' work for {measured['overlap_seconds']:.2f} s"
+    if not measured["simulated_nodes"]:
+        yield f"maps ran on {_hosts(step.maps)}; reducers ran on {_hosts(step.reducers)}"
 
 
-def _hosts(tasks: list[Step]) -> str:
-    counted = sorted(Counter(task["host"] for task in tasks).items())
-    if len(counted) > _HOSTS_LISTED:
-        return f"{len(counted)} hosts"
-    return ", ".join(host if count == 1 else f"{host} ({count})" for host, count in counted)
+def _hot_key_lines(step: Step, uneven: bool) -> Iterator[str]:
+    hot = hot_keys(step)
+    split = [f"{key.name} ({counted(key.pieces, 'piece')})" for key in hot if key.pieces > 1]
+    if split:
+        yield f"split keys: {', '.join(split)}"
+    whole = next((key for key in hot if key.pieces == 1), None)
+    if whole and uneven and step.counts_arriving_records:
+        most = max(reducer["records"] for reducer in step.reducers)
+        if 2 * whole.records > most > _HOT_KEY_RECORDS:
+            yield f"key {whole.name} alone has {amount(whole.records)} records; {_SEE_EXPLAIN}"
 
 
-def _size(size: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if size < 1000:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"
+def _hosts(tasks: Sequence[Task]) -> str:
+    on_host = sorted(Counter(task["host"] for task in tasks).items())
+    if len(on_host) > _HOSTS_LISTED:
+        return f"{len(on_host)} hosts"
+    return ", ".join(host if count == 1 else f"{host} ({count})" for host, count in on_host)

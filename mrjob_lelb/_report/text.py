@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import heapq
 import textwrap
 from typing import Sequence
 
 from mrjob_lelb._report import findings
-from mrjob_lelb._report.advice import advise
-from mrjob_lelb._report.findings import Series
+from mrjob_lelb._report.advice import Advice, advise
+from mrjob_lelb._report.findings import Series, Table
 from mrjob_lelb._report.numbers import amount, counted, size
 from mrjob_lelb._report.subject import Step, Subject
 
@@ -25,8 +26,9 @@ def as_text(subject: Subject) -> str:
             blocks.append([f"Step {number}: {findings.heading(step)}"])
         else:
             blocks[0].insert(1, findings.heading(step))
-        blocks += [table(findings.figures(step), "<<<"), _loads(step), _traffic(step), _hot_keys(step)]
-        blocks += [textwrap.wrap(advice, _WIDTH, break_on_hyphens=False) for advice in advise(step)]
+        blocks += [table(findings.figures(step), "<<<"), _loads(step), _traffic(step)]
+        blocks += map(_named_rows, findings.tables(step))
+        blocks += map(_advice, advise(step))
     return paragraphs(blocks)
 
 
@@ -43,16 +45,17 @@ def table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
 
 
 def _loads(step: Step) -> list[str]:
-    every = findings.series(step)
+    # A run's own two series fill the line. The figures above it have the baseline.
+    every = findings.series(step)[:2]
     if not every:
         return []
     first = every[0].loads
-    shown = sorted(sorted(range(len(first)), key=lambda reducer: -first[reducer])[:_MOST_ROWS])
+    shown = sorted(heapq.nlargest(_MOST_ROWS, range(len(first)), key=first.__getitem__))
     hosts = dict(enumerate(step.hosts))
     columns = [["reducer", *map(str, shown)], ["node", *(hosts.get(reducer, "") for reducer in shown)]]
     alignments = "><"
     for series in every:
-        top = max(load for other in every if other.measure == series.measure for load in [0, *other.loads])
+        top = findings.top_of(series, every)
         loads = [series.loads[reducer] if reducer < len(series.loads) else 0 for reducer in shown]
         columns.append([series.name, *(_bar(load, top) for load in loads)])
         columns.append([series.measure, *map(amount, loads)])
@@ -86,7 +89,14 @@ def _traffic(step: Step) -> list[str]:
     return table([["from, to", *nodes], *rows], "<" + ">" * len(nodes))
 
 
-def _hot_keys(step: Step) -> list[str]:
-    """The key comes last, because a terminal may draw it wider than its length."""
-    rows = [[hot.records, hot.reducer, hot.node, hot.key] for hot in findings.hot_keys(step)]
-    return table([["records", "reducer", "node", "hottest keys"], *rows], ">><<") if rows else []
+def _named_rows(found: Table) -> list[str]:
+    """The name comes last, under the title, because a terminal may draw it wider than its length."""
+    header = [*found.header[1:], found.title[0].lower() + found.title[1:]]
+    rows = [[*figures, name] for name, *figures in found.rows]
+    sides = "".join("<" if name == "node" else ">" for name in found.header[1:])
+    return table([header, *rows], sides + "<")
+
+
+def _advice(advice: Advice) -> list[str]:
+    code = textwrap.indent(advice.code, "    ").splitlines()
+    return textwrap.wrap(advice.text, _WIDTH, break_on_hyphens=False) + code

@@ -13,13 +13,14 @@ def as_trace(subject: Subject) -> str:
     blocks = []
     for number, step in enumerate(subject.steps, 1):
         if step.facts.get("trace") is not None:
-            blocks += [[f"Step {number}"] * (len(subject.steps) > 1) + _legend(step), _visits(step)]
+            heading = [f"Step {number}"] if len(subject.steps) > 1 else []
+            blocks += [heading + _legend(step), _visits(step)]
     return paragraphs(blocks)
 
 
 def _legend(step: Step) -> list[str]:
     lines = [
-        f"LELB with LTV {amount(step.facts['ltv'] or 0)} visits the cells by falling locality.",
+        f"LELB with LTV {amount(step.facts.get('ltv', 0))} visits the cells by falling locality.",
         "A node takes a key when excess = load + total - average is below LTV.",
     ]
     if step.algorithm != "lelb":
@@ -43,5 +44,7 @@ def _visits(step: Step) -> list[str]:
                 "no node took it: to the least loaded" if left_over else passed,
             ]
         )
-    cut = [f"The plan keeps only these first {len(rows) - 1:,} visits."] if step.facts["trace_cut"] else []
+    cut = (
+        [f"The plan keeps only these first {len(rows) - 1:,} visits."] if step.facts.get("trace_cut") else []
+    )
     return table(rows, "><<>>>><") + cut

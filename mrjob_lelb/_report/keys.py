@@ -1,0 +1,85 @@
+"""The keys that stand out in a step: by their records, and by their time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from mrjob_lelb._report.subject import Step
+
+_MOST_KEYS = 10
+_NOTABLE = 0.1  # of a reducer's mean load or time; a lighter key cannot make a straggler
+_NOTABLE_SECONDS = 0.05
+_EXPENSIVE = 3  # times what a record of the other keys costs
+
+
+class Key(NamedTuple):
+    """A key's figures, over all of its pieces."""
+
+    name: str
+    records: float
+    load: float  # records, CPU seconds or what the plan balanced, as the function that gave it says
+    reducers: list[int]  # that took it; of a planned key only one is known
+    pieces: int = 1
+
+
+def hot_keys(step: Step) -> list[Key]:
+    """By falling load: the measured records if the step ran, else the plan's loads."""
+    if not step.reducers:
+        return planned_keys(step)
+    keys = _over_pieces(step, "top_keys", "records")
+    total = step.measured["shuffled_records" if step.counts_arriving_records else "map_output_records"]
+    return _notable(keys, _NOTABLE * total / len(step.reducers))
+
+
+def planned_keys(step: Step) -> list[Key]:
+    if not step.facts:
+        return []
+    keys = [
+        Key(hot["key"], hot["records"], hot["load"], [hot["reducer"]], hot.get("pieces", 1))
+        for hot in step.facts["hot_keys"]
+    ]
+    loads = step.facts["reducer_loads"]
+    return _notable(keys, _NOTABLE * sum(loads) / len(loads))
+
+
+def slow_keys(step: Step) -> list[Key]:
+    """By falling CPU seconds."""
+    mean = sum(reducer["cpu_seconds"] for reducer in step.reducers) / max(len(step.reducers), 1)
+    return _notable(_over_pieces(step, "slowest_keys", "cpu_seconds"), max(_NOTABLE * mean, _NOTABLE_SECONDS))
+
+
+def expensive_keys(step: Step) -> list[Key]:
+    """The slow keys that are slow for their cost per record, and not for their number of records."""
+    slow = slow_keys(step)
+    seconds = sum(reducer["cpu_seconds"] for reducer in step.reducers) - sum(key.load for key in slow)
+    records = sum(reducer["records"] for reducer in step.reducers) - sum(key.records for key in slow)
+    if records <= 0:  # every key is slow, so the cheapest is the measure
+        usual = min((key.load / max(key.records, 1) for key in slow), default=0)
+    else:
+        usual = seconds / records
+    return [key for key in slow if key.load > _EXPENSIVE * usual * key.records]
+
+
+def _over_pieces(step: Step, listing: str, figure: str) -> list[Key]:
+    found = defaultdict(list)
+    for number, reducer in enumerate(step.reducers):
+        for place, entry in enumerate(reducer.get(listing, ())):
+            # Long keys are shortened, so two of one name are the same key only where keys are split.
+            identity = entry["key"] if step.traits.splittable else (number, place)
+            found[identity].append((number, entry))
+    return [
+        Key(
+            name=pieces[0][1]["key"],
+            records=sum(entry["records"] for _, entry in pieces),
+            load=sum(entry[figure] for _, entry in pieces),
+            reducers=[number for number, _ in pieces],
+            pieces=len(pieces),
+        )
+        for pieces in found.values()
+    ]
+
+
+def _notable(keys: list[Key], least: float) -> list[Key]:
+    notable = [key for key in keys if key.load >= least and key.load]
+    return sorted(notable, key=lambda key: key.load, reverse=True)[:_MOST_KEYS]
