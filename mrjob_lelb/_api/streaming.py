@@ -9,7 +9,8 @@ from typing import Callable, Iterator
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, unescape
-from mrjob_lelb._core.plan import PLAIN_WORDS, Plan, hadoop_hash, load_plans
+from mrjob_lelb._core.plan import PLAIN_WORDS, Plan, load_plans
+from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._kinds.sort.order import BadRow, Order
@@ -77,7 +78,7 @@ def _routing(job: str) -> tuple[Plan | None, Callable[[bytes], bytes]]:
     if plan is None:
         raise LELBError(f"{sys.argv[1]}: the plan is not for {job}")
     owners = [unit.reducer for unit in plan.units]
-    if job == "sort":  # a reducer writes one part here, so it takes one stretch of the ranges
+    if plan.traits.ordered:  # a reducer writes one part here, so it takes one stretch of the ranges
         owners.sort()
     tokens, unit_of = tokens_for(len(plan.reducers)), plan.unit_of
     return plan, lambda key: tokens[owners[unit_of(key)]] + b"\t"

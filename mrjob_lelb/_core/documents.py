@@ -9,6 +9,7 @@ from typing import Any, Mapping
 
 from mrjob_lelb._core.ceilings import MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.whole_files import write_whole
 
 VERSIONS = {"plan": 2, "report": 1}
 _PREFIX = "mrjob-lelb "
@@ -21,26 +22,6 @@ def seal(kind: str, body: Mapping[str, Any]) -> dict[str, Any]:
 
 def write_document(path: str, document: Mapping[str, Any]) -> None:
     write_whole(path, (_render(document, "") + "\n").encode("utf-8", "backslashreplace"))
-
-
-def write_whole(path: str, content: bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one."""
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
-            with open(path, "wb") as stream:
-                stream.write(content)
-            return
-        target = os.path.realpath(path)
-        staged = f"{target}.{os.getpid()}.tmp"
-        try:
-            with open(staged, "wb") as stream:
-                stream.write(content)
-            os.replace(staged, target)
-        finally:
-            if os.path.exists(staged):
-                os.remove(staged)
-    except OSError as error:
-        raise LELBError(f"{path}: cannot write: {error.strerror}") from None
 
 
 def read_document(path: str, *kinds: str) -> tuple[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any, Mapping
 
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.plan import Plan, save_plans, unplanned
@@ -12,8 +13,10 @@ from mrjob_lelb._driver.sampling import mean_record_bytes, take_sample
 from mrjob_lelb._driver.side_files import check_side_file
 from mrjob_lelb._driver.sizing import SMALL_INPUT
 from mrjob_lelb._driver.step import Step, has_small_limit
-from mrjob_lelb._planning.counts import read_counts
+from mrjob_lelb._planning.costs import Costs, read_costs
+from mrjob_lelb._planning.counts import Counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
+from mrjob_lelb._planning.staleness import bets_on_its_sample, checked
 
 
 def plan_step(run: Run, step: Step, plans: Plans) -> Step:
@@ -21,15 +24,14 @@ def plan_step(run: Run, step: Step, plans: Plans) -> Step:
     if spec.map_only:
         return step
     stored = plans.stored_for(work)
-    reason = None if stored else _reason_not_to_plan(run, step)
-    if stored or reason:
-        if work.checks_combiner and spec.shuffle.combine != "never":
-            take_sample(run, step, reducers=1)
-        plan = stored or unplanned(work.key, spec.hosts, step.reducers, work.traits)
+    if stored:
+        plan = _stored_or_better(run, step, stored)
+    elif reason := _reason_not_to_plan(run, step):
+        _check_combiner(run, step)
+        run.note(spec.step, f"no sampling or planning: {reason}")
+        plan = unplanned(work.key, spec.hosts, step.reducers, work.traits)
     else:
         plan = _from_a_sample(run, step)
-    if reason:
-        run.note(spec.step, f"no sampling or planning: {reason}")
     if plan.hashed and spec.limit.cuts and not work.merges:
         run.note(spec.step, "one reducer, since hashing loses the key order that the limit needs")
         plan = unplanned(work.key, spec.hosts, 1, work.traits)
@@ -37,10 +39,11 @@ def plan_step(run: Run, step: Step, plans: Plans) -> Step:
     return step._replace(spec=replace(spec, plan=plan))
 
 
-def plan_counts_file(counts: str, output: str, options: Options) -> Plan:
+def plan_counts_file(path: str, output: str, options: Options) -> Plan:
     """The `plan` command."""
-    check_side_file(output, [counts])
-    plan = make_plan(read_counts(counts), _goal_of(options))
+    check_side_file(output, [path, *filter(None, [options.learn_from])])
+    counts = read_counts(path)
+    plan = make_plan(counts, replace(_goal_of(options), costs=_costs(options, counts.key)))
     save_plans(output, [plan])
     return plan
 
@@ -58,30 +61,74 @@ def _goal_of(options: Options) -> Goal:
     )
 
 
-def _from_a_sample(run: Run, step: Step) -> Plan:
+def _goal_for(run: Run, step: Step, counts: Counts) -> Goal:
     spec = step.spec
+    return replace(
+        _goal_of(run.options),
+        reducers=step.reducers,
+        combine=spec.shuffle.combine,
+        unit_bytes=spec.budget.unit_bytes(spec.input_bytes, mean_record_bytes(counts)),
+        stripes=not _needs_ranges(step),
+    )
+
+
+def _from_a_sample(run: Run, step: Step) -> Plan:
+    costs = _costs(run.options, step.work.key)
     counts = take_sample(run, step, step.reducers)
     run.progress("planning")
     with run.record.timing("plan"):
-        goal = replace(
-            _goal_of(run.options),
-            reducers=step.reducers,
-            combine=spec.shuffle.combine,
-            unit_bytes=spec.budget.unit_bytes(spec.input_bytes, mean_record_bytes(counts)),
-        )
-        return make_plan(counts, goal)
+        return make_plan(counts, replace(_goal_for(run, step, counts), costs=costs))
+
+
+def _stored_or_better(run: Run, step: Step, stored: Plan) -> Plan:
+    """The plan that the user gave, unless it cannot serve this job or would be worse than hashing."""
+    reason = _reason_not_to_follow(step, stored)
+    if reason:
+        run.note(step.spec.step, f"this run was planned anew: {reason}")
+        return _from_a_sample(run, step)
+    plan = stored
+    if bets_on_its_sample(stored):
+        counts = take_sample(run, step, step.reducers)
+        with run.record.timing("plan"):
+            plan, note = checked(stored, counts, _goal_for(run, step, counts))
+        if note:
+            run.note(step.spec.step, note)
+    else:
+        _check_combiner(run, step)
+    return replace(plan, traits=step.work.traits)  # the job may have changed since
+
+
+def _reason_not_to_follow(step: Step, stored: Plan) -> str | None:
+    if stored.pieces and not step.work.traits.splittable:
+        return "the plan splits keys, and this run cannot"
+    if _needs_ranges(step) and not stored.in_key_order and not stored.hashed:
+        return "the plan's stripes lose the key order that the output needs"
+    return None
+
+
+def _costs(options: Options, key: Mapping[str, Any]) -> Costs | None:
+    return read_costs(options.learn_from, key) if options.learn_from else None
+
+
+def _check_combiner(run: Run, step: Step) -> None:
+    """The sampling job tries the combiner, so it runs even where no counts are needed."""
+    if step.work.checks_combiner and step.spec.shuffle.combine != "never":
+        take_sample(run, step, reducers=1)
+
+
+def _needs_ranges(step: Step) -> bool:
+    return step.reducers > 1 and step.spec.output.ordered and not step.work.merges
 
 
 def _reason_not_to_plan(run: Run, step: Step) -> str | None:
     options, work = run.options, step.work
-    if options.save_plan:
+    if options.save_plan or options.learn_from:
         return None
     if options.algorithm:
         hashes = options.algorithm == "hash" and not work.traits.ordered
         return "hashing needs no counts" if hashes else None
     if step.reducers == 1 and has_small_limit(run, step.spec):
         return "one reducer is enough for so small a limit"
-    needs_ranges = step.reducers > 1 and step.spec.output.ordered and not work.merges
-    if step.spec.input_bytes < SMALL_INPUT and not needs_ranges and options.nodes == 1:
+    if step.spec.input_bytes < SMALL_INPUT and not _needs_ranges(step) and options.nodes == 1:
         return "the input is too small for it to pay"
     return None

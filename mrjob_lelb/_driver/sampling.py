@@ -24,18 +24,20 @@ from mrjob_lelb._planning.counts import Cell, Counts
 _MOST_BYTES = 32 << 20
 _LEAST_BYTES = 256 << 10
 _READ_WHOLE = 1 << 20
+_LEAST_SORTED_ROWS = 1500  # for each reducer
 _FIRST_ROWS_BYTES = 1 << 15
 
 
 def take_sample(run: Run, step: Step, reducers: int) -> Counts:
     """Sample by the step's splits, finely enough for `reducers`."""
     spec = step.spec
-    if any(source.compression for source in step.work.sources):
+    compressed = any(source.compression for source in step.work.sources)
+    if compressed:
         run.note(spec.step, "only the heads of compressed files on the cluster could be sampled")
     with run.record.timing("sample"), naming_places(run.files, step.work.sources):
         windows, most_keys = _choose_windows(run, step, reducers)
         try:
-            return _count(run, step, windows, most_keys)
+            return replace(_count(run, step, windows, most_keys), heads_only=compressed)
         except TaskFailed as failure:
             if failure.final or not run.kind.ships_job:
                 raise
@@ -44,7 +46,7 @@ def take_sample(run: Run, step: Step, reducers: int) -> Counts:
     run.note(
         spec.step, "the job's code failed on sampled windows, so only the start of each split was sampled"
     )
-    return counts
+    return replace(counts, heads_only=True)
 
 
 def mean_record_bytes(counts: Counts) -> float:
@@ -61,7 +63,10 @@ def _choose_windows(run: Run, step: Step, reducers: int) -> tuple[list[Split], i
     units = total // spec.budget.unit_bytes(total, max(record_bytes, 1)) + 1
     # A reducer's load is off by about 1/sqrt(its rows), and the worst of many by a few times that.
     rows = max(6 * math.log2(reducers + 1) * reducers / tolerance**2, 32 * units)
-    wanted = total if total <= _READ_WHOLE else min(max(rows * record_bytes, _LEAST_BYTES), total / 5)
+    affordable = total / 5
+    if step.work.traits.ordered:  # its cuts rest on the sample alone, and long rows are quick to read
+        affordable = min(max(affordable, _LEAST_SORTED_ROWS * reducers * record_bytes), total)
+    wanted = total if total <= _READ_WHOLE else min(max(rows * record_bytes, _LEAST_BYTES), affordable)
     fraction = min(wanted, options.sample_bytes or _MOST_BYTES) / total if total else 1
     # In sorted input a window is one sighting, however many rows it has.
     windows = min(max(3.2 * reducers / tolerance, 256), 4096)

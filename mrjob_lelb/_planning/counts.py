@@ -42,6 +42,7 @@ class Counts:
     # The share of the input that was read. None for a bare table, whose keys are literal and whole.
     fraction: float | None = None
     traits: Traits = UNSTATED
+    heads_only: bool = False  # only the starts of the files were read, and may be unlike the rest
 
     def __post_init__(self) -> None:
         if self.traits is UNSTATED:

@@ -37,6 +37,7 @@ class Dealing:
         reducers: Sequence[int],
         capacities: Sequence[float],
         goal: Goal,
+        cautious: bool,
     ) -> None:
         self.reducer_of: dict[int, int] = {}  # by heavy lot
         self.shares: dict[Owner, dict[int, float]] = {}  # by owner, then by reducer
@@ -52,6 +53,7 @@ class Dealing:
         self._lots = lots
         self._heavy = heavy
         self._goal = goal
+        self._cautious = cautious  # the sample may mislead, so shares stay nearly even
 
     @property
     def limit(self) -> float:
@@ -150,7 +152,7 @@ class Dealing:
             return even
         shares = self._shares_up_to(max(highest, self.fair * (1 + self._goal.tolerance / 4)), light, reducers)
         steepest = max(shares[reducer] / even[reducer] for reducer in reducers)
-        if not self._goal.cautious or steepest <= _CAUTIOUS_SHARE:
+        if not self._cautious or steepest <= _CAUTIOUS_SHARE:
             return shares
         trust = (_CAUTIOUS_SHARE - 1) / (steepest - 1)
         return {reducer: trust * shares[reducer] + (1 - trust) * even[reducer] for reducer in reducers}

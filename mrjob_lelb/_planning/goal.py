@@ -32,8 +32,7 @@ class Goal:
     capacities: Sequence[float] | None = None  # relative, one per node; default: its number of reducers
     unit_bytes: int = 8 << 20  # ranges are cut to about this size or less, so that a reducer can hold one
     costs: Costs | None = None  # what an earlier run measured; with them, a load is time
-    cautious: bool = False  # the sample is of the files' heads only, so keep the stripes nearly even
-    stripes: bool = False
+    stripes: bool = True  # false where the units must be in key order, though the job only groups
 
     @property
     def measure(self) -> str:

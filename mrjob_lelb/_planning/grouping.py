@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import AbstractSet, Sequence
 
 from mrjob_lelb._core.ceilings import MAX_UNITS
+from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.dealing import Dealing, Owner
 from mrjob_lelb._planning.goal import Goal
 from mrjob_lelb._planning.locality import local_leads
@@ -21,13 +22,18 @@ _UNITS_FOR_KEYS_ALONE = 512
 
 
 def stripe(
-    ranges: Ranges, problem: Problem, solved: Sequence[int], reducers: Sequence[int], goal: Goal, exact: bool
+    counts: Counts,
+    ranges: Ranges,
+    problem: Problem,
+    solved: Sequence[int],
+    reducers: Sequence[int],
+    goal: Goal,
 ) -> tuple[Stripes, float]:
     """The units, and the limit on a reducer's load.
 
-    `solved` gives every lot a node. A lot keeps it where that wins locality, or where the counts are `exact`.
+    `solved` gives every lot a node. A lot keeps it where that wins locality, and in a table always.
     """
-    lots = ranges.lots
+    lots, exact = ranges.lots, counts.fraction is None
     heavy = {number for number, lot in enumerate(lots) if ranges.is_heavy(lot)}
     leads = local_leads(ranges.columns, lots, solved, len(problem.capacities))
     owners: list[Owner] = [
@@ -37,7 +43,7 @@ def stripe(
     most_units = MAX_UNITS // 2 if exact else min(_UNITS_PER_REDUCER * len(reducers), MAX_UNITS // 2)
     units_by_size = MAX_UNITS // 8
     while True:
-        dealing = Dealing(lots, heavy, reducers, problem.capacities, goal)
+        dealing = Dealing(lots, heavy, reducers, problem.capacities, goal, cautious=counts.heads_only)
         alike, kept = _fewer_runs(lots, heavy, owners, dealing, most_units)
         dealing.place(kept)
         for lot in dealing.overflow(kept, leads) if goal.algorithm == "refined" else ():

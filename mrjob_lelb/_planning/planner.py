@@ -80,7 +80,7 @@ def _pose(counts: Counts, goal: Goal, lots: Sequence[Lot]) -> tuple[list[int], P
 def _striped_plan(
     counts: Counts, goal: Goal, ranges: Ranges, reducers: list[int], problem: Problem, outcome: Outcome
 ) -> Plan:
-    stripes, limit = stripe(ranges, problem, outcome.owners, reducers, goal, exact=counts.fraction is None)
+    stripes, limit = stripe(counts, ranges, problem, outcome.owners, reducers, goal)
     reducer_of = [unit.reducer for unit in stripes.units]
     of_units = Problem(stripes.held, stripes.loads, problem.capacities)
     outcome = outcome._replace(owners=[reducers[reducer] for reducer in reducer_of])

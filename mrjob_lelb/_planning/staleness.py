@@ -29,7 +29,7 @@ def bets_on_its_sample(plan: Plan) -> bool:
 
 def checked(plan: Plan, counts: Counts, goal: Goal) -> tuple[Plan, str | None]:
     """The plan, unless hashing would do better on these counts. Then a new one, and a note that says so."""
-    goal = replace(goal, reducers=len(plan.reducers), balance=plan.facts["balance"], stripes=True)
+    goal = replace(goal, reducers=len(plan.reducers), balance=plan.facts["balance"])
     ranges = Ranges(counts, goal, len(plan.reducers))
     now = _skew(_loads(plan, ranges))
     hashed = _skew(_loads(unplanned(plan.key, plan.nodes, len(plan.reducers)), ranges))

@@ -77,11 +77,11 @@ def _key_too_big(step: Step) -> Iterator[Advice]:
     trivial = step.reducers and step.balance == "records" and key.load < _FEW_RECORDS
     total = sum(loads)
     if not trivial and 0 < _UNEVEN * total / len(loads) < key.load:
+        useful = counted(math.ceil(total / key.load), "reducer")
         yield _remedy(
             step,
-            f"The key '{key.name}' is too big to balance: it is {percent(key.load, total)} of the load, and one "
-            f"reducer must take all of it, so more than {counted(math.ceil(total / key.load), 'reducer')} gain "
-            "nothing.",
+            f"The key '{key.name}' is too big to balance: it is {percent(key.load, total)} of the load, "
+            f"and one reducer must take all of it, so more than {useful} gain nothing.",
             f"the heaviest reducer could fall from {skew(loads):.2f}x the mean to about the mean",
         )
 

@@ -20,7 +20,8 @@ def drift(reducers: Sequence[Task]) -> str | None:
     measured, predicted = skew(records), skew(predictions)
     if measured <= predicted * _DRIFT:
         return None
+    heaviest = records.index(max(records))
     return (
-        f"loads have drifted from the plan: reducer {records.index(max(records))} got {measured:.2f}x the mean, "
-        f"where at most {predicted:.2f}x was predicted; plan again from this input, or raise --sample-bytes"
+        f"loads have drifted from the plan: reducer {heaviest} got {measured:.2f}x the mean, where at most "
+        f"{predicted:.2f}x was predicted; plan again from this input, or raise --sample-bytes"
     )

@@ -5,26 +5,32 @@ from __future__ import annotations
 import contextlib
 import time
 from collections import Counter
+from operator import itemgetter
 from typing import Any, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.documents import seal
+from mrjob_lelb._core.keytext import escape
+from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._report.drift import drift
 
-Step = dict[str, Any]
+Measured = dict[str, Any]  # one step's entry in the report
 
-_DRIFT = 1.2  # the heaviest reducer over what the plan predicted for it
-_TASK_FIELDS = ("host", "task_id", "planned_host", "kernel")
+_TASK_FIELDS = ("host", "task_id", "planned_host", "kernel", "profile")
 
 
 class Record:
+    """What the driver learns during a run. The summary and the report are made of it."""
+
     def __init__(self, job: str, runner: str) -> None:
         self.job, self.runner = job, runner
         self.notes: list[str] = []
-        self.steps: list[Step] = []
+        self.steps: list[Measured] = []
         self.counters: Sequence[Mapping[str, Mapping[str, int]]] = []
         self.rows: int | None = None  # where the driver cut the reducers' output
         self.dry_run = ""
         self.reader_left = False
+        self.published = False  # whether the output is in its place
         self.seconds = dict.fromkeys(("total", "sample", "plan", "job", "publish"), 0.0)
         self._began = time.time()
         self._ending: dict[str, str | None] = {}
@@ -44,24 +50,30 @@ class Record:
     def add_stock_step(self, number: int) -> None:
         self.steps.append({**_empty_step(), "step": number + 1, "algorithm": "stock"})
 
-    def add_step(self, spec: Spec, stats: Sequence[Mapping[str, Any]], simulated: bool, bound: bool) -> Step:
-        maps = sorted((task for some in stats for task in some["maps"]), key=lambda task: task["number"])
-        reducers = sorted(
-            (some["reducer"] for some in stats if "reducer" in some), key=lambda task: task["number"]
-        )
+    def add_step(
+        self, spec: Spec, stats: Sequence[Mapping[str, Any]], simulated: bool, bound: bool
+    ) -> Measured:
+        """`stats` are the files that the step's last tasks left."""
+        by_number = itemgetter("number")
+        maps = sorted((task for some in stats for task in some["maps"]), key=by_number)
+        reducers = sorted((some["reducer"] for some in stats if "reducer" in some), key=by_number)
         traffic: Counter[tuple[str, str]] = Counter()
         for task in reducers:
-            traffic.update(
-                {(origin, task["host"]): size for origin, size in task["bytes_from"].items() if size}
-            )
+            for origin, size in task["bytes_from"].items():
+                traffic[origin, task["host"]] += size
 
         def total(name: str) -> int:
             return sum(task["tally"].get(name, 0) for task in maps)
 
+        plan = spec.plan
         self.steps.append(
             {
+                **_empty_step(),
                 "step": spec.step + 1,
-                "algorithm": spec.plan.algorithm,
+                "key": plan.key,
+                "traits": plan.traits._asdict(),
+                "algorithm": plan.algorithm,
+                "combine": spec.shuffle.combine,
                 "simulated_nodes": simulated,
                 "input_bytes": total("input_bytes"),
                 "input_records": total("input_records"),
@@ -72,25 +84,17 @@ class Record:
                 "output_records": sum(some["output_records"] for some in stats),
                 "overlap_seconds": round(sum(task.get("overlap_seconds", 0) for task in maps), 3),
                 "bound": bound,
-                "traffic": [{"from": a, "to": b, "bytes": size} for (a, b), size in sorted(traffic.items())],
-                "maps": [
-                    {
-                        **self._task(task),
-                        **{name: task["tally"].get(name, 0) for name in ("input_bytes", "records")},
-                    }
-                    for task in maps
+                "traffic": [
+                    {"from": origin, "to": host, "bytes": size}
+                    for (origin, host), size in sorted(traffic.items())
+                    if size
                 ],
+                "maps": [self._map(task) for task in maps],
                 "reducers": [
-                    {
-                        **self._task(task),
-                        "records": task["records"],
-                        "bytes": sum(task["bytes_from"].values()),
-                        "predicted_records": round(predicted),
-                        "top_keys": task["top_keys"],
-                    }
-                    for task, predicted in zip(reducers, spec.plan.predicted_records())
+                    self._reducer(task, plan, predicted)
+                    for task, predicted in zip(reducers, plan.predicted_records())
                 ],
-                "facts": spec.plan.facts,
+                "facts": plan.facts,
             }
         )
         return self.steps[-1]
@@ -101,6 +105,7 @@ class Record:
             "report",
             {
                 **self._ending,
+                "published": self.published,
                 "job": self.job,
                 "runner": self.runner,
                 "seconds": {phase: round(seconds, 3) for phase, seconds in self.seconds.items()},
@@ -111,35 +116,43 @@ class Record:
             },
         )
 
-    def _task(self, task: Mapping[str, Any]) -> dict[str, Any]:
-        times = {
-            "start": task["start"] - self._began,
-            "seconds": task["seconds"],
-            "cpu_seconds": task["cpu_seconds"],
-        }
+    def _map(self, task: Mapping[str, Any]) -> dict[str, Any]:
+        tally = task["tally"]
         return {
-            **{name: task[name] for name in _TASK_FIELDS},
-            **{name: round(max(t, 0), 3) for name, t in times.items()},
+            **self._task(task),
+            "input_bytes": tally.get("input_bytes", 0),
+            "records": tally.get("records", 0),
+        }
+
+    def _reducer(self, task: Mapping[str, Any], plan: Plan, predicted: float) -> dict[str, Any]:
+        units = [
+            {"start": escape(plan.units[int(unit)].start), "records": records, "cpu_seconds": cpu_seconds}
+            for unit, (records, cpu_seconds) in task["units"].items()
+        ]
+        return {
+            **self._task(task),
+            "records": task["records"],
+            "bytes": sum(task["bytes_from"].values()),
+            "predicted_records": round(predicted),
+            "top_keys": task["top_keys"],
+            "slowest_keys": task.get("slowest_keys", []),
+            "units": units,
+        }
+
+    def _task(self, task: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            **{name: task[name] for name in _TASK_FIELDS if name in task},
+            "start": round(max(task["start"] - self._began, 0), 3),
+            "seconds": round(max(task["seconds"], 0), 3),
+            "cpu_seconds": round(max(task["cpu_seconds"], 0), 3),
         }
 
 
-def skew(step: Step, figure: str = "records") -> float:
-    """The heaviest reducer over the mean."""
-    loads = [reducer[figure] for reducer in step["reducers"]]
-    return float(max(loads) * len(loads) / sum(loads)) if any(loads) else 1.0
+def drift_note(step: Measured) -> str | None:
+    return drift(step["reducers"])
 
 
-def drift_note(step: Step) -> str | None:
-    measured, predicted = skew(step), skew(step, "predicted_records")
-    if measured <= predicted * _DRIFT:
-        return None
-    return (
-        f"loads have drifted from the plan: the heaviest reducer got {measured:.2f}x the mean, "
-        f"where it predicted {predicted:.2f}x; make a new plan"
-    )
-
-
-def placement_note(step: Step) -> str:
+def placement_note(step: Measured) -> str:
     """For a job that waited for its reducers: whether that worked, and if not, what would help."""
     astray = {
         kind: sum(task["host"] != task["planned_host"] for task in step[kind])
@@ -151,15 +164,27 @@ def placement_note(step: Step) -> str:
         return "the plan was bound, and every task ran on its planned host"
     return (
         f"the plan was bound, but locality was lost: {astray['maps']} maps and {astray['reducers']} reducers "
-        "ran off their planned hosts, as Hadoop placed or retried them; on YARN, tasks spread better with "
-        "yarn.scheduler.capacity.per-node-heartbeat.multiple-assignments-enabled=false"
+        "ran off their planned hosts, as Hadoop placed or retried them"
     )
 
 
-def _empty_step() -> Step:
-    figures = ("input_bytes", "input_records", "map_output_records", "shuffled_records", "shuffled_bytes")
+def _empty_step() -> Measured:
     return {
-        **dict.fromkeys(("step", *figures, "remote_bytes", "output_records", "overlap_seconds"), 0),
-        **{"algorithm": "none", "simulated_nodes": False, "bound": False},
-        **{"traffic": [], "maps": [], "reducers": [], "facts": {}},
+        "step": 0,
+        "algorithm": "none",
+        "resumed": False,
+        "simulated_nodes": False,
+        "input_bytes": 0,
+        "input_records": 0,
+        "map_output_records": 0,
+        "shuffled_records": 0,
+        "shuffled_bytes": 0,
+        "remote_bytes": 0,
+        "output_records": 0,
+        "overlap_seconds": 0,
+        "bound": False,
+        "traffic": [],
+        "maps": [],
+        "reducers": [],
+        "facts": {},
     }

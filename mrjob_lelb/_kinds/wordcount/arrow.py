@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.acero  # grouping needs it, and loaded here it is loaded once for all forked tasks
 import pyarrow.compute as pc
 
-from mrjob_lelb._core.plan import Plan
-from mrjob_lelb._engine.columns import Array, as_value, bytes_of, grouped, lines_of, ranges_of, with_line_ends
+from mrjob_lelb._engine.arrow_routing import ArrowRouter
+from mrjob_lelb._engine.columns import Array, as_value, bytes_of, grouped, lines_of, with_line_ends
 from mrjob_lelb._kinds.wordcount.tokens import Tokens
 
 NAME = "arrow"
+Router = ArrowRouter
 _TYPES = {4: pa.uint32(), 8: pa.int64()}
-_INVERSE_OF_31 = pow(31, -1, 1 << 32)
 
 if sys.byteorder != "little":
     raise ImportError("blocks hold little-endian counts")
@@ -27,6 +27,8 @@ def count_lines(data: bytes) -> int:
 
 
 class Words:
+    """Words, which may repeat, and their counts. With no counts, each is 1."""
+
     """The standard-library twin's table, as Arrow arrays."""
 
     def __init__(self, words: Array, counts: Array | None = None) -> None:
@@ -90,12 +92,8 @@ class Words:
         last = distinct[pc.partition_nth_indices(distinct, pivot=keep - 1)[keep - 1].as_py()]
         return self._taken(pc.indices_nonzero(pc.less_equal(self._words, last)))
 
-    def by_unit(self, plan: Plan) -> Iterator[tuple[int, Words]]:
-        if plan.hashed:
-            units = _hashed(self._words, len(plan.units))
-        else:
-            units = ranges_of(self._words, pa.array(plan.cuts, pa.binary()))
-        order, runs = grouped(units)
+    def by_unit(self, router: Router) -> Iterator[tuple[int, Words]]:
+        order, runs = grouped(router.units_of(self._words))
         return ((unit, self._taken(order.slice(start, count))) for unit, start, count in runs)
 
     def encode(self) -> bytes:
@@ -126,27 +124,3 @@ class Words:
 
     def _taken(self, rows: Array) -> Words:
         return Words(self._words.take(rows), None if self._counts is None else self._counts.take(rows))
-
-
-def _hashed(words: Array, buckets: int) -> Array:
-    """Hadoop's HashPartitioner for all words at once.
-
-    A word's hash is a polynomial in 31 modulo 2**32. There 31 has an inverse, so one running sum over
-    all bytes gives every word's hash as a difference.
-    """
-    data = bytes(bytes_of(words))
-    signed = pa.Array.from_buffers(pa.int8(), len(data), [None, pa.py_buffer(data)])
-    values = signed.cast(pa.int32()).view(pa.uint32())
-    powers = _running(pc.cumulative_prod, 1, pa.repeat(pa.scalar(31, pa.uint32()), len(data)))
-    inverses = pc.cumulative_prod(pa.repeat(pa.scalar(_INVERSE_OF_31, pa.uint32()), len(data)))
-    sums = _running(pc.cumulative_sum, 0, pc.multiply(values, inverses))
-    lengths = pc.binary_length(words)
-    ends = pc.cumulative_sum(lengths)
-    spans = pc.subtract(sums.take(ends), sums.take(pc.subtract(ends, lengths)))
-    hashes = pc.add(pc.multiply(spans, powers.take(ends)), powers.take(lengths))
-    positive = pc.bit_wise_and(hashes.cast(pa.int64()), 0x7FFFFFFF)
-    return pc.subtract(positive, pc.multiply(pc.divide(positive, buckets), buckets))
-
-
-def _running(operation: Array, start: int, values: Array) -> Array:
-    return operation(pa.concat_arrays([pa.array([start], pa.uint32()), values]))

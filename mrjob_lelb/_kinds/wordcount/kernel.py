@@ -34,6 +34,7 @@ class WordKernel(Kernel):
         self.name = twin.NAME
         self._table: type[Words] = twin.Words
         self._count_lines = twin.count_lines
+        self._router = twin.Router(spec.plan)
         self._tokens = Tokens(spec.plan.key)
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
@@ -97,7 +98,7 @@ class WordKernel(Kernel):
             held[:] = [self._table.joined(held).summed()]
         units: dict[int, list[Words]] = defaultdict(list)
         while held:
-            for unit, words in held.pop().by_unit(self.spec.plan):
+            for unit, words in held.pop().by_unit(self._router):
                 units[unit].append(words)
         for unit in sender.remote_first(units):
             words = self._table.joined(units.pop(unit))

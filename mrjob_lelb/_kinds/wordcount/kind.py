@@ -63,6 +63,6 @@ class _Counting(Work):
     def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
         if spec.limit.ranked:
             return merged_runs(parts, rank_of, spill)
-        if spec.output.ordered and spec.plan.hashed:
+        if spec.output.ordered and not spec.plan.in_key_order:
             return merged_runs(parts, word_of, spill)
         return None

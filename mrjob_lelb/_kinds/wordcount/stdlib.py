@@ -23,7 +23,16 @@ def count_lines(data: bytes) -> int:
     return data.count(b"\n")
 
 
+class Router:
+    """Gives a word's unit."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.unit_of = plan.unit_of
+
+
 class Words:
+    """Words, which may repeat, and their counts. With no counts, each is 1."""
+
     """A table of words, each with its count. Without `counts`, every count is 1."""
 
     def __init__(self, words: list[bytes], counts: Sequence[int] | None = None) -> None:
@@ -80,10 +89,10 @@ class Words:
         kept = set(heapq.nsmallest(keep, set(self._words)))
         return self._taken([row for row, word in enumerate(self._words) if word in kept])
 
-    def by_unit(self, plan: Plan) -> Iterator[tuple[int, Words]]:
+    def by_unit(self, router: Router) -> Iterator[tuple[int, Words]]:
         rows: dict[int, list[int]] = defaultdict(list)
         distinct = set(self._words)
-        unit_of = dict(zip(distinct, map(plan.unit_of, distinct)))
+        unit_of = dict(zip(distinct, map(router.unit_of, distinct)))
         for row, word in enumerate(self._words):
             rows[unit_of[word]].append(row)
         return ((unit, self._taken(own)) for unit, own in rows.items())

@@ -8,6 +8,8 @@ from typing import Any, Mapping
 
 
 class Tokens:
+    """Finds the words in lines, by a key definition."""
+
     """Finds the words in whole lines."""
 
     def __init__(self, definition: Mapping[str, Any]) -> None:
