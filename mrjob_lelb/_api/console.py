@@ -44,8 +44,12 @@ def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False
             elapsed = f" ({time.monotonic() - began:.0f} s)" if text else ""
             print(f"\r\x1b[K{_printable(text)}{elapsed}", end="", file=sys.stderr, flush=True)
 
+    def warn(text: str) -> None:
+        progress("")
+        print(f"warning: {_printable(text)}", file=sys.stderr, flush=True)
+
     try:
-        record = run(Caller(progress, is_command))
+        record = run(Caller(progress, is_command, warn))
     finally:
         progress("")
     if not quiet and not record.reader_left:

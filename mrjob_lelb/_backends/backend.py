@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Sequence
@@ -20,6 +21,7 @@ class Caller(NamedTuple):
 
     progress: Callable[[str], None] = lambda text: None
     is_command: bool = False  # the process is ours alone, and ends with the run
+    warn: Callable[[str], None] = logging.getLogger("mrjob_lelb").warning
 
 
 class Topology(NamedTuple):

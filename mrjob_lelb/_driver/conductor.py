@@ -19,7 +19,7 @@ from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.sampling import take_sample
 from mrjob_lelb._driver.side_files import check_distinct, check_side_file
-from mrjob_lelb._driver.step import Step, describe_step
+from mrjob_lelb._driver.step import Step, describe_step, prepare_work
 from mrjob_lelb._driver.submitting import dry_run_text, run_step, run_stock_step
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
@@ -54,7 +54,7 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
     if reason or "reducer" not in run.runner.steps[0]:
         raise UsageError(f"the job's first step cannot be planned: {reason or 'it has no reducer'}")
     inputs = _start(run, paths, path)
-    work = run.kind.prepare(0, inputs.sources(), run.files, run.runner)
+    work = prepare_work(run, 0, inputs.sources(), None)
     step = describe_step(run, 0, work, None, Plans(None))
     reducers = run.options.reducers or max(_REDUCERS_FOR_KEPT_COUNTS, len(step.spec.hosts))
     counts = take_sample(run, step, reducers)
@@ -129,7 +129,7 @@ def _run_one(
         run.record.notes.append(f"step {number + 1} runs as stock mrjob runs it: {reason}")
         _note_pushdown(run, limit, "the last step runs as stock mrjob")
         return None if run.options.dry_run else run_stock_step(run, number, sources, limit, directory), None
-    work = run.kind.prepare(number, sources, run.files, run.runner)
+    work = prepare_work(run, number, sources, limit)
     _note_pushdown(run, limit, work.pushdown_obstacle)
     step = describe_step(run, number, work, limit, plans)
     if limit and limit.length == 0:

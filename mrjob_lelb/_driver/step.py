@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Collection, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.keytext import escape
@@ -16,6 +16,7 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.splits import consecutive_splits, located_splits
 from mrjob_lelb._engine.spec import Code, Output, Shuffle, Spec
 from mrjob_lelb._engine.stores import is_redis
+from mrjob_lelb._io.splits import Source, Split
 from mrjob_lelb._kinds.kind import Work
 
 _SMALL_LIMIT = 100_000
@@ -27,6 +28,16 @@ class Step(NamedTuple):
     work: Work
     spec: Spec
     reducers: int
+
+
+def prepare_work(run: Run, number: int, sources: Sequence[Source], limit: Limit | None) -> Work:
+    work = run.kind.prepare(number, sources, run.files, run.runner)
+    work = work.fitted(sizing.task_budget(run), limit, run.options, run.files)
+    for warning in work.warnings:
+        run.backend.caller.warn(warning)
+    for note in (*work.warnings, *work.notes):
+        run.note(number, note)
+    return work
 
 
 def describe_step(run: Run, number: int, work: Work, limit: Limit | None, plans: Plans) -> Step:
@@ -52,7 +63,8 @@ def describe_step(run: Run, number: int, work: Work, limit: Limit | None, plans:
         job_id=os.urandom(8).hex(),
     )
     reducers = _reducer_count(run, spec, size, plans.stored_for(work))
-    return Step(work, _with_splits(run, spec, sizing.map_count(run, number, size, reducers)), reducers)
+    maps = sizing.map_count(run, number, size, reducers)
+    return Step(work, _with_splits(run, spec, maps, work.shares or [range(len(work.sources))]), reducers)
 
 
 def has_small_limit(run: Run, spec: Spec) -> bool:
@@ -100,11 +112,19 @@ def _reducer_count(run: Run, spec: Spec, size: int, stored: Plan | None) -> int:
     return asked or (1 if has_small_limit(run, spec) else sizing.default_reducers(run, spec.step, size))
 
 
-def _with_splits(run: Run, spec: Spec, maps: int) -> Spec:
+def _with_splits(run: Run, spec: Spec, maps: int, shares: Sequence[Collection[int]]) -> Spec:
     if not run.on_cluster:
-        return replace(spec, splits=consecutive_splits(spec.sources, len(spec.hosts), maps))
+        of_shares = [_simulated_splits(spec, sorted(share), maps) for share in shares]
+        splits = [Split(some[0].node, [s for split in some for s in split.spans]) for some in zip(*of_shares)]
+        return replace(spec, splits=splits)
     stays_here = run.options.dry_run and not samples_on_cluster(run)
     sources = spec.sources if stays_here else run.backend.upload(spec.sources)
-    extents = run.backend.extents(sources)
-    splits = located_splits(sources, extents, spec.hosts, maps)
-    return replace(spec, sources=sources, splits=splits)
+    split_up = {number for share in shares for number in share}
+    extents = [extent for extent in run.backend.extents(sources) if extent.source in split_up]
+    return replace(spec, sources=sources, splits=located_splits(sources, extents, spec.hosts, maps))
+
+
+def _simulated_splits(spec: Spec, numbers: Sequence[int], maps: int) -> list[Split]:
+    """Of the sources with these numbers."""
+    splits = consecutive_splits([spec.sources[number] for number in numbers], len(spec.hosts), maps)
+    return [Split(node, [s._replace(source=numbers[s.source]) for s in spans]) for node, spans in splits]

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Callable, ClassVar, Collection, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._io.writing.rows import Layout
 
 if TYPE_CHECKING:
+    from mrjob_lelb._core.budget import Budget
+    from mrjob_lelb._core.limit import Limit
+    from mrjob_lelb._core.options import Options
     from mrjob_lelb._engine.spec import Spec
     from mrjob_lelb._engine.spill import Spill
     from mrjob_lelb._io.files import Files
@@ -33,9 +37,20 @@ class Work:
     checks_combiner: bool = False  # the sampling job tries that on some groups, so it runs under any plan
     record_bytes: float | None = None  # of input for each record, where a line is not one record
     pushdown_obstacle: str | None = None  # what may change the number of rows between shuffle and limit
+    layout: Layout = field(default_factory=Layout)  # how its lines read as a table, for --output-format
+    #: Groups of source numbers, each spread over all nodes, as two tables side by side. A source in no group
+    #: is in no split, and is there for every map to read. By default the sources are one group.
+    shares: Sequence[Collection[int]] | None = None
+    outgrows_input: bool = False  # it is planned even where the input is small
+    notes: Sequence[str] = ()  # for the summary
+    warnings: Sequence[str] = ()  # shown before the job starts, and in the summary
 
     #: Whether `merged` can restore key order, so that the plan need not keep it.
     merges: ClassVar[bool] = False
+
+    def fitted(self, budget: Budget, limit: Limit | None, options: Options, files: Files) -> Work:
+        """The same work, in the way that suits a task's memory and the limit. Only a last step has one."""
+        return self
 
     def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
         """The result, where it is more than one part after the other. Each part comes as slices of bytes."""
@@ -74,3 +89,7 @@ class Kind(ABC):
     def reads_rows(self, runner: Runner) -> bool:
         """False where the first step's own code or input format reads the files."""
         return True
+
+    def output_reader(self) -> Callable[[bytes], tuple[Any, Any]] | None:
+        """What reads a line of the result as a key and a value, where only the job's own code can."""
+        return None
