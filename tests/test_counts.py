@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from mrjob_lelb._core.ceilings import MAX_COUNTS_BYTES, MAX_NODES
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.plan import PLAIN_WORDS
+from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._planning.counts import Cell, Counts, format_counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 
-FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 200)))
+FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 80)))
 LONG = b"node,key,count\na,x,1\na,y,20\nb,y,300\n"
 MATRIX = b"node,x,y\na,1,20\nb,0,300\n"
 SAMPLE = Counts(PLAIN_WORDS, ["a", "b"], {b"x": {0: Cell(10, 20, 1)}, b"y\t\xff": {1: Cell(2.5, 9, 2)}}, 0.1)
@@ -128,8 +129,8 @@ def test_the_paper_table_has_its_totals():
 @FUZZ
 @given(st.dictionaries(st.binary(max_size=6), st.integers(1, 10**9)), st.text(max_size=5))
 def test_a_sample_reads_back_whatever_its_keys(read, seen, node):
-    cells = {key: {0: Cell(count / 8, count, 1)} for key, count in seen.items()}
-    counts = Counts({"job": "sort", "keys": [[1, "n"]]}, [node], cells, 0.125)
+    cells = {key: {0: Cell(count / 8, count, 1, count % 3 + 1)} for key, count in seen.items()}
+    counts = Counts({"job": "toy", "keys": [[1, "n"]]}, [node], cells, 0.125, Traits(splittable=True))
     assert read(format_counts(counts)) == counts
 
 

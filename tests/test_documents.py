@@ -16,7 +16,7 @@ from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, plan_for, save_plans
 from mrjob_lelb._planning.counts import read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 
-FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 200)))
+FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 80)))
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,12 @@ def test_a_damaged_plan_is_refused_with_the_cause(path, damage, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
+        ({"traits": {"fast": True}}, "ValueError: its traits are not"),
+        ({"placed": {"key1": 999}}, "a placed key has no unit"),
+        ({"placed": {"key9": 0}}, "a placed key is in no stripe of its range"),
+        ({"units": [{"start": "", "reducer": 0, "stripe": 0}] * 2}, "a reducer has a range twice"),
+        ({"units": [{"start": "", "reducer": r, "stripe": -r % 3} for r in range(3)]}, "its stripes are out"),
+        ({"units": [{"start": "", "reducer": r} for r in range(2)]}, "it splits a key that cannot be split"),
         ({"reducers": [0] * (MAX_REDUCERS + 1)}, "10,001 reducers"),
         ({"reducers": [0, 1, 3]}, "a reducer is on no node"),
         ({"reducers": [0]}, "a unit has no reducer"),

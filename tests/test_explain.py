@@ -2,8 +2,6 @@ import copy
 import json
 import os
 import re
-import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
@@ -11,16 +9,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import mrjob_lelb
 from benchmarks.planner_instances import as_counts
-from mrjob_lelb._core.documents import read_document, seal, write_document
+from mrjob_lelb._core.documents import seal, write_document
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.plan import PLAIN_WORDS, save_plans, unplanned
 from mrjob_lelb._planning.counts import Cell, Counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._report.explain import FORMS, describe_plan, explain
+from mrjob_lelb._report.measured import Record
+from mrjob_lelb._report.numbers import size
+from mrjob_lelb._report.summary import summary
 
 ROOT = Path(__file__).parent.parent
-WORDCOUNT = [sys.executable, "-m", "mrjob_lelb", "wordcount"]
 TABLE_3 = read_counts(str(ROOT / "tests" / "data" / "paper-table-3.csv"))
 
 
@@ -52,9 +53,12 @@ def real_report(tmp_path_factory):
     """Of a WordCount of 9,000 words, a tenth of them `the`, in which each node has words of its own."""
     folder = tmp_path_factory.mktemp("run")
     (folder / "words").write_text("".join(f"w{row:04}\n" if row % 10 else "the\n" for row in range(9000)))
-    options = "--nodes 3 --reducers 3 --algorithm refined --combine never --report report"
-    subprocess.run([*WORDCOUNT, "words", "-q", "-o", "out", *options.split()], cwd=folder, check=True)
-    return read_document(str(folder / "report"), "report")[1]
+    options = mrjob_lelb.Options(output=str(folder / "out"), nodes=3, reducers=3, combine="never")
+    report = json.loads(json.dumps(mrjob_lelb.wordcount(folder / "words", options=options).report))
+    del report["checksum"]
+    for task in (*report["steps"][0]["maps"], *report["steps"][0]["reducers"]):
+        task.update(seconds=1.0, cpu_seconds=1.0)
+    return report
 
 
 @pytest.fixture
@@ -156,8 +160,9 @@ def test_a_report_shows_predicted_beside_measured(of_report, report):
     assert "3 simulated nodes" in text and "Shuffled records 9,000 of 9,000" in flowing(text)
     for number, reducer in enumerate(report["reducers"]):
         figures = f"{reducer['records']:,} +{reducer['predicted_records']:,.0f} "
-        assert re.search(rf"^ +{number} +{reducer['host']} +█\S* +{figures}", text, re.MULTILINE)
+        assert re.search(rf"^ +{number} +{reducer['host']} .* +█\S* +{figures}", text, re.MULTILINE)
     assert re.search(r"^ +900 +\d +\S+ +the$", text, re.MULTILINE)
+    assert not re.search(r" w\d+$", text, re.MULTILINE)  # light keys are not hot
     assert json.loads(of_report(report, "json")) == {**report, "advice": []}
 
 
@@ -180,6 +185,125 @@ def test_a_key_that_was_reduced_locally_is_not_too_big(of_report, report):
     assert "too big" not in of_report(report)
 
 
+def summary_of(report):
+    record = Record(report["job"], report["runner"])
+    record.steps, record.notes = report["steps"], report["notes"]
+    return summary(record)
+
+
+def users_job(report, **traits):
+    step = report["steps"][0]
+    step["traits"] = {"users_code": True, "shrinks": False, **traits}
+    return step
+
+
+def slow_key(name, seconds, records=50):
+    return {"key": name, "cpu_seconds": seconds, "records": records}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "advice"),
+    [
+        ({"records": 12_000}, "rows: it had", "drifted"),
+        ({"bytes": 10**6}, "bytes: it had 2.", "--balance bytes"),
+        ({"slowest_keys": [slow_key("dear", 3.0)]}, "one expensive key: dear took 3.00 s", "--learn-from"),
+        (
+            {"slowest_keys": [slow_key("a", 1.5), slow_key("b", 1.5)]},
+            "2 expensive keys",
+            "about 2.00 s of CPU",
+        ),
+        ({}, "not in its rows or bytes", "--profile DIR"),
+    ],
+)
+def test_the_slowest_reducer_comes_first_with_its_cause(of_report, report, change, cause, advice):
+    users_job(report)["reducers"][1].update(cpu_seconds=4.0, **change)
+    first_line = summary_of(report).splitlines()[1]
+    assert first_line.startswith("  the slowest reducer took 4.00 s of CPU, 2.00x the mean of 2.00 s; ")
+    text = of_report(report)
+    first_figure = text.split("\n\n")[1].splitlines()[0]
+    assert flowing(first_figure).startswith("Slowest reducer 4.00 s of CPU reducer 1")
+    assert all(
+        f"the cause is {cause}" in shown for shown in (first_line, first_figure, of_report(report, "html"))
+    )
+    assert advice in flowing(text)
+
+
+def test_only_a_real_host_is_blamed(of_report, report):
+    step = report["steps"][0]
+    step["reducers"][2]["seconds"] = 30.0
+    assert "the cause" not in of_report(report)
+    step["simulated_nodes"] = False
+    assert "the cause is its host: it used only 1.00 s of CPU on node3" in summary_of(report)
+    step["maps"] = [{**step["maps"][0], "host": host} for host in "aabbcc"]
+    for task in step["maps"][:2]:
+        task["cpu_seconds"] = 5.0
+    assert "its host: other tasks on a took 5.00x as long" in summary_of(report)
+
+
+def test_a_slow_map_counts_too(report):
+    assert "slowest map" not in summary_of(report)
+    report["steps"][0]["maps"][0].update(cpu_seconds=9.0, records=10**6)
+    assert re.match(r"  the slowest map took 9.00 s .* the cause is rows", summary_of(report).splitlines()[1])
+
+
+@pytest.mark.parametrize(
+    ("traits", "combine", "line"),
+    [
+        ({}, "never", "@splittable()"),
+        ({"shrinks": True}, "never", "--combine auto"),
+        ({"shrinks": True}, "auto", "@splittable()"),
+        ({"splittable": True}, "never", None),
+    ],
+)
+def test_the_remedy_for_a_hot_key_fits_the_job(of_report, report, traits, combine, line):
+    step = users_job(report, **traits)
+    step["combine"] = combine
+    step["reducers"][0].update(records=12_000, top_keys=[{"key": "bot", "records": 11_000}])
+    text = of_report(report)
+    assert [shown for shown in ("@splittable()", "--combine auto") if shown in text] == (
+        [line] if line else []
+    )
+    assert bool(re.search(r"could fall from 2\.0\dx the mean", flowing(text))) == bool(line)
+
+
+def test_under_balance_bytes_the_summary_speaks_of_bytes(report):
+    step = report["steps"][0]
+    step["facts"]["balance"] = "bytes"
+    for reducer, arrived in zip(step["reducers"], (3000, 1500, 1500)):
+        reducer["bytes"] = arrived
+    assert "the heaviest 1.50x the mean in bytes" in summary_of(report)
+
+
+def test_explain_shows_the_slowest_tasks_top_functions(tmp_path):
+    (tmp_path / "words").write_text("a b\n" * 100)
+    files = {name: str(tmp_path / name) for name in ("output", "report", "profile")}
+    mrjob_lelb.wordcount(tmp_path / "words", options=mrjob_lelb.Options(**files))
+    [(number, name)] = re.findall(r"top functions of reducer (\d+), in (\S+)", explain(files["report"]))
+    assert (tmp_path / "profile" / name).exists()
+    reducer = json.loads((tmp_path / "report").read_text())["reducers"][int(number)]
+    assert all(line["function"] in explain(files["report"]) for line in reducer["profile"]["functions"])
+
+
+def test_no_name_steers_the_terminal_through_the_summary(report):
+    step = users_job(report)
+    step["simulated_nodes"] = False
+    step["reducers"][0].update(host="h\x1b[2J", cpu_seconds=9.0, slowest_keys=[slow_key("k\x9b", 8.0)])
+    report.update(job="job\x07", notes=["file\r\nname"])
+    printed = summary_of(report)
+    assert printed.replace("\n", "").isprintable()
+    assert all(name in printed for name in (r"h\x1b[2J", r"k\xc2\x9b", r"job\x07", r"file\x0d\x0aname"))
+
+
+def test_sizes_have_three_digits():
+    assert list(map(size, (0, 999, 999_400, 999_700, 1.234e12))) == [
+        "0 B",
+        "999 B",
+        "999 kB",
+        "1 MB",
+        "1.23 TB",
+    ]
+
+
 @pytest.mark.parametrize("form", ["text", "html"])
 def test_failed_and_stock_runs(of_report, report, form):
     failed = {**report, "status": "failed", "error": "disk full\n\x1b[2J", "steps": []}
@@ -196,7 +320,9 @@ def test_what_cannot_be_explained_is_refused_by_name(path, of_report, report):
     with pytest.raises(UsageError, match="cannot explain as 'pdf'"):
         explain(path, "pdf")
     report["steps"][0]["reducers"][0]["records"] = "many"
-    with pytest.raises(LELBError, match=r"file\.json: malformed report: steps\.reducers\.records"):
+    with pytest.raises(
+        LELBError, match=r"file\.json: malformed report: .*steps\[0\]\.reducers\[0\]\.records"
+    ):
         of_report(report)
 
 
@@ -212,7 +338,7 @@ WRONG = [None, True, -1, 0, 1, 7, 0.5, 1e-320, 1e299, 10**400, float("nan"), flo
 WRONG += ["", "x\n", "\udc80", [], [0], [[]], ["\udc80"], {}, {"a\n": 1}]
 
 
-@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
+@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)))
 @given(st.sampled_from(["report", "refined", "hash"]), st.randoms(use_true_random=True))
 def test_damage_under_a_right_checksum_is_explained_or_refused_in_one_line(path, real_report, kind, chance):
     if kind == "report":

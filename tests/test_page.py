@@ -2,16 +2,15 @@
 
 import random
 import shutil
-import subprocess
-import sys
 from itertools import combinations
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from mrjob_lelb._report.explain import explain
+from mrjob_lelb import Options, explain, wordcount
 
-WORDCOUNT = [sys.executable, "-m", "mrjob_lelb", "wordcount"]
+pytestmark = pytest.mark.tools
+
 MARKUP = ["<script>document.title='ran'</script>", "<img/src=picture.png>", "</td>&amp;" + "W" * 500]
 BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
 
@@ -31,10 +30,10 @@ def opened(request, browser, tmp_path_factory):
     folder, chance = tmp_path_factory.mktemp("page"), random.Random(0)
     lines = (f"{MARKUP[0]} w{chance.randrange(9000)} {MARKUP[row % 3]}\n" for row in range(6000))
     (folder / "words").write_text("".join(lines))
-    options = f"--nodes {nodes} --reducers {reducers} --algorithm refined --combine never --report report"
-    subprocess.run([*WORDCOUNT, "words", "-q", "-o", "out", *options.split()], cwd=folder, check=True)
+    files = {name: str(folder / name) for name in ("output", "report")}
+    wordcount(folder / "words", options=Options(nodes=nodes, reducers=reducers, combine="never", **files))
     path = folder / "page.html"
-    path.write_text(explain(str(folder / "report"), "html"), "utf-8")
+    path.write_text(explain(folder / "report", form="html"), "utf-8")
     page, events = browser.new_page(viewport={"width": 1100, "height": 800}), []
     page.on("request", lambda sent: events.append(sent.url.replace(path.as_uri(), "the page")))
     page.on("console", lambda message: events.append(message.text))  # where a blocked request would show
@@ -56,7 +55,7 @@ def test_keys_stay_text(opened):
 
 def test_every_reducer_has_its_bars_and_every_node_its_traffic(opened):
     page, nodes, reducers, _ = opened
-    for mark in ("rect.measured", "line.predicted", "rect.baseline", ".timeline rect.reducer"):
+    for mark in ("rect.time", "rect.measured", "line.predicted", "rect.baseline", ".timeline rect.reducer"):
         assert page.locator(mark).count() == reducers
     assert page.locator(".timeline rect.map").count() >= nodes
     assert 0 < page.locator(".traffic rect.local").count() <= nodes
@@ -68,7 +67,7 @@ def test_every_reducer_has_its_bars_and_every_node_its_traffic(opened):
 def test_labels_are_large_enough_whole_and_apart(opened):
     page = opened[0]
     assert page.evaluate("document.documentElement.scrollWidth") <= 1100
-    assert page.locator("svg").count() == 4
+    assert page.locator("svg").count() == 5
     for chart in page.locator("svg").all():
         [frame], labels = chart.evaluate_all(BOXES), chart.locator("text").evaluate_all(BOXES)
         assert len(labels) >= 6

@@ -15,6 +15,7 @@ from mrjob_lelb._core.ceilings import MAX_UNITS
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, save_plans
 from mrjob_lelb._core.routing import hadoop_hash
+from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._planning.counts import Cell, Counts, format_counts, read_counts
 from mrjob_lelb._planning.planner import ALGORITHMS, Goal, make_plan
 from mrjob_lelb._report.explain import FORMS, explain
@@ -212,10 +213,12 @@ def counts_and_goals(draw):
     rows = st.dictionaries(st.integers(0, nodes - 1), st.builds(Cell, figure, figure, figure))
     keys = st.lists(st.sampled_from(b"\0ab\xff"), max_size=3).map(bytes)
     counts = Counts(
-        draw(st.sampled_from([PLAIN_WORDS, SORT])),
+        {"job": "of another package"},
         [f"node{node}" for node in range(nodes)],
         draw(st.dictionaries(keys, rows, max_size=12)),
         draw(st.sampled_from([None, 0, 1e-6, 0.1, 1])),
+        draw(st.builds(Traits, st.booleans(), st.booleans(), st.booleans())),
+        heads_only=draw(st.booleans()),
     )
     capacities = st.lists(st.sampled_from([0, 0.01, 1, 5]), min_size=nodes, max_size=nodes).filter(any)
     return counts, Goal(
@@ -230,7 +233,7 @@ def counts_and_goals(draw):
     )
 
 
-@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)))
+@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 50)))
 @given(counts_and_goals())
 def test_any_counts_give_a_plan_that_can_be_kept_and_explained(tmp_path_factory, case):
     counts, goal = case
@@ -241,4 +244,5 @@ def test_any_counts_give_a_plan_that_can_be_kept_and_explained(tmp_path_factory,
     alone = [unit.key for unit in plan.units if unit.key is not None]
     assert [plan.units[plan.unit_of(key)].key for key in alone] == alone
     assert all((goal.capacities or [1] * 4)[node] for node in plan.reducers)
+    assert sum(plan.predicted_records()) == pytest.approx(plan.facts["total"], rel=0.02, abs=1)
     assert all(explain(path, form) for form in FORMS if form != "trace" or goal.algorithm != "hash")

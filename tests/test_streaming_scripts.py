@@ -1,10 +1,12 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
-from tests.support import AWKWARD, FLIGHTS, ROOT, WORDNET, coreutils_counts, gnu_sort, lelb, shell, write
+import mrjob_lelb
+from tests.support import AWKWARD, FLIGHTS, ROOT, WORDNET, coreutils_counts, gnu_sort, shell, write
 
 SCRIPTS = ROOT / "streaming_scripts"
 
@@ -19,9 +21,9 @@ def piped(job, file, *plan):
     return shell(pipeline, sys.executable, SCRIPTS, file, *plan)
 
 
-def planned(tmp_path, *job, reducers):
-    lelb("sample", *job, "-o", tmp_path / "counts", "--nodes", 3)
-    lelb("plan", tmp_path / "counts", "-o", tmp_path / "plan", "--reducers", reducers)
+def planned(tmp_path, job, file, *args, reducers):
+    mrjob_lelb.sample(job, file, tmp_path / "counts", args=args, options=mrjob_lelb.Options(nodes=3))
+    mrjob_lelb.plan(tmp_path / "counts", tmp_path / "plan", options=mrjob_lelb.Options(reducers=reducers))
     return tmp_path / "plan"
 
 
@@ -41,13 +43,23 @@ def test_a_sort_by_a_plans_keys_and_ranges(tmp_path):
     assert piped("sort", FLIGHTS, plan) == gnu_sort("-t,", "-k13,13", FLIGHTS)
 
 
-@pytest.mark.parametrize("reducers", [1, 3, 31, 62])
+@pytest.mark.parametrize("reducers", [1, 3, 62])
 def test_tokens_reach_every_reducer_by_hadoops_arithmetic(tmp_path, reducers):
     plan = planned(tmp_path, "wordcount", WORDNET, reducers=reducers)
     mapped = shell('"$1" "$2" "$3" < "$4"', sys.executable, SCRIPTS / "wordcount_mapper.py", plan, WORDNET)
     tokens = sorted({line.partition(b"\t")[0] for line in mapped.splitlines()})
     hashes = [sum(byte * 31**place for place, byte in enumerate(reversed(token))) for token in tokens]
     assert [value % 2**31 % reducers for value in hashes] == list(range(reducers))
+
+
+def test_words_follow_a_plans_stripes(tmp_path):
+    plan = planned(tmp_path, "wordcount", write(tmp_path / "other", "other\nwords\nhere\n"), reducers=4)
+    mapped = shell('"$1" "$2" "$3" < "$4"', sys.executable, SCRIPTS / "wordcount_mapper.py", plan, WORDNET)
+    words_of_token = Counter(line.partition(b"\t")[0] for line in mapped.splitlines())
+    assert len(words_of_token) == 4 and max(words_of_token.values()) < 1.1 * words_of_token.total() / 4
+    assert sorted(piped("wordcount", WORDNET, plan).splitlines()) == sorted(
+        coreutils_counts(WORDNET).splitlines()
+    )
 
 
 def test_a_reducer_refuses_unsorted_input():

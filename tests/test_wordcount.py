@@ -1,20 +1,36 @@
+import io
 import re
 from collections import Counter
 
 import pytest
 
+from mrjob_lelb import Options, wordcount
 from tests.support import (
     WORDNET,
     coreutils_counts,
     joined,
     lelb,
     parts,
+    python_counts,
     refusal,
-    reported,
     shell,
     skew,
     write,
 )
+
+
+def report_of(file, **options):
+    return wordcount(file, options=Options(**options), stdout=io.BytesIO()).report
+
+
+@pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
+@pytest.mark.parametrize("low", [b"", b"\x01"], ids=["plain", "bytes below the tab"])
+def test_stripes_are_merged_in_the_order_of_the_words(tmp_path, kernel, low):
+    words = [b"w%d%b" % (number, ending) for number in range(2000) for ending in (b"", low + b"x")]
+    printed, options = io.BytesIO(), Options(reducers=5, nodes=2, kernel=kernel, combine="never")
+    text = joined(words + [b"hot"] * 700)
+    wordcount(write(tmp_path / "in", text), options=options, stdout=printed)
+    assert printed.getvalue() == python_counts(text)
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])
@@ -50,11 +66,8 @@ def test_top_orders_by_falling_count_then_by_word(tmp_path):
 
 
 def test_a_plan_balances_what_hashing_does_not(tmp_path):
-    uncombined = ("wordcount", WORDNET, "--reducers", 16, "--combine", "never")
-    planned, hashed = (
-        reported(tmp_path, *uncombined)[1],
-        reported(tmp_path, *uncombined, "--algorithm", "hash")[1],
-    )
+    planned = report_of(WORDNET, reducers=16, combine="never")
+    hashed = report_of(WORDNET, reducers=16, combine="never", algorithm="hash")
     assert skew(planned) <= 1.10
     assert skew(hashed) > 1.5
     assert planned["shuffled_records"] == planned["map_output_records"] == len(WORDNET.read_bytes().split())
@@ -73,22 +86,23 @@ def test_hash_is_hadoops_hash_partitioner(tmp_path, kernel):
         assert word + b"\t1" in (tmp_path / "out" / f"part-{reducer:05d}").read_bytes().splitlines()
 
 
-def test_the_papers_rule_never_combines_a_key_that_lives_on_one_node(tmp_path):
-    def shuffled(*args):
-        return reported(tmp_path, "wordcount", WORDNET, *args)[1]["shuffled_records"]
+def test_the_papers_rule_never_combines_a_key_that_lives_on_one_node():
+    def shuffled(**options):
+        return report_of(WORDNET, **options)["shuffled_records"]
 
     everything = len(WORDNET.read_bytes().split())
-    assert shuffled("--combine", "paper") == everything
-    assert shuffled("--combine", "paper", "--nodes", 3) < everything * 0.7
-    assert shuffled("--combine", "paper", "--nodes", 3, "--complexity", "1") == everything
-    assert shuffled("--combine", "auto") < everything * 0.4
+    assert shuffled(combine="paper") == everything
+    assert shuffled(combine="paper", nodes=3) < everything * 0.7
+    assert shuffled(combine="paper", nodes=3, complexity="1") == everything
+    assert shuffled(combine="auto") < everything * 0.4
 
 
 def test_auto_resumes_combining_when_the_input_turns(tmp_path):
     unique = joined(b"%08x" % (n * 2654435761 % 2**32) for n in range(60_000))
     repeated = joined(b"%08x" % (n % 50 * 2654435761 % 2**32) for n in range(240_000))
-    one_map = ("--maps", 1, "--reducers", 2, "--workers", 1, "--memory", "1M")
-    report = reported(tmp_path, "wordcount", write(tmp_path / "in", unique + repeated), *one_map)[1]
+    report = report_of(
+        write(tmp_path / "in", unique + repeated), maps=1, reducers=2, workers=1, memory=1 << 20
+    )
     assert report["shuffled_records"] < 60_000 + 240_000 / 4
 
 

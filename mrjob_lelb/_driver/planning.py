@@ -129,6 +129,7 @@ def _reason_not_to_plan(run: Run, step: Step) -> str | None:
         return "hashing needs no counts" if hashes else None
     if step.reducers == 1 and has_small_limit(run, step.spec):
         return "one reducer is enough for so small a limit"
-    if step.spec.input_bytes < SMALL_INPUT and not _needs_ranges(step) and options.nodes == 1:
+    is_small = step.spec.input_bytes < SMALL_INPUT and not (work.outgrows_input and step.reducers > 1)
+    if is_small and not _needs_ranges(step) and options.nodes == 1:
         return "the input is too small for it to pay"
     return None

@@ -117,8 +117,3 @@ def _remainder(numbers: Array, divisor: Array) -> Array:
 
 def _unsigned(number: int) -> Array:
     return pa.scalar(number, pa.uint64())
-
-
-def units_of(plan: Plan, keys: Array) -> Array:
-    """For a single array. An `ArrowRouter` is quicker for several."""
-    return ArrowRouter(plan).units_of(keys)

@@ -69,6 +69,7 @@ def reducer_facts(
         baseline = _baseline(totals(loads, unplaced, len(reducers)), local, estimate=False)
     return {
         "reducer_loads": [tidy(load) for load in totals(unit_loads, reducer_of, len(reducers))],
+        "heaviest_key": tidy(max(key_loads, default=0)),
         "hot_keys": hot_keys,
         "hash": baseline,
     }

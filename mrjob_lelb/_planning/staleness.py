@@ -16,15 +16,18 @@ from mrjob_lelb._planning.goal import Goal
 from mrjob_lelb._planning.planner import make_plan
 from mrjob_lelb._planning.ranges import Ranges
 
+_MATTERS = 1 / 64  # of a reducer's load: a plan does nothing for a lighter key that could hurt without it
 _MARGIN = 1.05  # what a sample's noise may add to the heaviest load
 
 
 def bets_on_its_sample(plan: Plan) -> bool:
     """Whether the plan relies on the weights of keys that a sample showed, and a new sample can tell."""
     from_sample = plan.facts.get("fraction") is not None and plan.facts.get("balance") in ("records", "bytes")
-    names_keys = bool(plan.placed) or any(unit.key is not None for unit in plan.units)
+    fair = sum(unit.load for unit in plan.units) / len(plan.reducers)
+    heaviest_key = plan.facts.get("heaviest_key")
+    has_heavy_keys = isinstance(heaviest_key, (int, float)) and heaviest_key > _MATTERS * fair
     aims_at_even = plan.algorithm == "refined" and plan.facts.get("even_shares") is True
-    return from_sample and names_keys and aims_at_even and not plan.in_key_order
+    return from_sample and has_heavy_keys and aims_at_even and not plan.in_key_order
 
 
 def checked(plan: Plan, counts: Counts, goal: Goal) -> tuple[Plan, str | None]:

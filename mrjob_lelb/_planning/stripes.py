@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -88,6 +89,12 @@ class Stripes:
                 span.owner = owner
                 span.light.append(lot)
                 span.size += lot.size
+        # Nothing says that keys beyond all that were counted, such as next month's, lie on the same nodes.
+        if spans[0].owner is not None:
+            spans[0].start = keys[0]
+            spans.insert(0, Span(b""))
+        if spans[-1].owner is not None:
+            spans.append(Span(keys[-1] + b"\0"))
         # A span that starts where the next one does has no keys.
         self.spans = [span for span, following in zip(spans, spans[1:]) if span.start != following.start]
         self.spans.append(spans[-1])
@@ -117,7 +124,7 @@ class Stripes:
     def _even_out_chance(self) -> None:
         dealing = self._dealing
         everyone = dealing.reducers_of[None]
-        height = max(dealing.fair * (1 + self._tolerance / 4), *map(dealing.height, everyone))
+        height = max(dealing.fair * (1 + self._leeway()), *map(dealing.height, everyone))
         room = [height * capacity for capacity in dealing.capacities]
         for span in self.spans:
             for reducer, load in span.light_loads.items():
@@ -140,6 +147,13 @@ class Stripes:
                     room[reducer] += load
                     room[target] -= load
                     moves_left -= 1
+
+    def _leeway(self) -> float:
+        """The excess that is left alone: a part of the tolerance, and whatever could be the sample's noise."""
+        columns = self._columns
+        seen_by_each = sum(columns.records) * columns.fraction / len(self._dealing.capacities)
+        noise = 2 / math.sqrt(max(seen_by_each, 1)) if columns.fraction < 1 else 0
+        return max(self._tolerance / 4, noise)
 
     def _add_stripes(self, span: Span) -> None:
         """A reducer that has only placed keys in this range gets a stripe that takes no hash."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from importlib.resources import files
 from typing import Any, Iterator
 
@@ -16,13 +17,20 @@ _SIDE_BY_SIDE = 32  # reducers; more need the whole width
 
 
 def as_page(subject: Subject) -> str:
-    folder = files("mrjob_lelb._report")
+    steps = [_shown(step) for step in subject.steps]
+    return _template().render(subject=subject, style=_read("page.css"), steps=steps)
+
+
+@functools.cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    template = environment.from_string(folder.joinpath("page.html").read_text("utf-8"))
-    style = folder.joinpath("page.css").read_text("utf-8")
-    return template.render(subject=subject, style=style, steps=[_shown(step) for step in subject.steps])
+    return environment.from_string(_read("page.html"))
+
+
+def _read(name: str) -> str:
+    return files("mrjob_lelb._report").joinpath(name).read_text("utf-8")
 
 
 def _shown(step: Step) -> dict[str, Any]:

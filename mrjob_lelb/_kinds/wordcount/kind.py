@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import check_flags, option, switch
 from mrjob_lelb._engine.spill import Spill, merged_runs
+from mrjob_lelb._io.writing.rows import tab_separated
 from mrjob_lelb._kinds.kind import Kind, Work
 from mrjob_lelb._kinds.wordcount.tokens import rank_of, word_of
 
@@ -50,6 +51,7 @@ class WordCountKind(Kind):
             self.key_definition(),
             "mrjob_lelb._kinds.wordcount.kernel:WordKernel",
             sources,
+            layout=tab_separated(word="text", count="integer"),
             record_bytes=_WORD_BYTES,
             pushdown_obstacle=None if self.top is None else _TOP_OBSTACLE,
         )
