@@ -98,7 +98,7 @@ def test_ranges_keep_locality_and_are_striped_over_their_owners_reducers(traits)
     assert times_mean(plan, records) <= 1.06
     unseen = numbered("u2500-%d", 2000, 1)
     assert heaviest(plan, unseen) <= 0.55 * len(unseen)
-    assert times_mean(plan, numbered("next month %d", 4000, 1)) <= 1.1
+    assert times_mean(plan, numbered("v%d", 4000, 1)) <= 1.1
 
 
 @on_one_and_four_nodes

@@ -149,7 +149,7 @@ class Stripes:
                     moves_left -= 1
 
     def _leeway(self) -> float:
-        """The excess that is left alone: a part of the tolerance, and whatever could be the sample's noise."""
+        """The excess that is left alone: a part of the tolerance, or what could be the sample's noise."""
         columns = self._columns
         seen_by_each = sum(columns.records) * columns.fraction / len(self._dealing.capacities)
         noise = 2 / math.sqrt(max(seen_by_each, 1)) if columns.fraction < 1 else 0
