@@ -6,7 +6,7 @@ CLUSTER := hadoop_conf/test-cluster
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
 
 .PHONY: run test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
-.PHONY: bench bench-cluster reproduce
+.PHONY: bench bench-cluster bench-traffic reproduce
 
 run: $(VENV)/.base
 	$(BIN)/mrjob-lelb wordcount examples/data/wordnet-excerpt.txt --top 5
@@ -64,6 +64,9 @@ bench: $(VENV)/.bench
 
 bench-cluster: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.on_cluster $(ONLY)
+
+bench-traffic: $(VENV)/.bench tools
+	$(BIN)/python -m benchmarks.cluster_traffic $(ONLY)
 
 reproduce: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.reproduce $(ONLY)

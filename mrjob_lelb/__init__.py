@@ -39,3 +39,7 @@ def __getattr__(name: str) -> _typing.Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(_importlib.import_module(f"{__name__}.{_HOMES.get(name, '_api.commands')}"), name)
+
+
+def __dir__() -> _typing.List[str]:
+    return [*__all__, "jobs"]

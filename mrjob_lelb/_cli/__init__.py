@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 
 import click
@@ -11,6 +12,7 @@ from mrjob_lelb._api.console import exit_code
 from mrjob_lelb._cli import running
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.registry import KINDS
+from mrjob_lelb._core.spelling import suggestion
 
 
 class _Commands(click.Group):
@@ -26,9 +28,13 @@ class _Commands(click.Group):
             return running.run_command()
         if cmd_name == "sample":
             return running.sample_command()
-        from mrjob_lelb._cli import planning
+        if cmd_name in ("plan", "explain"):
+            from mrjob_lelb._cli import planning
 
-        return {"plan": planning.plan, "explain": planning.explain}.get(cmd_name)
+            return planning.plan if cmd_name == "plan" else planning.explain
+        if ctx.resilient_parsing:  # the shell is completing a word
+            return None
+        raise UsageError(f"no such command: {cmd_name}{suggestion(cmd_name, self.list_commands(ctx))}")
 
 
 @click.group(
@@ -36,7 +42,10 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="mrjob-lelb")
 def commands() -> None:
-    """Balanced, locality-aware Hadoop Streaming jobs on mrjob."""
+    """Run mrjob jobs, sorts and joins without one slow reducer: on this machine, on Hadoop or on Spark.
+
+    Each command has its own --help, with examples.
+    """
 
 
 def main() -> None:
@@ -48,6 +57,8 @@ def main() -> None:
 
 
 def _dispatch() -> None:
+    if "_MRJOB_LELB_COMPLETE" in os.environ:  # click answers the shell, and exits
+        commands.main(prog_name="mrjob-lelb")
     try:
         with commands.make_context("mrjob-lelb", sys.argv[1:]) as context:
             commands.invoke(context)

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from mrjob_lelb._api import commands
-from mrjob_lelb._cli.flags import QUIET, offered, take
+from mrjob_lelb._cli.flags import QUIET, complete_file, offered, take
+from mrjob_lelb._cli.help import SectionedCommand
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import SHARED_FLAGS, Options
 from mrjob_lelb._core.whole_files import write_whole
@@ -18,8 +19,12 @@ from mrjob_lelb._io.stdout import standard_output, write_all
 _OF_PLANNING = [flag for flag in SHARED_FLAGS if "plan" in flag.also_for]
 
 
-@click.command(params=[*offered(_OF_PLANNING), QUIET])
-@click.argument("counts")
+@click.command(
+    cls=SectionedCommand,
+    params=[*offered(_OF_PLANNING), QUIET],
+    examples=["plan counts.tsv -o plan.json --reducers 12"],
+)
+@click.argument("counts", shell_complete=complete_file)
 @click.option("-o", "output", required=True, metavar="PLAN", help="The partition file to write.")
 def plan(counts: str, output: str, quiet: bool, **values: Any) -> None:
     """Make a partition file from counts."""
@@ -30,8 +35,8 @@ def plan(counts: str, output: str, quiet: bool, **values: Any) -> None:
         print(describe_plan(made).rstrip("\n"), file=sys.stderr)
 
 
-@click.command()
-@click.argument("path", metavar="PLAN|REPORT")
+@click.command(cls=SectionedCommand, examples=["explain report.json", "explain plan.json --html plan.html"])
+@click.argument("path", metavar="PLAN|REPORT", shell_complete=complete_file)
 @click.option("--json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--html", metavar="FILE", help="Write one self-contained page.")
 @click.option("--trace", is_flag=True, help="List LELB's picks, with their scores and tests.")

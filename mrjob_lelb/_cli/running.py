@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import logging
+import re
 from functools import partial
 from typing import Any, Sequence
 
 import click
 
 from mrjob_lelb._api.console import watch
-from mrjob_lelb._cli.flags import QUIET, offered, take
+from mrjob_lelb._cli.flags import QUIET, complete_file, offered, take
+from mrjob_lelb._cli.help import SectionedCommand
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import Flag, flags_of
 from mrjob_lelb._core.options import SHARED_FLAGS, Options
 from mrjob_lelb._core.registry import BACKENDS, KINDS, load
+from mrjob_lelb._core.spelling import suggestion
 from mrjob_lelb._io.stdout import standard_output
 
 _ALIAS = "lelb"  # as in an LELBJob, `--lelb-limit` is ours whatever options the job has
@@ -22,7 +25,7 @@ _OUTPUT = click.Option(
 )
 
 
-class _JobCommand(click.Command):
+class _JobCommand(SectionedCommand):
     """Leaves the options that it does not know to mrjob, and passes on what follows `--`."""
 
     ignore_unknown_options = True
@@ -32,6 +35,16 @@ class _JobCommand(click.Command):
         left = super().parse_args(ctx, args[:end])
         ctx.params["after_dashes"] = args[end + 1 :]
         return left
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            unknown = re.search(r"unrecognized arguments: (?:.* )??(--[\w-]+)", str(error))
+            if not unknown:
+                raise
+            known = [name for param in self.get_params(ctx) for name in param.opts if _ALIAS not in name]
+            raise UsageError(f"{error}{suggestion(unknown[1], known)}") from None
 
 
 def kind_command(name: str) -> click.Command:
@@ -43,17 +56,18 @@ def kind_command(name: str) -> click.Command:
         _start(name, SHARED_FLAGS, values, inputs=after_dashes, settings=settings)
 
     params = [*offered(own), *_of_mrjob(kind.arguments), _OUTPUT, *offered(SHARED_FLAGS, _ALIAS)]
-    return _JobCommand(name, callback=start, params=params, help=kind.__doc__)
+    return _JobCommand(name, callback=start, params=params, help=kind.__doc__, examples=kind.examples)
 
 
 def run_command() -> click.Command:
     def start(job: str, after_dashes: list[str], **values: Any) -> None:
         _start(job, SHARED_FLAGS, values, job_args=after_dashes)
 
-    job = click.Argument(["job"], metavar="JOB.py[:CLASS]")
+    job = click.Argument(["job"], metavar="JOB.py[:CLASS]", shell_complete=complete_file)
     params = [job, *_of_mrjob(), _OUTPUT, *offered(SHARED_FLAGS, _ALIAS)]
     text = "Run an mrjob job, unchanged. Its own options follow --."
-    return _JobCommand("run", callback=start, params=params, help=text)
+    examples = ["run job.py logs/", "run job.py hdfs:///logs -r hadoop -o counted -- --my-option 3"]
+    return _JobCommand("run", callback=start, params=params, help=text, examples=examples)
 
 
 def sample_command() -> click.Command:
@@ -75,12 +89,15 @@ def sample_command() -> click.Command:
         *offered(shared, _ALIAS),
     ]
     text = "Count a job's keys by node in a sample, for `plan`."
-    return _JobCommand("sample", callback=start, params=params, help=text)
+    examples = ["sample sort logs/ -k 3 -o counts.tsv", "sample job.py logs/ -o counts.tsv"]
+    return _JobCommand("sample", callback=start, params=params, help=text, examples=examples)
 
 
 def _of_mrjob(arguments: str = "[INPUT]...") -> list[click.Parameter]:
     return [
-        click.Argument(["rest"], nargs=-1, type=click.UNPROCESSED, metavar=arguments),
+        click.Argument(
+            ["rest"], nargs=-1, type=click.UNPROCESSED, metavar=arguments, shell_complete=complete_file
+        ),
         click.Option(
             ["-r", "--runner"],
             default="inline",
@@ -101,6 +118,7 @@ def _check_runner(context: click.Context, _: click.Parameter, runner: str) -> st
     if runner not in BACKENDS:
         reverses = any("--reverse" in option.opts for option in context.command.params)
         hint = "; to sort in falling order, use --reverse" if reverses else ""
+        hint = suggestion(runner, BACKENDS) or hint
         raise UsageError(f"-r names the runner: {', '.join(BACKENDS)}{hint}")
     return runner
 

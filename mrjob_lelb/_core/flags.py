@@ -8,6 +8,7 @@ from dataclasses import field, fields
 from typing import Any, Callable, Collection, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.spelling import suggestion
 
 
 class Flag(NamedTuple):
@@ -34,6 +35,10 @@ class Flag(NamedTuple):
         """Where argparse leaves the value."""
         return self.long.lstrip("-").replace("-", "_")
 
+    @property
+    def names_a_file(self) -> bool:
+        return self.metavar in ("FILE", "DIR", "REPORT", "URI")
+
     def as_args(self, value: Any) -> list[str]:
         if value is None or value is False:
             return []
@@ -44,8 +49,11 @@ class Flag(NamedTuple):
     def check(self, value: Any) -> None:
         if value is None:
             return
+        if self.names_a_file and value == "":
+            raise UsageError(f"{self.long}: the name is empty")
         if self.choices and value not in self.choices:
-            raise UsageError(f"{self.long} {value!r}: use one of {', '.join(self.choices)}")
+            close = suggestion(str(value), self.choices)
+            raise UsageError(f"{self.long} {value!r}: use one of {', '.join(self.choices)}{close}")
         if self.least is not None and not (self.least <= value <= self.most and value < math.inf):
             upper_end = "or more" if self.most == math.inf else f"to {self.most:,}"
             raise UsageError(f"{self.long} {value}: use {self.least:,} {upper_end}")

@@ -52,6 +52,13 @@ class Options:
     limit: int | None = option(None, int, "K", "Only the first K results in key order.", least=0)
     offset: int = option(0, int, "J", "Skip the first J results.", least=0)
 
+    checkpoint: str | None = option(
+        None, str, "DIR", "Keep finished steps here, and skip them when the job is run again."
+    )
+    resume_from: int | None = option(
+        None, int, "STEP", "Use the checkpoint's earlier steps, although the job has changed.", least=1
+    )
+
     # Tasks
     reducers: int | None = option(
         None,
@@ -147,18 +154,10 @@ class Options:
         if self.runner not in (*BACKENDS, None):
             raise UsageError(f"--runner {self.runner!r}: use one of {', '.join(BACKENDS)}")
         check_flags(self)
-        for name in (
-            "output",
-            "plan",
-            "save_plan",
-            "report",
-            "shuffle",
-            "learn_from",
-            "profile",
-            "output_file",
-        ):
-            if getattr(self, name) == "":
-                raise UsageError(f"--{name.replace('_', '-')}: the name is empty")
+        if self.output == "":
+            raise UsageError("--output: the name is empty")
+        if self.resume_from and not self.checkpoint:
+            raise UsageError("--resume-from needs --checkpoint")
         cost_function(self.complexity or "n")
         if self.plan and (self.algorithm or self.learn_from):
             other = "--algorithm" if self.algorithm else "--learn-from"

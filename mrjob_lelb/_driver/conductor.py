@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+import contextlib
 from typing import Any, Sequence
 
-from mrjob_lelb._backends.bundle import siblings_of
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import save_plans
 from mrjob_lelb._core.whole_files import write_whole
+from mrjob_lelb._driver.checkpoint import Checkpoint, checkpointing
 from mrjob_lelb._driver.finishing import finish, publish
 from mrjob_lelb._driver.inputs import Inputs, parts_as_sources
 from mrjob_lelb._driver.output import staging
@@ -18,9 +17,9 @@ from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.sampling import take_sample
-from mrjob_lelb._driver.side_files import check_distinct, check_side_file
 from mrjob_lelb._driver.step import Step, describe_step, prepare_work
 from mrjob_lelb._driver.submitting import dry_run_text, run_step, run_stock_step
+from mrjob_lelb._driver.written_files import check_written_files
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Source
@@ -37,8 +36,12 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
     with staging(run, options.output, inputs) as stage:
         try:
             parts = _run_steps(run, inputs, plans, stage.directory)
-        except LELBError:
-            inputs.check_unchanged()  # the likelier cause
+        except (LELBError, KeyboardInterrupt) as error:
+            if options.save_plan and plans.used:
+                with contextlib.suppress(LELBError):  # the run's own error matters more
+                    save_plans(options.save_plan, plans.used)
+            if isinstance(error, LELBError):
+                inputs.check_unchanged()  # the likelier cause
             raise
         inputs.check_unchanged()
         if options.save_plan:
@@ -74,7 +77,7 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
 def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     if not run.runner.steps:
         raise UsageError(f"{run.kind.name} has no steps")
-    _check_written_files(run, paths, counts)
+    check_written_files(run, paths, counts)
     run.record.counters = run.runner.step_counters
     has_stock_steps = any(run.kind.stock_reason(step, run.runner) for step in run.steps)
     run.backend.start(run.kind.ships_job, has_stock_steps)
@@ -82,41 +85,36 @@ def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     return Inputs(run, paths)
 
 
-def _check_written_files(run: Run, paths: Sequence[str], counts: str | None) -> None:
-    options, runner = run.options, run.runner
-    written = {
-        "-o": counts or options.output,
-        "--output-file": options.output_file,
-        "--save-plan": options.save_plan,
-        "--report": options.report,
-    }
-    check_distinct(written)
-    files = [path for path in (counts, options.save_plan, options.report) if path]
-    if options.output_file and os.path.isfile(options.output_file):
-        files.append(options.output_file)
-    read = [*paths, *runner.shipped_paths, *filter(None, [options.plan, options.learn_from])]
-    if any(map(os.path.isfile, files)):  # only then is it worth finding the modules that the job imports
-        read += map(str, siblings_of(Path(runner.script)).values())
-        read += [*(runner.option("py_files") or ()), *(runner.option("upload_dirs") or ())]
-    for path in files:
-        check_side_file(path, read)
-
-
 def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> str | None:
     """Return the directory of the finished parts, or None after a dry run."""
     sources = inputs.sources()
     *earlier, last = run.steps
-    for number in earlier:
-        with staging(run, run.runner.kept_output(number), inputs) as stage:
-            parts, _ = _run_one(run, number, sources, None, plans, stage.directory)
+    with checkpointing(run, inputs.entries, sources) as checkpoint:
+        plans.used += checkpoint.plans
+        for number in earlier:
+            parts = checkpoint.finished(number)
+            if not parts:
+                parts = _run_earlier_step(run, number, sources, inputs, plans, checkpoint)
             if not parts:
                 run.record.dry_run += "\nLater steps are planned on their own input.\n"
                 return None
-            parts = stage.publish(parts)
-        sources = parts_as_sources(run.files, parts, f"step {number + 1}")
-    limit = Limit.of(run.options.limit, run.options.offset, run.kind.top)
-    parts, step = _run_one(run, last, sources, limit, plans, directory)
+            sources = parts_as_sources(run.files, parts, f"step {number + 1}")
+        limit = Limit.of(run.options.limit, run.options.offset, run.kind.top)
+        parts, step = _run_one(run, last, sources, limit, plans, directory)
     return None if run.options.dry_run else finish(run, step, parts, limit, f"{directory}/finished")
+
+
+def _run_earlier_step(
+    run: Run, number: int, sources: Sequence[Source], inputs: Inputs, plans: Plans, checkpoint: Checkpoint
+) -> str | None:
+    kept_output, plans_before = run.runner.kept_output(number), len(plans.used)
+    with staging(run, kept_output, inputs) as stage:
+        parts, _ = _run_one(run, number, sources, None, plans, stage.directory)
+        if not parts:
+            return None
+        if run.options.checkpoint:  # it must not keep a result of neither the old input nor the new
+            inputs.check_unchanged()
+        return checkpoint.keep(number, stage.publish(parts), plans.used[plans_before:], not kept_output)
 
 
 def _run_one(

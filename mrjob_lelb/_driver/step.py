@@ -78,7 +78,7 @@ def samples_on_cluster(run: Run) -> bool:
 
 
 def _wants_order(run: Run, work: Work, limit: Limit | None) -> bool:
-    if limit is None or limit.ranked:
+    if limit is None or limit.ranked or not work.promises_order:
         return False
     return work.traits.ordered or limit.cuts or not run.options.output
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mrjob_lelb._core.budget import Budget
     from mrjob_lelb._core.limit import Limit
     from mrjob_lelb._core.options import Options
+    from mrjob_lelb._core.plan import Plan
     from mrjob_lelb._engine.spec import Spec
     from mrjob_lelb._engine.spill import Spill
     from mrjob_lelb._io.files import Files
@@ -41,6 +42,7 @@ class Work:
     #: Groups of source numbers, each spread over all nodes, as two tables side by side. A source in no group
     #: is in no split, and is there for every map to read. By default the sources are one group.
     shares: Sequence[Collection[int]] | None = None
+    promises_order: bool = True  # without it, stdout may have the rows in any order
     outgrows_input: bool = False  # it is planned even where the input is small
     notes: Sequence[str] = ()  # for the summary
     warnings: Sequence[str] = ()  # shown before the job starts, and in the summary
@@ -52,6 +54,13 @@ class Work:
         """The same work, in the way that suits a task's memory and the limit. Only a last step has one."""
         return self
 
+    def learn(self, findings: bytes) -> None:
+        """Take what the sampling job's reducer left in the file `findings`, beside the counts."""
+
+    def completed(self, plan: Plan) -> Plan:
+        """The plan with what only the kind can add, such as where sorted values are cut."""
+        return plan
+
     def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
         """The result, where it is more than one part after the other. Each part comes as slices of bytes."""
         return None
@@ -59,6 +68,10 @@ class Work:
     def verify(self, tally: Mapping[str, int]) -> list[str]:
         """Raise if what the tasks saw shows that the result would mislead. Return lesser doubts as notes."""
         return []
+
+    def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, bytes] | None:
+        """Where the driver can finish `pending/` at once: single rows, each by the unit that it follows."""
+        return None
 
     def next_stage(self, pending: Sequence[Source]) -> Work:
         """What finishes the files that tasks left in `pending/` beside their parts. Its parts join those."""
@@ -72,6 +85,7 @@ class Kind(ABC):
     #: The import path of the `MRJob` that defines it record by record, and to which tests hold the kernels.
     definition: ClassVar[str]
     arguments: ClassVar[str] = "[INPUT]..."
+    examples: ClassVar[Sequence[str]] = ()  # command lines for `--help`
     #: Whether tasks run the user's own code. That sees a compressed file whole, as under stock mrjob.
     ships_job: ClassVar[bool] = False
     top: int | None = None

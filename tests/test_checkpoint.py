@@ -1,0 +1,128 @@
+"""A job that failed in its third step is run again."""
+
+import io
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import mrjob_lelb
+from tests.support import ROOT, lelb, write
+
+TEXT = "a b a\ncc dd cc ee\n"
+
+
+def answer(text, shortest=1):
+    counts = Counter(word for word in text.split() if len(word) >= shortest)
+    labels = Counter("once" if count == 1 else "often" for count in counts.values())
+    return "".join(f'"{label}"\t{count}\n' for label, count in sorted(labels.items())).encode()
+
+
+def run(*args, **options):
+    """Returns the rows, which steps were skipped, and the summary."""
+    stdout = io.BytesIO()
+    result = mrjob_lelb.run(
+        "job.py",
+        "in",
+        args=["--flaw", os.path.abspath("flaw"), *args],
+        options=mrjob_lelb.Options(checkpoint="kept", **options),
+        stdout=stdout,
+    )
+    return stdout.getvalue(), [step["resumed"] for step in result.report["steps"]], result.summary
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "tests" / "three_steps.py", "job.py")
+    write(tmp_path / "in", TEXT)
+    return tmp_path
+
+
+@pytest.fixture
+def failed(folder):
+    flaw = write(folder / "flaw", "")
+    with pytest.raises(mrjob_lelb.LELBError, match="database is down"):
+        run()
+    flaw.unlink()
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_two_steps_are_skipped(folder, runner):
+    flaw = write(folder / "flaw", "")
+    kept = ("--checkpoint", "kept", "--save-plan", "plans", "--report", "report")
+    command = ("run", "job.py", "-r", runner, *kept, "--flaw", flaw)
+    said = lelb(*command, stdin=TEXT.encode(), code=1).stderr.decode()
+    assert "--resume-from 3" in said
+    assert "step 3" in said.partition("mrjob-lelb: ")[2]
+    assert len(json.loads(Path("plans").read_text())["steps"]) >= 2
+
+    flaw.unlink()
+    assert lelb(*command, stdin=TEXT.encode()).stdout == answer(TEXT)
+    report = json.loads(Path("report").read_text())
+    assert [step["resumed"] for step in report["steps"]] == [True, True, False]
+    assert report["counters"][0] == {"input": {"lines": 2}}
+    assert len(json.loads(Path("plans").read_text())["steps"]) == 3
+    assert lelb(*command, stdin=b"a a a\n").stdout == answer("a a a")
+
+
+@pytest.mark.parametrize("resume_from", [None, 3])
+def test_changed_input_is_never_excused(failed, resume_from):
+    before = os.stat("in")
+    Path("in").write_text(TEXT.replace("b", "a"))
+    os.utime("in", ns=(before.st_atime_ns, before.st_mtime_ns))
+    rows, resumed, summary = run(resume_from=resume_from)
+    assert (rows, resumed) == (answer(TEXT.replace("b", "a")), [False] * 3)
+    assert "the input has changed" in summary
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [(["--shortest=2"], "own options"), (["--jobconf=a=b"], "jobconf"), (["--cmdenv=A=b"], "cmdenv")],
+)
+def test_a_changed_option_is_named_and_run_again(failed, args, named):
+    rows, resumed, summary = run(*args)
+    assert (rows, resumed) == (answer(TEXT, 2 if named == "own options" else 1), [False] * 3)
+    assert named in summary
+
+
+def test_changed_code_and_side_files_run_again_unless_excused(failed, folder):
+    write(folder / "helper.py", "")
+    write(folder / "job.py", "import helper\n" + Path("job.py").read_text())
+    rows, resumed, summary = run(resume_from=2)
+    assert (rows, resumed) == (answer(TEXT), [True, False, False])
+    assert "step 1 was kept, although the file job.py" in summary
+    assert "--resume-from 3" in run()[2]
+    assert run(memory=1 << 28)[1] == [True, True, False]
+    write(folder / "helper.py", "# changed")
+    assert "the file helper.py changed" in run()[2]
+
+
+@pytest.mark.parametrize("harm", ["flipped", "part missing", "manifest cut"])
+def test_a_damaged_step_runs_again(failed, harm):
+    part = next(part for part in Path("kept/step-2").glob("part-*") if part.stat().st_size)
+    if harm == "flipped":
+        part.write_bytes(part.read_bytes().replace(b"\t", b"\t1", 1)[:-1])
+    elif harm == "part missing":
+        part.unlink()
+    else:
+        Path("kept/step-2/_checkpoint.json").write_text("{")
+    rows, resumed, summary = run()
+    assert (rows, resumed) == (answer(TEXT), [True, False, False])
+    assert "damaged" in summary
+
+
+def test_a_step_that_runs_again_takes_the_later_ones_with_it(failed):
+    shutil.rmtree("kept/step-1")
+    assert run()[1] == [False] * 3
+
+
+def test_a_directory_of_other_things_is_left_alone(folder):
+    (folder / "kept" / "step-1").mkdir(parents=True)
+    thesis = write(folder / "kept" / "step-1" / "thesis", "mine")
+    with pytest.raises(mrjob_lelb.LELBError, match="no checkpoint"):
+        run()
+    assert thesis.exists()

@@ -1,0 +1,43 @@
+"""Help, completion and spelling mistakes."""
+
+import os
+
+import pytest
+
+import mrjob_lelb
+from tests.support import lelb, refusal
+
+
+def test_help_leads_with_the_common_options_and_ends_with_examples():
+    first, _, rest = lelb("sort", "--help").stdout.decode().partition("\nInput:")
+    assert all(flag in first for flag in ("--key", "--csv", "--output-dir", "--runner", "--limit"))
+    assert "--ltv" in rest and "--ltv" not in first
+    assert "mrjob-lelb sort" in rest.partition("Examples:")[2]
+
+
+@pytest.mark.parametrize(
+    ("args", "meant"),
+    [
+        (["wordcuont"], "wordcount"),
+        (["sort", "--reducres", "3"], "--reducers"),
+        (["sort", "-r", "hadop"], "hadoop"),
+        (["sort", "--algorithm", "hsah"], "hash"),
+        (["explain", "x", "--jsno"], "--json"),
+    ],
+)
+def test_a_spelling_mistake_gets_a_suggestion(args, meant):
+    assert meant in refusal(*args, code=2).lower().partition("did you mean")[2]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("wor", "wordcount"), ("sort --rev", "--reverse"), ("sort --combine ne", "never")]
+)
+def test_the_shell_completes(typed, offered):
+    words = {"COMP_WORDS": f"mrjob-lelb {typed}", "COMP_CWORD": str(len(typed.split()))}
+    done = lelb(env={**os.environ, **words, "_MRJOB_LELB_COMPLETE": "bash_complete"})
+    assert done.stdout.decode().split() == [f"plain,{offered}"]
+
+
+def test_dir_lists_the_public_names():
+    assert {"sort", "run", "Options", "LELBJob"} <= set(dir(mrjob_lelb))
+    assert not [name for name in dir(mrjob_lelb) if name.startswith("_")]
