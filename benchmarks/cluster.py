@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -13,13 +14,17 @@ from typing import Iterator, Sequence
 SCRIPT = str(Path(__file__).parents[1] / "hadoop_conf" / "test-cluster")
 LELB = str(Path(sys.executable).with_name("mrjob-lelb"))
 VERSIONS = ("0.20.2", "3.4.2")
+# Java 8's own reservations exceed the virtual memory that YARN allows by default. Our jobs see to that.
+PLAIN_JAVA = "mapred.child.java.opts=-XX:CompressedClassSpaceSize=128m -XX:ReservedCodeCacheSize=64m -Xmx512m"
 WORKERS = ("worker1", "worker2", "worker3")
 
 
 class Cluster:
+    """A running test cluster."""
+
     def __init__(self, version: str) -> None:
         self.version = version
-        self.yarn = version.startswith("3")
+        self.yarn = not version.startswith("0.")
         self.home = Path(self._script("fetch", version).strip(), "live")
 
     def command(self, *args: object, host: str = "master") -> list[str]:
@@ -33,21 +38,13 @@ class Cluster:
             raise RuntimeError(f"{args} failed:\n{done.stderr.decode(errors='replace')[-3000:]}")
         return done
 
-    def put(self, files: Sequence[Path], directory: str, replication: int = 1) -> str:
+    def put(self, files: Sequence[Path], directory: str) -> str:
         """Store the files on the workers in turn."""
         if self.yarn:
             self.run("hadoop", "fs", "-mkdir", "-p", directory)
         for number, file in enumerate(files):
-            put = (
-                "hadoop",
-                "fs",
-                "-D",
-                f"dfs.replication={replication}",
-                "-put",
-                file,
-                f"{directory}/{file.name}",
-            )
-            self.run(*put, host=WORKERS[number % len(WORKERS)])
+            host = WORKERS[number % len(WORKERS)]
+            self.run("hadoop", "fs", "-put", file, f"{directory}/{file.name}", host=host)
         return f"hdfs://{directory}"
 
     def cat(self, directory: str) -> bytes:
@@ -68,6 +65,20 @@ class Cluster:
 
     def stop_worker(self, host: str) -> None:
         self._script("stop-worker", host.removeprefix("worker"))
+
+    def application_master(self) -> tuple[str, int]:
+        """The host and the process of the one that runs."""
+        for host in WORKERS:
+            listed = subprocess.run(["ip", "netns", "pids", f"tb-{host}"], capture_output=True, check=True)
+            for process in map(int, listed.stdout.split()):
+                with contextlib.suppress(OSError):
+                    arguments = Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")
+                    if b"org.apache.hadoop.mapreduce.v2.app.MRAppMaster" in arguments:
+                        return host, process
+        raise LookupError("no application master runs")
+
+    def kill_application_master(self) -> None:
+        os.kill(self.application_master()[1], signal.SIGKILL)
 
     @contextlib.contextmanager
     def redis(self, *hosts: str, password: str = "open-sesame") -> Iterator[None]:
@@ -99,10 +110,11 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def running(version: str, *settings: str) -> Iterator[Cluster]:
+def running(version: str, *settings: str, traits: Sequence[str] = ()) -> Iterator[Cluster]:
+    """hadoop_conf/test-cluster lists the traits."""
     try:
         environment = {**os.environ, "TESTBED_SETTINGS": " ".join(settings)}
-        subprocess.run([SCRIPT, "up", version], env=environment, stdout=sys.stderr, check=True)
+        subprocess.run([SCRIPT, "up", version, *traits], env=environment, stdout=sys.stderr, check=True)
         yield Cluster(version)
     finally:
         subprocess.run([SCRIPT, "down"], check=True)

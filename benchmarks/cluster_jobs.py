@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB, Cluster
+from benchmarks.cluster import LELB, PLAIN_JAVA, Cluster
 from benchmarks.measuring import ROUNDS, Run, Runs, digest, in_turn, require_same, timed
 
 REPORT = inputs.DATA / "report.json"
@@ -54,15 +54,20 @@ def ours(cluster: Cluster, *args: object, pyarrow: bool = True) -> Job:
 
 
 def javas(cluster: Cluster, example: str, source: str, *settings: str) -> Job:
-    options = [arg for setting in ("mapred.reduce.tasks=3", *settings) for arg in ("-D", setting)]
+    options = _options(cluster, *settings)
     return Job(
         cluster, ["hadoop", "jar", cluster.home / "hadoop-examples.jar", example, *options, source, "OUT"]
     )
 
 
 def hashing_cat(cluster: Cluster, source: str) -> Job:
-    streaming = ["hadoop", "jar", cluster.home / "hadoop-streaming.jar", "-D", "mapred.reduce.tasks=3"]
+    streaming = ["hadoop", "jar", cluster.home / "hadoop-streaming.jar", *_options(cluster)]
     return Job(cluster, [*streaming, "-input", source, "-output", "OUT", "-mapper", "cat", "-reducer", "cat"])
+
+
+def _options(cluster: Cluster, *settings: str) -> list[str]:
+    usual = ["mapred.reduce.tasks=3", PLAIN_JAVA] if cluster.yarn else ["mapred.reduce.tasks=3"]
+    return [arg for setting in (*usual, *settings) for arg in ("-D", setting)]
 
 
 def race(jobs: dict[str, Job], ordered: bool, rate: str = "off", rounds: int = ROUNDS) -> Runs:

@@ -8,7 +8,7 @@ from functools import partial
 
 from benchmarks import inputs
 from benchmarks.cluster import LELB, VERSIONS, WORKERS, Cluster, running
-from benchmarks.cluster_jobs import REPORT, Job, hashing_cat, javas, ours, race, stored_lines, stored_words
+from benchmarks.cluster_jobs import REPORT, Job, javas, ours, race, stored_lines, stored_words
 from benchmarks.measuring import (
     Run,
     chosen,
@@ -16,15 +16,12 @@ from benchmarks.measuring import (
     median,
     ratio_row,
     ratio_table,
-    require_same,
     row,
     spelled,
     table,
 )
-from benchmarks.one_machine import SORT, digest_of
 
 REDIS = "redis://:open-sesame@{host}"
-YARNS_DEFAULT = "yarn.scheduler.capacity.per-node-heartbeat.multiple-assignments-enabled=true"
 
 
 def wordcount(version: str) -> None:
@@ -46,29 +43,6 @@ def terasort(megabytes: int, rate: str, target: float) -> None:
     ratio_table()
     ratio_row(f"sort of clustered-{megabytes}, 0.20.2, link limit {rate}", runs, "TeraSort", target)
     print(*(f"\n{name} sent {megabytes_of(job.sent)} MB." for name, job in jobs.items()))
-
-
-def traffic(version: str, *settings: str, rounds: int = 5) -> None:
-    with running(version, *settings) as cluster:
-        lines = stored_lines(cluster)
-        planned = ours(cluster, "sort", lines)
-        runs = in_turn({"ours": planned}, rounds)
-        require_same(
-            "sort", planned.answer(ordered=True), digest_of([*SORT, *inputs.random_lines(300, True)])
-        )
-        table("clustered-300", "time", "MB sent", "MB in the report", "bound")
-        remote = [report["remote_bytes"] for report in planned.reports]
-        bound = sum(report["bound"] for report in planned.reports)
-        row(
-            " ".join([version, *settings]),
-            spelled(runs["ours"]),
-            megabytes_of(planned.sent),
-            megabytes_of(remote),
-            f"{bound} of {rounds}",
-        )
-        if not settings:
-            hashed = hashing_cat(cluster, lines)
-            row("`cat` and `cat`, hashed", spelled([hashed()]), megabytes_of(hashed.sent), "", "")
 
 
 def stores() -> None:
@@ -122,8 +96,6 @@ if __name__ == "__main__":
             **{f"wordcount-{version}": partial(wordcount, version) for version in VERSIONS},
             "terasort-slow-links": partial(terasort, 300, "20mbit", 0.65),
             "terasort-1g": partial(terasort, 1000, "off", 0.90),
-            **{f"traffic-{version}": partial(traffic, version) for version in VERSIONS},
-            "traffic-yarn-default": partial(traffic, "3.4.2", YARNS_DEFAULT, rounds=2),
             "stores": stores,
         }
     )

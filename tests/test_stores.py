@@ -9,7 +9,8 @@ import subprocess
 import pytest
 import redis
 
-from tests.support import JOBS, WORDNET, lelb, refusal, reported, wait_until, write
+from mrjob_lelb._engine.stores import open_store
+from tests.support import JOBS, WORDNET, lelb, python38, python_counts, refusal, reported, wait_until, write
 from tests.test_faults import paused
 
 PASSWORD = "open-sesame"
@@ -21,9 +22,9 @@ class Server:
         self.uri = f"redis://:{PASSWORD}@127.0.0.1:{port}"
         self.client = redis.Redis("127.0.0.1", port, password=PASSWORD, retry=None)
 
-    def start(self):
+    def start(self, *more):
         settings = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", PASSWORD]
-        self.process = subprocess.Popen(["redis-server", *settings], stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(["redis-server", *settings, *more], stdout=subprocess.PIPE)
         next(line for line in self.process.stdout if b"Ready to accept" in line)
 
     def stop(self):
@@ -73,6 +74,7 @@ def failure(driver, tmp_path):
 @pytest.mark.parametrize(
     "job", [("wordcount",), ("sort",), ("run", JOBS / "frequencies.py")], ids=lambda job: job[0]
 )
+@pytest.mark.tools
 def test_every_layout_gives_the_same_bytes_and_is_empty_afterwards(tmp_path, server, job, runner):
     expected = lelb(*job, WORDNET).stdout
     for uri in (f"file://{tmp_path}", server.uri):
@@ -82,6 +84,7 @@ def test_every_layout_gives_the_same_bytes_and_is_empty_afterwards(tmp_path, ser
     assert not server.client.keys() and not list(tmp_path.iterdir())
 
 
+@pytest.mark.tools
 def test_the_report_shows_the_overlap_and_no_password(tmp_path, server):
     run = ("sort", *[WORDNET] * 20, "--nodes", 2, "--combine", "always", "--shuffle", server.uri)
     assert reported(tmp_path, *run, "--no-overlap")[1]["overlap_seconds"] == 0
@@ -91,6 +94,7 @@ def test_the_report_shows_the_overlap_and_no_password(tmp_path, server):
 
 
 @pytest.mark.parametrize(("harm", "said"), [("hdel", "a block is missing"), ("hset", "a block is damaged")])
+@pytest.mark.tools
 def test_a_missing_or_altered_object_fails_the_job(tmp_path, server, harm, said):
     with after_the_first_map(tmp_path, server.uri) as (driver, _):
         key, field = wait_until(server.blocks)[0]
@@ -111,6 +115,7 @@ def test_a_missing_or_cut_file_fails_the_job(tmp_path, harm, said):
     assert not list((tmp_path / "store").iterdir())
 
 
+@pytest.mark.tools
 def test_a_full_server_fails_the_job(tmp_path, server):
     server.client.config_set("maxmemory", "2mb")
     said = refusal("sort", *[WORDNET] * 20, "--shuffle", server.uri, "-o", tmp_path / "out")
@@ -118,6 +123,7 @@ def test_a_full_server_fails_the_job(tmp_path, server):
     assert not server.client.keys() and not list(tmp_path.iterdir())
 
 
+@pytest.mark.tools
 def test_a_server_that_is_gone_or_refuses_is_named(server):
     assert "wrong" not in refusal("sort", WORDNET, "--shuffle", server.uri.replace(PASSWORD, "wrong"))
     server.stop()
@@ -126,6 +132,27 @@ def test_a_server_that_is_gone_or_refuses_is_named(server):
     )
 
 
+@pytest.mark.tools
+def test_a_server_in_cluster_mode_is_refused_before_any_work(tmp_path, server):
+    server.stop()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        bus = str(free.getsockname()[1])
+    server.start("--cluster-enabled", "yes", "--cluster-port", bus, "--dir", str(tmp_path))
+    assert "is in cluster mode" in refusal("wordcount", WORDNET, "--shuffle", server.uri)
+
+
+@pytest.mark.tools
+def test_the_redis_py_that_we_ship_works_on_python_3_8(server):
+    on_3_8 = ("-r", "local", "--python-bin", python38(), "--shuffle", server.uri)
+    assert lelb("wordcount", WORDNET, *on_3_8).stdout == python_counts(WORDNET.read_bytes())
+
+
+def test_a_file_store_is_private(tmp_path):
+    open_store(f"file://{tmp_path}/{{host}}", "job", None).check(["a.example.org"])
+    assert (tmp_path / "a.example.org" / "lelb-job").stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.tools
 def test_a_brief_outage_is_retried(tmp_path, server):
     file = write(tmp_path / "in", "a a")
     with paused(tmp_path, "map", "--shuffle", server.uri, input=file) as (driver, _):
@@ -137,6 +164,7 @@ def test_a_brief_outage_is_retried(tmp_path, server):
         assert driver.communicate()[0] == b'"a"\t2\n'
 
 
+@pytest.mark.tools
 def test_jobs_that_share_a_store_leave_each_other_alone_and_ctrl_c_cleans_up(tmp_path, server):
     with after_the_first_map(tmp_path, server.uri) as (driver, _):
         blocks = wait_until(server.blocks)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_MAPS_TIMES_REDUCERS, MAX_REDUCERS
 from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._driver import cluster_sizes
 from mrjob_lelb._driver.run import Run
 
 SMALL_INPUT = 256 << 10  # below this, a second task or a sample costs more than it saves
 _LOCAL_MEMORY, _TASK_MEMORY = 1 << 30, 256 << 20
-# On a cluster a task takes seconds to start, so it should have this much to do.
-_CLUSTER_MAP_BYTES, _CLUSTER_REDUCE_BYTES = 256 << 20, 1 << 30
 
 
 def task_budget(run: Run) -> Budget:
@@ -25,18 +24,15 @@ def asked_reducers(run: Run, step: int) -> int | None:
 
 def default_reducers(run: Run, step: int, size: int) -> int:
     topology = run.backend.topology
-    nodes = len(topology.hosts)
     if run.on_cluster:
-        slots = topology.reduce_slots // (2 if topology.shared_slots else 1)
-        each = min(size // nodes // _CLUSTER_REDUCE_BYTES, slots // nodes)
-    else:
-        each = -(-topology.reduce_slots // nodes) if size >= SMALL_INPUT else 1
-    return min(nodes * max(each, 1), MAX_REDUCERS)
+        return cluster_sizes.reducers_for(size, topology, _asked_maps(run, step))
+    nodes = len(topology.hosts)
+    each = -(-topology.reduce_slots // nodes) if size >= SMALL_INPUT else 1
+    return min(nodes * each, MAX_REDUCERS)
 
 
 def map_count(run: Run, step: int, size: int, reducers: int) -> int:
-    asked = _asked(run, step, "mapreduce.job.maps", run.options.maps, MAX_MAPS)
-    maps = asked or _default_maps(run, size, reducers)
+    maps = _asked_maps(run, step) or _default_maps(run, size, reducers)
     if maps * reducers > MAX_MAPS_TIMES_REDUCERS:
         raise UsageError(
             f"{maps:,} maps x {reducers:,} reducers is over the limit, {MAX_MAPS_TIMES_REDUCERS:,}"
@@ -46,17 +42,17 @@ def map_count(run: Run, step: int, size: int, reducers: int) -> int:
 
 def _default_maps(run: Run, size: int, reducers: int) -> int:
     topology = run.backend.topology
+    if run.on_cluster:
+        return cluster_sizes.maps_for(size, topology, reducers)
     nodes, slots = len(topology.hosts), topology.map_slots
-    if not run.on_cluster:
-        if size < SMALL_INPUT or nodes > 4 * slots:
-            return nodes
-        # Whole waves, where the nodes are too few to even out by themselves.
-        return next(nodes * each for each in range(1, slots + 1) if nodes * each % slots == 0)
-    if size < SMALL_INPUT:
-        return 1
-    # One wave, which on YARN leaves room for the reducers.
-    slots -= reducers if topology.shared_slots else 0
-    return nodes * max(min(size // nodes // _CLUSTER_MAP_BYTES, slots // nodes), 1)
+    if size < SMALL_INPUT or nodes > 4 * slots:
+        return nodes
+    # Whole waves, where the nodes are too few to even out by themselves.
+    return next(nodes * each for each in range(1, slots + 1) if nodes * each % slots == 0)
+
+
+def _asked_maps(run: Run, step: int) -> int | None:
+    return _asked(run, step, "mapreduce.job.maps", run.options.maps, MAX_MAPS)
 
 
 def _asked(run: Run, step: int, name: str, flag: int | None, most: int) -> int | None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from collections import Counter
+from typing import Mapping, Sequence
 
+from mrjob_lelb._driver.shares import share_out
 from mrjob_lelb._io.splits import Extent, Source, Span, Split
-
-# A node keeps what it stores up to this much over its fair share. Past it, waiting costs more than moving.
-_OVER_FAIR_SHARE = 1.15
 
 
 def consecutive_splits(sources: Sequence[Source], nodes: int, maps: int) -> list[Split]:
@@ -19,41 +18,21 @@ def consecutive_splits(sources: Sequence[Source], nodes: int, maps: int) -> list
 
 
 def located_splits(
-    sources: Sequence[Source], extents: Sequence[Extent], hosts: Sequence[str], maps: int
+    sources: Sequence[Source],
+    extents: Sequence[Extent],
+    hosts: Sequence[str],
+    maps: int,
+    racks: Mapping[str, str] = {},
 ) -> list[Split]:
-    """Real nodes: each reads what it stores, as far as that keeps them about equally busy."""
-    stored = dict.fromkeys(hosts, 0)
+    """Real nodes: each one's share, cut into its maps. Fewer maps than nodes go where most is stored."""
+    stored: Counter[str] = Counter()
     for extent in extents:
-        for host in stored.keys() & extent.hosts:
+        for host in extent.hosts:
             stored[host] += extent.end - extent.start
-    chosen = set(sorted(hosts, key=lambda host: -stored[host])[:maps])
-    nodes = [node for node, host in enumerate(hosts) if host in chosen]
-    node_of = {hosts[node]: node for node in nodes}
-    fair = -(-sum(extent.end - extent.start for extent in extents) // len(nodes))
-    shares: dict[int, list[Span]] = {node: [] for node in nodes}
-    loads = dict.fromkeys(nodes, 0)
-
-    def give(node: int, span: Span, most: float) -> Span | None:
-        """Return what the node had no room for."""
-        whole = sources[span.source].whole or loads[node] + span.end - span.start <= most
-        end = span.end if whole else span.start + max(fair - loads[node], 0)
-        if whole or end > span.start:
-            shares[node].append(span._replace(end=end))
-            loads[node] += end - span.start
-        return None if whole else span._replace(start=end)
-
-    homeless = []
-    for extent in extents:
-        span: Span | None = Span(*extent[:3])
-        holders = [node_of[host] for host in extent.hosts if host in node_of]
-        if span and holders:
-            span = give(min(holders, key=loads.__getitem__), span, fair * _OVER_FAIR_SHARE)
-        homeless.append(span)
-    for span in homeless:
-        while span:
-            span = give(min(nodes, key=loads.__getitem__), span, fair)
-    splits = _splits(sources, [sorted(shares[node]) for node in nodes], maps)
-    return [split._replace(node=nodes[split.node]) for split in splits]
+    nodes = sorted(sorted(range(len(hosts)), key=lambda node: -stored[hosts[node]])[:maps])
+    shares = share_out(sources, extents, [hosts[node] for node in nodes], racks)
+    spans = [sorted(Span(*extent[:3]) for extent in shares[hosts[node]]) for node in nodes]
+    return [split._replace(node=nodes[split.node]) for split in _splits(sources, spans, maps)]
 
 
 def _splits(sources: Sequence[Source], shares: Sequence[Sequence[Span]], maps: int) -> list[Split]:

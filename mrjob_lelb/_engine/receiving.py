@@ -39,6 +39,8 @@ class Delivery:
             if kind != blocks.MANIFEST:
                 records = chain([(address, kind, body)], records)
                 break
+            if address.split in self.manifests:
+                raise LELBError(f"reducer {reducer} heard twice from the map of split {address.split}")
             label, data = blocks.parse_label(body)
             self.manifests[address.split] = json.loads(
                 label.unpack(address.unit, data, "the shuffle").payload

@@ -47,20 +47,20 @@ class Sender:
         label, data = pack(block, self._spec.shuffle.compress and self._is_remote(block.unit))
         self._sent[reducer].update(blocks=1, rows=block.rows, bytes=len(data))
         if self._uploader:
-            self._uploader.add(Parcel(reducer, self._hosts[reducer], data), block.unit, label)
+            self._uploader.add(Parcel(reducer, self._spec.address_of(reducer), data), block.unit, label)
         else:
             for body in bodies_of(label, data):
                 self._emit(reducer, block.unit, body)
 
     def finish(self, notice: dict[str, Any], stats: Callable[[], dict[str, Any]]) -> None:
-        """Tell every reducer what it should have got. The map's figures ride along to the first."""
+        """Tell every reducer what it should have got. The map's figures ride along to one of them."""
         overlap = self._uploader.finish() if self._uploader else 0.0
         self._tasks = self._tasks or self._context.task_numbers(self._spec)
         for reducer, sent in enumerate(self._sent):
             manifest: dict[str, Any] = {"host": self._context.host(self._own_host), "sent": sent}
             if notice:
                 manifest["notice"] = notice
-            if reducer == 0:
+            if reducer == self.split % len(self._sent):
                 manifest["stats"] = {**stats(), "overlap_seconds": overlap}
             label, data = pack(Block(NO_UNIT, 0, json.dumps(manifest).encode()), compress=False)
             self._emit(reducer, NO_UNIT, MANIFEST + label.encode() + data)

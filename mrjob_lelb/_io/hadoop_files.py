@@ -62,7 +62,7 @@ class HadoopFiles:
     def _entries(self, operation: str, path: str) -> list[Entry]:
         fields = iter(self.ask(operation, path))
         return sorted(
-            Entry(self.as_uri(found), is_dir == "true", int(size), int(modified))
+            Entry(self.as_uri(found), is_dir == "true", int(size), _steady_time(found, int(modified)))
             for found, is_dir, size, modified in zip(fields, fields, fields, fields)
         )
 
@@ -83,6 +83,11 @@ def framed(*fields: str | bytes | int) -> bytes:
     """Fields as the shim reads them: their number, then each with its length."""
     encoded = [field if isinstance(field, bytes) else str(field).encode() for field in fields]
     return struct.pack(">i", len(encoded)) + b"".join(struct.pack(">i", len(f)) + f for f in encoded)
+
+
+def _steady_time(path: str, milliseconds: int) -> int:
+    """An object store lists times to the millisecond, but tells one object's time in an HTTP date."""
+    return milliseconds if path.startswith(("hdfs:", "file:")) else milliseconds - milliseconds % 1000
 
 
 class _Connection:

@@ -32,6 +32,7 @@ class HadoopRunner(CommandRunner, HadoopJobRunner):  # type: ignore[misc]
     uses_cache = True
     _fs: Any
     _files_uploaded = False
+    _stock_jars: Sequence[str] = ()
 
     @property
     def fs(self) -> Any:
@@ -104,29 +105,46 @@ class HadoopRunner(CommandRunner, HadoopJobRunner):  # type: ignore[misc]
             return [], [arg for pair in named for arg in pair]
         return ["-files", ",".join(files), *(["-archives", ",".join(archives)] if archives else [])], []
 
-    def stock_command(
-        self, step: int, inputs: Sequence[str], directory: str, jobconf: Mapping[str, Any]
-    ) -> list[str]:
-        """mrjob's own command for a step. `jobconf` replaces the step's."""
+    @property
+    def step_inputs(self) -> list[str]:
+        """What the stock step that was last aimed will read."""
+        return self._step_inputs
+
+    def aim_stock_step(self, step: int, inputs: Sequence[str], directory: str) -> None:
         self._aim_stock_step(step, inputs, directory)
         if step == 0 and self._uses_input_manifest():
             self.fs.hadoop.put(self._input_manifest_path, f"{self._hadoop_tmp_dir}/manifest")
             self._step_inputs = [f"{self._hadoop_tmp_dir}/manifest"]
-        # Hadoop reads each input as a glob.
-        self._step_inputs = [re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path) for path in self._step_inputs]
+
+    def stock_jar_command(self, step: int) -> list[str]:
+        """mrjob's own command for a step that runs a jar or Spark."""
+        self._add_job_files_for_upload()
+        self._upload_local_files()
+        return list(self._args_for_step(step))
+
+    def stock_streaming_command(
+        self, step: int, inputs: Sequence[str], jobconf: Mapping[str, Any], generic: Sequence[str], jar: str
+    ) -> list[str]:
+        """mrjob's own, with `jobconf` in place of the step's, more generic options, and one more jar."""
+        self._step_inputs = list(inputs)
         described = self._steps[step]
-        if described["type"] != "streaming":
-            self._add_job_files_for_upload()
-            self._upload_local_files()
-            return list(self._args_for_step(step))
         described["jobconf"] = dict(jobconf)
         if self.is_0_20:  # it takes no command as a combiner, and Hadoop never promises to run one
             described.pop("combiner", None)
-        return [*self._args_for_step(step), *self.cache_args({})[1]]
+        self._stock_jars = [jar]
+        try:
+            arguments = self._hadoop_streaming_jar_args(step)
+        finally:
+            self._stock_jars = ()
+        command = [*self.get_hadoop_bin(), "jar", self.streaming_jar]
+        return [*command, *generic, *arguments, *self.cache_args({})[1]]
 
     @staticmethod
     def counters_in(log: Sequence[bytes]) -> dict[str, dict[str, int]]:
         return dict(_interpret_hadoop_jar_command_stderr(log).get("counters", {}))
+
+    def _libjar_paths(self) -> list[str]:
+        return [*self._stock_jars, *super()._libjar_paths()]
 
     def _upload_args(self) -> list[str]:
         return self.cache_args({})[0]

@@ -5,24 +5,30 @@ import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.UndeclaredThrowableException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.security.MessageDigest;
 import java.util.UUID;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.util.GenericOptionsParser;
 
 /** Serves Hadoop to one Python process over loopback, so that no file operation costs a new JVM. */
-public final class Server extends Thread {
+public final class Server implements Runnable {
     private static final String TOKEN = UUID.randomUUID().toString();
+    private static final Executor THREADS = lastingThreads();
     private static ServerSocket listener;
     private static volatile JobConf job;
 
-    private Server() {
-        setDaemon(true);
-    }
+    private Server() {}
 
     /** The driver's tool. It ends with its standard input. */
     public static void main(String[] args) throws IOException {
@@ -38,7 +44,7 @@ public final class Server extends Thread {
         job = conf;
         if (listener == null) {
             listener = new ServerSocket(0, 128, InetAddress.getByName("127.0.0.1"));
-            new Server().start();
+            THREADS.execute(new Server());
         }
         return listener.getLocalPort() + ":" + TOKEN;
     }
@@ -47,7 +53,7 @@ public final class Server extends Thread {
     public void run() {
         try {
             Socket socket = listener.accept();
-            new Server().start();
+            THREADS.execute(new Server());
             Session session = new Session(job);
             try {
                 serve(socket, session);
@@ -74,12 +80,33 @@ public final class Server extends Thread {
                 reply = session.answer(request);
                 out.writeBoolean(true);
             } catch (Exception error) {
-                reply = (error.getMessage() == null ? error.toString() : error.getMessage()).getBytes("UTF-8");
+                reply = describe(error).getBytes("UTF-8");
                 out.writeBoolean(false);
             }
             out.writeInt(reply.length);
             out.write(reply);
             out.flush();
         }
+    }
+
+    private static String describe(Throwable error) {
+        boolean wrapper = error instanceof InvocationTargetException || error instanceof UndeclaredThrowableException;
+        if ((wrapper || error.getMessage() == null) && error.getCause() != null) {
+            return describe(error.getCause());
+        }
+        return error.getMessage() == null ? error.toString() : error.getMessage();
+    }
+
+    /** Threads are used again and never end: some file systems, such as DAOS, keep state for each for good. */
+    private static Executor lastingThreads() {
+        ThreadFactory daemons = new ThreadFactory() {
+            public Thread newThread(Runnable work) {
+                Thread thread = new Thread(work, "lelb-files");
+                thread.setDaemon(true);
+                return thread;
+            }
+        };
+        return new ThreadPoolExecutor(
+                0, Integer.MAX_VALUE, Long.MAX_VALUE, TimeUnit.NANOSECONDS, new SynchronousQueue<Runnable>(), daemons);
     }
 }

@@ -1,9 +1,7 @@
 package lelb;
 
 import java.io.IOException;
-import java.lang.reflect.Array;
 import java.util.Arrays;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.BlockLocation;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
@@ -11,10 +9,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
-import org.apache.hadoop.mapred.ClusterStatus;
-import org.apache.hadoop.mapred.JobClient;
 import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.mapred.JobID;
 import org.apache.hadoop.util.VersionInfo;
 
 /** One connection's requests. A reply is raw bytes, or fields that each end in NUL. */
@@ -44,13 +39,13 @@ final class Session {
         } else if (operation.equals("setting")) {
             add(job.get(request.text(1), ""));
         } else if (operation.equals("trackers")) {
-            ClusterStatus status = new JobClient(job).getClusterStatus(true);
-            add(status.getMaxMapTasks(), status.getMaxReduceTasks());
-            add(status.getActiveTrackerNames().toArray());
+            add(new Scheduler(job).trackers().toArray());
         } else if (operation.equals("nodes")) {
-            addYarnNodes();
+            add(new Scheduler(job).nodes().toArray());
+        } else if (operation.equals("failures")) {
+            add(new Scheduler(job).failures(request.text(1)).toArray());
         } else if (operation.equals("kill")) {
-            new JobClient(job).getJob(JobID.forName(request.text(1))).killJob();
+            new Scheduler(job).kill(request.text(1));
         } else {
             onPath(operation, new Path(request.text(1)), request);
         }
@@ -68,7 +63,7 @@ final class Session {
         }
     }
 
-    private void onPath(String operation, Path path, Wire request) throws IOException {
+    private void onPath(String operation, Path path, Wire request) throws Exception {
         FileSystem files = path.getFileSystem(job);
         if (operation.equals("open")) {
             reading = files.open(path);
@@ -84,18 +79,47 @@ final class Session {
             add(path.makeQualified(files));
         } else if (operation.equals("mkdir")) {
             require(files.mkdirs(path), "cannot make " + path);
-        } else if (operation.equals("hide")) {
-            files.setPermission(path, new FsPermission((short) 0700));
+        } else if (operation.equals("resolve")) {
+            add(resolved(path, files));
+        } else if (operation.equals("mode")) {
+            add(files.getFileStatus(path).getPermission().toShort());
+        } else if (operation.equals("chmod")) {
+            files.setPermission(path, new FsPermission((short) request.number(2)));
         } else if (operation.equals("rename")) {
             require(files.rename(path, new Path(request.text(2))), "cannot rename " + path);
         } else if (operation.equals("delete")) {
             require(files.delete(path, true) || !files.exists(path), "cannot remove " + path);
         } else {
             require(operation.equals("locate"), "unknown request " + operation);
-            FileStatus file = files.getFileStatus(path);
-            for (BlockLocation block : files.getFileBlockLocations(file, 0, file.getLen())) {
-                add(block.getOffset(), block.getLength(), Arrays.toString(block.getHosts()));
-            }
+            addBlocks(files.getFileStatus(path), files);
+        }
+    }
+
+    /** The path on the file system that really holds it, which under ViewFs is another. */
+    private static Object resolved(Path path, FileSystem files) throws Exception {
+        try {
+            return FileSystem.class.getMethod("resolvePath", Path.class).invoke(files, path);
+        } catch (NoSuchMethodException beforeViewFs) {
+            return path.makeQualified(files);
+        }
+    }
+
+    /** Each block's offset and length, the hosts that hold it whole, and their places in the network. */
+    private void addBlocks(FileStatus file, FileSystem files) throws Exception {
+        if (isErasureCoded(file)) {
+            return; // each of a group's hosts has only a stripe, so no host is a better reader
+        }
+        for (BlockLocation block : files.getFileBlockLocations(file, 0, file.getLen())) {
+            add(block.getOffset(), block.getLength());
+            add(Arrays.toString(block.getHosts()), Arrays.toString(block.getTopologyPaths()));
+        }
+    }
+
+    private static boolean isErasureCoded(FileStatus file) throws Exception {
+        try {
+            return (Boolean) FileStatus.class.getMethod("isErasureCoded").invoke(file);
+        } catch (NoSuchMethodException beforeHadoop3) {
+            return false;
         }
     }
 
@@ -103,27 +127,6 @@ final class Session {
         for (FileStatus entry : entries == null ? new FileStatus[0] : entries) {
             add(entry.getPath().makeQualified(files), entry.isDir(), entry.getLen(), entry.getModificationTime());
         }
-    }
-
-    /** Each node's host and free megabytes. By reflection, since 0.20 has no YARN to compile against. */
-    private void addYarnNodes() throws Exception {
-        Class<?> type = Class.forName("org.apache.hadoop.yarn.client.api.YarnClient");
-        Class<?> state = Class.forName("org.apache.hadoop.yarn.api.records.NodeState");
-        Object running = Array.newInstance(state, 1);
-        Array.set(running, 0, state.getField("RUNNING").get(null));
-        Object client = type.getMethod("createYarnClient").invoke(null);
-        type.getMethod("init", Configuration.class).invoke(client, job);
-        call(client, "start");
-        for (Object node : (Iterable<?>) type.getMethod("getNodeReports", running.getClass()).invoke(client, running)) {
-            Object used = call(node, "getUsed");
-            int taken = used == null ? 0 : (Integer) call(used, "getMemory");
-            add(call(call(node, "getNodeId"), "getHost"), (Integer) call(call(node, "getCapability"), "getMemory") - taken);
-        }
-        call(client, "stop");
-    }
-
-    private static Object call(Object target, String method) throws Exception {
-        return target.getClass().getMethod(method).invoke(target);
     }
 
     private void add(Object... fields) {

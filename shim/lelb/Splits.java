@@ -15,53 +15,69 @@ import org.apache.hadoop.mapred.Reporter;
 /**
  * The driver's splits, read as frames of raw bytes. The first frame is the split's number, and an
  * empty frame ends each piece. The key is the frame's length, so no byte needs an escape.
+ *
+ * <p>Hadoop's split is only a ticket, which asks for a host. The map that gets it claims a real split.
  */
 public final class Splits implements InputFormat<Text, Text> {
     public InputSplit[] getSplits(JobConf job, int hint) throws IOException {
-        Path path = new Path(job.get("lelb.dir"), "splits");
-        FSDataInputStream in = path.getFileSystem(job).open(path);
+        Layout layout = Layout.inClient(job);
         try {
-            InputSplit[] splits = new InputSplit[(int) new Wire(in).number(0)];
-            for (int i = 0; i < splits.length; i++) {
-                splits[i] = new Split();
-                splits[i].readFields(in);
+            InputSplit[] tickets = new InputSplit[layout.maps()];
+            for (int i = 0; i < tickets.length; i++) {
+                tickets[i] = new Ticket(i, layout.lengthOf(i), layout.hostsOf(i));
             }
-            return splits;
+            return tickets;
         } finally {
-            in.close();
+            layout.close();
         }
     }
 
-    public RecordReader<Text, Text> getRecordReader(InputSplit split, JobConf job, Reporter reporter) {
-        return new Reader(((Split) split).fields, job);
+    public RecordReader<Text, Text> getRecordReader(InputSplit ticket, JobConf job, Reporter reporter)
+            throws IOException {
+        int task = ((Ticket) ticket).number;
+        Layout layout = Layout.inTask(job);
+        try {
+            int split = job.getBoolean("lelb.claim.splits", false) ? layout.claimSplit(task) : task;
+            return new Reader(split, layout.lengthOf(split), layout.piecesOf(split), job);
+        } finally {
+            layout.close();
+        }
     }
 
-    /** The fields are number, host and length, then path, start, end and ending for each piece. */
-    public static final class Split implements InputSplit {
-        private Wire fields;
+    /** Only its number reaches the task. */
+    public static final class Ticket implements InputSplit {
+        private int number;
+        private long length;
+        private String[] hosts = new String[0];
 
-        public long getLength() throws IOException {
-            return fields.number(2);
+        public Ticket() {}
+
+        Ticket(int number, long length, String[] hosts) {
+            this.number = number;
+            this.length = length;
+            this.hosts = hosts;
         }
 
-        public String[] getLocations() throws IOException {
-            return new String[] {fields.text(1)};
+        public long getLength() {
+            return length;
+        }
+
+        public String[] getLocations() {
+            return hosts;
         }
 
         public void readFields(DataInput in) throws IOException {
-            fields = new Wire(in);
+            number = in.readInt();
         }
 
         public void write(DataOutput out) throws IOException {
-            out.writeInt(fields.size());
-            for (int i = 0; i < fields.size(); i++) {
-                out.writeInt(fields.bytes(i).length);
-                out.write(fields.bytes(i));
-            }
+            out.writeInt(number);
         }
     }
 
     private static final class Reader implements RecordReader<Text, Text> {
+        private final int number;
+        private final long size;
         private final Wire split;
         private final JobConf job;
         private final byte[] buffer = new byte[1 << 20];
@@ -72,16 +88,18 @@ public final class Splits implements InputFormat<Text, Text> {
         private boolean finishesLine;
         private boolean inLine;
 
-        Reader(Wire split, JobConf job) {
+        Reader(int number, long size, Wire split, JobConf job) {
+            this.number = number;
+            this.size = size;
             this.split = split;
             this.job = job;
         }
 
         public boolean next(Text key, Text value) throws IOException {
             if (piece < 0) {
-                piece = 3;
-                value.set(split.bytes(0));
-            } else if (piece < split.size()) {
+                piece = 0;
+                value.set(Integer.toString(number));
+            } else if (split != null && piece < split.size()) {
                 value.set(buffer, 0, read());
                 if (value.getLength() == 0) {
                     close();
@@ -141,7 +159,7 @@ public final class Splits implements InputFormat<Text, Text> {
         }
 
         public float getProgress() throws IOException {
-            return Math.min(1f, sent / (split.number(2) + 1f));
+            return Math.min(1f, sent / (size + 1f));
         }
 
         public void close() throws IOException {

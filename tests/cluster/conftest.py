@@ -1,20 +1,49 @@
+"""HADOOP_VERSIONS="2.10.2 3.4.2" picks the versions to test."""
+
+import contextlib
 import json
-import subprocess
-import sys
+import os
 
 import pytest
 
 from benchmarks.cluster import VERSIONS, running
-from tests.support import LELB
+from tests.support import LELB, python38
 
 
-@pytest.fixture(scope="module", params=VERSIONS)
-def cluster(request):
-    # The stock heap of Hadoop's tasks, in place of the test cluster's larger one.
-    with running(
-        request.param, *["mapred.child.java.opts=-Xmx200m"] * (request.param == "0.20.2")
-    ) as started:
-        yield started
+class Clusters:
+    """Only one can run at a time. It is kept for as long as the tests ask for the same."""
+
+    def __init__(self):
+        self._stack = contextlib.ExitStack()
+        self._asked = self._running = None
+
+    def get(self, version, *settings, traits=()):
+        if self._asked != (version, settings, traits):
+            self.stop()
+            self._running = self._stack.enter_context(running(version, *settings, traits=("quick", *traits)))
+            self._asked = (version, settings, traits)
+        return self._running
+
+    def stop(self):
+        self._asked = None
+        self._stack.close()
+
+
+@pytest.fixture(scope="session")
+def clusters():
+    started = Clusters()
+    yield started
+    started.stop()
+
+
+@pytest.fixture(scope="session", params=os.environ.get("HADOOP_VERSIONS", "").split() or VERSIONS)
+def version(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def cluster(clusters, version):
+    return clusters.get(version)
 
 
 @pytest.fixture
@@ -30,8 +59,6 @@ def on_hadoop(cluster, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def bare_python(tmp_path_factory):
-    """An interpreter with neither pyarrow nor mrjob."""
-    home = tmp_path_factory.mktemp("bare")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
-    return home / "bin" / "python"
+def bare_python():
+    """The oldest interpreter that a worker may have, with neither pyarrow nor mrjob."""
+    return python38()

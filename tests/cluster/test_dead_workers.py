@@ -1,16 +1,13 @@
 """A worker dies while its task runs. Each test starts a cluster of its own."""
 
-import subprocess
-
 import pytest
 
-from benchmarks.cluster import VERSIONS, running
-from tests.support import JOBS, LELB, WORDNET, lelb, wait_until
+from tests.cluster.test_faults import counted_rightly
+from tests.support import clustered_files, wait_until
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
 NOTICED_QUICKLY = (
-    "dfs.replication=2",
     "dfs.heartbeat.interval=1",
     "heartbeat.recheck.interval=2000",
     "dfs.namenode.heartbeat.recheck-interval=2000",
@@ -27,24 +24,23 @@ NOTICED_QUICKLY = (
 
 
 @pytest.mark.parametrize("phase", ["map", "reduce"])
-@pytest.mark.parametrize("version", VERSIONS)
-def test_the_answer_survives(version, phase, tmp_path):
-    job = ("run", JOBS / "pausing.py", WORDNET)
-    with running(version, *NOTICED_QUICKLY) as cluster:
-        command = cluster.command(LELB, *job, "-r", "hadoop", "--pause-in", phase, "--marks", tmp_path)
+def test_the_answer_survives(clusters, version, phase, tmp_path):
+    files = clustered_files(tmp_path, 60_000)
+    cluster = clusters.get(version, *NOTICED_QUICKLY, traits=("replicated",))
+    try:
+        stored = cluster.put(files, "/clustered")
 
         def victim():
-            """A host with a paused task, and without the first container: YARN's application master."""
+            """A host with a paused task, and without YARN's application master."""
             hosts = {mark.name.split("@")[1] for mark in tmp_path.glob("task@*")}
-            return next(
-                (h for h in hosts if not list((cluster.home / h).glob("**/container_*_000001"))), None
-            )
+            if hosts and cluster.yarn:
+                hosts.discard(cluster.application_master()[0])
+            return min(hosts, default=None)
 
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as driver:
-            try:
-                cluster.stop_worker(wait_until(victim, 180))
-            finally:
-                (tmp_path / "go").touch()
-            rows = driver.communicate(timeout=400)[0]
-    assert driver.returncode == 0
-    assert rows == lelb(*job).stdout
+        with counted_rightly(cluster, stored, files, tmp_path, "--pause-in", phase) as report:
+            dead = wait_until(victim, 300)
+            cluster.stop_worker(dead)
+            (tmp_path / "go").touch()
+        assert dead not in {task["host"] for task in report["reducers"]}
+    finally:
+        clusters.stop()

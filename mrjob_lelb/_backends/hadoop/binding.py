@@ -1,4 +1,8 @@
-"""Late binding: match the plan's reducers to wherever Hadoop started its own."""
+"""Late binding, for Hadoop before YARN: match the plan's reducers to wherever Hadoop started its own.
+
+Reducers start with the maps and announce their hosts. The first map to have heard enough of them, or to have
+waited long enough, publishes a match by a rename that only one can win. Every map then routes by it.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,7 @@ from typing import Iterable, Sequence
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import Files, read_file, write_file
 
+DEADLINE_SECONDS = 20
 _POLL_SECONDS = 0.2
 
 

@@ -72,6 +72,12 @@ class Client:
         url = self._last(rb"(?:Tracking URL|The url to track the job): (http\S+)")
         return f"{message}\ntracking URL: {url}" if url else message
 
+    def failed_attempts(self) -> dict[str, str]:
+        """What YARN's client has printed of each."""
+        log = b"".join(self.lines).decode(errors="replace")
+        # Up to the next line that begins with a date, as the client's own do.
+        return dict(re.findall(r"(?ms)Task Id : (attempt_\w+), Status : FAILED\n(.*?)(?=^\d\d|\Z)", log))
+
     def diagnosis(self) -> str:
         """What Hadoop's own log says went wrong."""
         said = (line.decode(errors="replace").strip() for line in self.lines)

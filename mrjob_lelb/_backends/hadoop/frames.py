@@ -5,15 +5,28 @@ from __future__ import annotations
 import io
 from typing import Any, BinaryIO, Iterator, Sequence
 
+from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._io.codecs import naming_faults
+from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.formats.lines import lines_from
 from mrjob_lelb._io.splits import Chunk, Source, Split
 
 
-def read_from_frames(stdin: BinaryIO, sources: Sequence[Source], split: Split, size: int) -> Iterator[Chunk]:
-    """Read what the shim's input format sends: for each span some frames, then an empty one."""
+def comes_in_frames(source: Source) -> bool:
+    """The shim streams lines. Any other format seeks as it likes, and so reads the file itself."""
+    return source.format == FORMATS["lines"]
+
+
+def read_split(
+    stdin: BinaryIO, files: Files, sources: Sequence[Source], split: Split, size: int
+) -> Iterator[Chunk]:
+    """For each span of lines, the shim's input format sends some frames and then an empty one."""
     for span in split.spans:
         source = sources[span.source]
+        if not comes_in_frames(source):
+            yield from read_spans(files, sources, [span], size)
+            continue
         stream = io.BufferedReader(_Frames(stdin))
         with naming_faults(source.name):
             yield from lines_from(stream, source, span, size)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import re
+from typing import Any
 
 from mrjob.compat import translate_jobconf, translate_jobconf_for_all_versions
 
-from mrjob_lelb._backends.backend import Topology
+from mrjob_lelb._backends.hadoop.containers import SMALL_RESERVATIONS, Settings, container_for
+from mrjob_lelb._backends.hadoop.placement import SHUFFLE_PLUGIN, Placement
 from mrjob_lelb._engine.spec import Spec
 
 Jobconf = dict[str, Any]
 
+PHASES = ("map", "reduce")
 _SHORT_TASK_BYTES = 256 << 20
-_JVM_OPTIONS = (
-    "mapred.child.java.opts",
-    "mapreduce.map.java.opts",
-    "mapreduce.reduce.java.opts",
-    "yarn.app.mapreduce.am.command-opts",
-)
+_ANY_JVM = "-XX:+IgnoreUnrecognizedVMOptions"
+# Our JVMs only move bytes. In a short task, the optimising compiler costs more than it wins.
+_QUICK_START = "-XX:+TieredCompilation -XX:TieredStopAtLevel=1"
+_SLOW_START = "mapreduce.job.reduce.slowstart.completedmaps"
 _DEFAULTS = {
     "io.file.buffer.size": 131072,
     "mapreduce.reduce.shuffle.input.buffer.percent": 0.3,  # few large records: leave the heap some room
@@ -25,34 +26,82 @@ _DEFAULTS = {
     "mapreduce.client.completion.pollinterval": 200,
     "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 250,
 }
-_EARLY_REDUCERS = {"mapreduce.job.reduce.slowstart.completedmaps": 0}
 
 
-def advised(spec: Spec, topology: Topology) -> Jobconf:
+def advised(spec: Spec, placement: Placement, settings: Settings) -> Jobconf:
     """What the user's jobconf may override."""
-    has_room = not topology.shared_slots or len(spec.splits) + spec.reducers <= topology.map_slots
-    return {**_DEFAULTS, **(_EARLY_REDUCERS if has_room else {})}
+    jobconf: Jobconf = dict(_DEFAULTS)
+    if placement.reducers_claim:
+        # With no map left in any container, reducers spread evenly. A local shuffle has little to overlap.
+        jobconf[_SLOW_START] = 1
+    elif _has_short_tasks(spec):
+        jobconf[_SLOW_START] = 0
+    asked_for_twins = any(settings.of_job(f"mapreduce.{phase}.speculative") for phase in PHASES)
+    if (placement.spare_maps or placement.reducers_claim) and not asked_for_twins:
+        # Beside a spare every task looks slow, and a twin pulls its whole input across the network.
+        jobconf["mapreduce.job.speculative.retry-after-no-speculate"] = 120_000
+    return jobconf
 
 
-def required(spec: Spec, job_dir: str, bind: bool) -> Jobconf:
-    # Without the ramp-up limit, YARN would hold half of the reducers back until maps have finished.
-    binding = {**_EARLY_REDUCERS, "yarn.app.mapreduce.am.job.reduce.rampup.limit": 1}
-    return {
-        "mapreduce.job.reduces": spec.reducers,
-        "mapred.output.committer.class": "lelb.Committer",
+def required(spec: Spec, job_dir: str, placement: Placement) -> Jobconf:
+    jobconf: Jobconf = {
+        **watched(job_dir),
+        "mapreduce.job.reduces": spec.reducers + placement.spare_reducers,
         "stream.num.map.output.key.fields": 1,
-        "lelb.dir": job_dir,
-        **(binding if bind else {}),
+        "lelb.serve": "true",
+    }
+    if placement.maps_claim:
+        jobconf.update({"lelb.claim.splits": "true", "lelb.spare.maps": placement.spare_maps})
+    if placement.reducers_claim:
+        jobconf[SHUFFLE_PLUGIN] = "lelb.ClaimingShuffle"
+    if placement.reducers_announce:
+        jobconf.update({"lelb.announce": "true", _SLOW_START: 0})
+    return jobconf
+
+
+def watched(job_dir: str) -> Jobconf:
+    """What makes a failing task leave its stderr in `job_dir`."""
+    return {"mapred.output.committer.class": "lelb.Committer", "lelb.dir": job_dir}
+
+
+def classic_jvms(spec: Spec, settings: Settings) -> Jobconf:
+    if not _has_short_tasks(spec):
+        return {}
+    name = "mapred.child.java.opts"
+    return {name: f"{_ANY_JVM} {_QUICK_START} {settings.in_force(name)}"}
+
+
+def yarn_jvms(spec: Spec, settings: Settings) -> Jobconf:
+    """Of two flags that disagree Java obeys the later, so ours go before those in force, but for the heap."""
+    quick = _QUICK_START if _has_short_tasks(spec) else ""
+    master = "yarn.app.mapreduce.am.command-opts"
+    jobconf: Jobconf = {master: _joined(_ANY_JVM, quick, settings.in_force(master))}
+    for phase in PHASES:
+        container = container_for(phase, spec.budget, settings)
+        # A first heap that is larger than the largest would keep Java from starting.
+        others = re.sub(r"(^|\s)-Xm[sx]\S+", "", settings.java_options(phase))
+        jobconf[f"mapreduce.{phase}.memory.mb"] = container.size
+        jobconf[f"mapreduce.{phase}.java.opts"] = _joined(
+            _ANY_JVM, SMALL_RESERVATIONS, quick, others, f"-Xmx{container.heap}m"
+        )
+    return jobconf
+
+
+def stock_yarn_jvms(settings: Settings) -> Jobconf:
+    """A stock step keeps its heap, which its own Java classes may need."""
+    return {
+        f"mapreduce.{phase}.java.opts": _joined(_ANY_JVM, SMALL_RESERVATIONS, settings.java_options(phase))
+        for phase in PHASES
     }
 
 
-def quick_jvms(spec: Spec, setting: Callable[[str], str]) -> Jobconf:
-    """Our JVMs only move bytes. In a short task, the optimising compiler costs more than it wins."""
-    if max(split.size for split in spec.splits) > _SHORT_TASK_BYTES:
-        return {}
-    current = {name: setting(name) for name in _JVM_OPTIONS}
-    flags = "-XX:+IgnoreUnrecognizedVMOptions -XX:+TieredCompilation -XX:TieredStopAtLevel=1"
-    return {name: f"{flags} {value}" for name, value in current.items() if value or name == _JVM_OPTIONS[0]}
+def tokens_for(spec: Spec, directories: list[str], settings: Settings) -> Jobconf:
+    """Under Kerberos, Hadoop fetches a token for each file system named here. It cannot see what we read."""
+    name = "mapreduce.job.hdfs-servers"
+    paths = [*(source.path for source in spec.sources), *directories, spec.shuffle.store or ""]
+    roots = {found[0] + "/" for path in paths if (found := re.match(r"[^:/]+://[^/]*", path))}
+    ours = sorted(root for root in roots if not root.startswith(("file:", "redis")) and "{host}" not in root)
+    return {name: ",".join(filter(None, [settings.in_force(name), *ours]))} if ours else {}
 
 
 def merged(version: str, *layers: Jobconf) -> Jobconf:
@@ -64,3 +113,11 @@ def merged(version: str, *layers: Jobconf) -> Jobconf:
                 jobconf.pop(spelling, None)
             jobconf[translate_jobconf(name, version)] = value
     return jobconf
+
+
+def _has_short_tasks(spec: Spec) -> bool:
+    return max(split.size for split in spec.splits) <= _SHORT_TASK_BYTES
+
+
+def _joined(*flags: str) -> str:
+    return " ".join(filter(None, map(str.strip, flags)))

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 import socket
 import subprocess
-from typing import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Iterator, Sequence
 
 from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._backends.hadoop.binding import short_host
 from mrjob_lelb._core.errors import LELBError, cause_of
-from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.formats.lines import first_byte
-from mrjob_lelb._io.hadoop_files import HadoopFiles, framed
+from mrjob_lelb._io.hadoop_files import HadoopFiles
 
 JAR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shim.jar")
-_DEFAULT_CONTAINER_MB = 1024
 
 
 class Shim:
@@ -34,6 +31,7 @@ class Shim:
                 start_new_session=True,
             )
         self._log = log
+        self._racks: dict[str, str] = {}  # a JobTracker tells none, so each located block adds to them
         self.files = HadoopFiles("")
 
     def connect(self) -> None:
@@ -54,67 +52,58 @@ class Shim:
     def setting(self, name: str) -> str:
         return self.files.ask("setting", name)[0].strip()
 
-    @property
+    @cached_property
     def framework(self) -> str:
         """`yarn`, `local`, or `classic` for a JobTracker."""
         return self.setting("mapreduce.framework.name") or (
             "local" if self.setting("mapred.job.tracker") == "local" else "classic"
         )
 
-    def topology(self) -> tuple[Topology, dict[str, str]]:
-        """The cluster, and each host's name as its scheduler knows it."""
+    def topology(self, container_mb: int) -> Topology:
+        """The cluster as it is when idle. What is free changes too fast to plan by."""
         try:
-            names, maps, reducers = self._slots()
+            names, maps, reducers = self._slots(container_mb)
         except OSError as error:
             raise LELBError(f"cannot reach the cluster's scheduler: {cause_of(error)}") from None
         if not names:
             raise LELBError("the cluster has no live workers")
         full_names = {short_host(name): name for name in sorted(names)}
-        return Topology(list(full_names), maps, reducers, self.framework == "yarn"), full_names
+        return Topology(list(full_names), maps, reducers, racks=self._racks, full_names=full_names)
 
     def blocks(self, path: str) -> Iterator[tuple[int, int, list[str]]]:
+        """Each block's start, end and hosts. An erasure-coded file has none."""
         fields = iter(self.files.ask("locate", path))
-        for offset, length, hosts in zip(fields, fields, fields):
-            yield (
-                int(offset),
-                int(offset) + int(length),
-                [short_host(host) for host in hosts[1:-1].split(", ")],
-            )
+        for offset, length, names, places in zip(fields, fields, fields, fields):
+            hosts = [short_host(name) for name in _items(names)]
+            for host, place in zip(hosts, _items(places)):
+                self._racks.setdefault(host, place.rpartition("/")[0])
+            yield int(offset), int(offset) + int(length), hosts
 
-    def _slots(self) -> tuple[list[str], int, int]:
+    def renames_atomically(self, directory: str) -> bool:
+        """Whether a rename refuses a name that is taken. Under ViewFs, the file system behind it decides."""
+        return self.files.ask("resolve", directory)[0].startswith(("hdfs:", "webhdfs:", "swebhdfs:"))
+
+    def kill(self, job: str) -> None:
+        self.files.ask("kill", job)
+
+    def failed_attempts(self, job: str) -> dict[str, str]:
+        """What the JobTracker says of each."""
+        fields = self.files.ask("failures", job)
+        return dict(zip(fields[::2], fields[1::2]))
+
+    def _slots(self, container_mb: int) -> tuple[list[str], int, int]:
         if self.framework == "local":
             return [socket.gethostname()], 1, 1
         if self.framework != "yarn":
             maps, reducers, *trackers = self.files.ask("trackers")
             return [re.sub(r"^tracker_|:.*", "", name) for name in trackers], int(maps), int(reducers)
-        nodes = self.files.ask("nodes")
-        task = max(self._container("mapreduce.map.memory.mb"), self._container("mapreduce.reduce.memory.mb"))
-        master = self._container("yarn.app.mapreduce.am.resource.mb")
-        free = sorted(map(int, nodes[1::2]))
-        slots = sum(size // task for size in free[:-1]) + sum(
-            max(size - master, 0) // task for size in free[-1:]
-        )
-        return nodes[::2], slots, slots
-
-    def _container(self, name: str) -> int:
-        asked = int(self.setting(name) or 0)
-        step = int(self.setting("yarn.scheduler.minimum-allocation-mb") or _DEFAULT_CONTAINER_MB)
-        return math.ceil((asked if asked > 0 else _DEFAULT_CONTAINER_MB) / step) * step
+        fields = self.files.ask("nodes")
+        names, racks, megabytes = fields[::3], fields[1::3], fields[2::3]
+        self._racks.update(zip(map(short_host, names), racks))
+        containers = sum(int(size) // container_mb for size in megabytes)
+        return names, containers, containers
 
 
-def splits_file(spec: Spec, full_names: Mapping[str, str]) -> bytes:
-    """The splits, as the shim's input format reads them."""
-    framed_splits = [framed(len(spec.splits))]
-    for number, split in enumerate(spec.splits):
-        fields: list[str | int] = [number, full_names[spec.hosts[split.node]], split.size]
-        for span in split.spans:
-            source = spec.sources[span.source]
-            start = first_byte(source, span)
-            fields += [
-                source.path,
-                start,
-                span.end,
-                "raw" if source.compression else "line" if start == span.start else "next line",
-            ]
-        framed_splits.append(framed(*fields))
-    return b"".join(framed_splits)
+def _items(java_list: str) -> list[str]:
+    """From the text "[a, b]"."""
+    return [item for item in java_list[1:-1].split(", ") if item]

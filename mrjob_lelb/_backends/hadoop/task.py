@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import os
 import socket
-import threading
-import time
 from typing import BinaryIO, Iterator, Sequence
 
 from mrjob_lelb._backends.failures import leaving_word
 from mrjob_lelb._backends.hadoop.binding import bind, short_host
-from mrjob_lelb._backends.hadoop.frames import read_frame, read_from_frames
+from mrjob_lelb._backends.hadoop.frames import read_frame, read_split
+from mrjob_lelb._backends.hadoop.heartbeat import start_heartbeat
 from mrjob_lelb._backends.process import attempt_and_output, take_over, task_setting
 from mrjob_lelb._engine.context import Counters, TaskContext
 from mrjob_lelb._engine.spec import Spec
@@ -19,7 +19,7 @@ from mrjob_lelb._engine.task import run_map, run_reduce
 from mrjob_lelb._io.hadoop_files import HadoopFiles
 from mrjob_lelb._io.splits import Chunk
 
-_HEARTBEAT_SECONDS = 30
+_DEFAULT_TIMEOUT_MS = "600000"
 
 
 class HadoopContext(TaskContext):
@@ -31,10 +31,10 @@ class HadoopContext(TaskContext):
         self._stdin = stdin
 
     def host(self, planned_host: str) -> str:
-        return short_host(socket.gethostname())
+        return short_host(os.environ.get("NM_HOST") or socket.gethostname())
 
     def chunks(self, spec: Spec, split: int) -> Iterator[Chunk]:
-        return read_from_frames(self._stdin, spec.sources, spec.splits[split], spec.budget.batch)
+        return read_split(self._stdin, self.files, spec.sources, spec.splits[split], spec.budget.batch)
 
     def task_numbers(self, spec: Spec) -> Sequence[int]:
         return bind(spec, self.files)
@@ -48,24 +48,26 @@ class HadoopContext(TaskContext):
     def tell_counters(self, counters: Counters) -> None:
         for group, amounts in counters.items():
             for name, amount in amounts.items():
-                os.write(2, f"reporter:counter:{group},{name},{amount}\n".encode())
+                os.write(2, _counter_line(group, name, amount))
 
 
 def serve(spec: Spec, phase: str) -> None:
-    stdin = open(0, "rb", buffering=1 << 20)  # noqa: SIM115
+    # pyarrow's allocator would reserve 1 GB at once, which YARN counts against the task's virtual memory.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
+    stdin = io.BufferedReader(io.FileIO(0), 1 << 20)
     context = HadoopContext(stdin, take_over(spec))
-    threading.Thread(target=_heartbeat, daemon=True).start()
+    stdin.peek(1)  # on 0.20, a counter that comes before the first input fails the task
+    timeout = os.environ.get("mapreduce_task_timeout") or os.environ.get("mapred_task_timeout")  # noqa: SIM112
+    start_heartbeat(int(timeout or _DEFAULT_TIMEOUT_MS) / 1000, _counter_line("mrjob-lelb", "heartbeats", 1))
     with leaving_word(spec.job_dir, context):
-        if phase == "mapper":
-            run_map(spec, int(read_frame(stdin)), context)
-        else:
+        if phase == "reducer":
             run_reduce(spec, context)
+            return
+        split = int(read_frame(stdin))
+        is_spare = split >= len(spec.splits)
+        if not is_spare:
+            run_map(spec, split, context)
 
 
-def _heartbeat() -> None:
-    """Our output bypasses Streaming, which would take a working task for a hung one."""
-    while True:
-        used = time.process_time()
-        time.sleep(_HEARTBEAT_SECONDS)
-        if time.process_time() - used > 0.01:
-            os.write(2, b"still working\n")
+def _counter_line(group: str, name: str, amount: int) -> bytes:
+    return f"reporter:counter:{group},{name},{amount}\n".encode()

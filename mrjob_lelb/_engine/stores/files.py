@@ -60,6 +60,8 @@ class FileStore:
         with self._naming_faults():
             for directory in set(map(self._directory, hosts)):
                 self._files.mkdir(directory)
+                with contextlib.suppress(OSError):  # not every file system has permissions
+                    self._files.chmod(directory, 0o700)
 
     def clear(self, hosts: Sequence[str]) -> None:
         with self._naming_faults():

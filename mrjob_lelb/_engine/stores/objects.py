@@ -58,6 +58,11 @@ class ObjectStore:
     def check(self, hosts: Sequence[str]) -> None:
         for host in sorted(set(hosts)):
             self._call(host, lambda client: client.ping())
+            if self._call(host, self._is_in_cluster_mode):
+                raise LELBError(
+                    f"{self._name_on(host)}: the server is in cluster mode, where each node takes only some "
+                    "keys; use a plain server, or one on each worker with redis://{host}"
+                )
 
     def clear(self, hosts: Sequence[str]) -> None:
         faults = []
@@ -70,6 +75,12 @@ class ObjectStore:
         self.finish()
         if faults:
             raise faults[0]
+
+    def _is_in_cluster_mode(self, client: Any) -> bool:
+        try:
+            return bool(client.info("cluster").get("cluster_enabled"))
+        except self._redis.ResponseError:  # a proxy, or a user who may not ask
+            return False
 
     def _on_hash(self, host: str, reducer: int, command: str, **arguments: Any) -> Any:
         key = f"{self._prefix}{reducer}"

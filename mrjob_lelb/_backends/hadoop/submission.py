@@ -1,0 +1,74 @@
+"""Running one Hadoop job to its end, and saying why it failed."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Callable
+
+from mrjob_lelb._backends.failures import TaskFailed, failures_in
+from mrjob_lelb._backends.hadoop.client import Client
+from mrjob_lelb._backends.hadoop.shim import Shim
+from mrjob_lelb._io.files import read_file
+
+_SHOWN_LINES = 30
+_SIGNALLED = 128  # Java and the shell add this to a signal's number
+
+
+def see_through(client: Client, shim: Shim, step: int, job_dir: str, progress: Callable[[str], None]) -> None:
+    """Return when the job has succeeded. Whatever else happens, it is not left running."""
+
+    def raise_for(failure: TaskFailed) -> None:
+        raise TaskFailed(client.with_url(str(failure)), failure.place, failure.final)
+
+    def watch() -> None:
+        progress(client.progress)
+        for failure in failures_in(shim.files, job_dir):
+            if failure.final:
+                raise_for(failure)
+
+    try:
+        if not client.wait(watch):
+            own_words = failures_in(shim.files, job_dir)
+            raise_for(own_words[0] if own_words else TaskFailed(_post_mortem(client, shim, step, job_dir)))
+    finally:
+        client.stop(None if shim.framework == "local" else shim.kill)
+
+
+def _post_mortem(client: Client, shim: Shim, step: int, job_dir: str) -> str:
+    """For tasks that left no word of their own: stock ones, killed ones, and those that never started."""
+    reasons = client.failed_attempts()
+    printed = {}
+    with contextlib.suppress(OSError):  # the cluster may be what failed
+        if shim.framework == "classic" and client.job_id:
+            reasons = shim.failed_attempts(client.job_id)
+        printed = {entry.name: entry.path for entry in shim.files.children(f"{job_dir}/stderr")}
+    # A job fails by the task that has used up its attempts. Hadoop does not always list the last of them.
+    attempt = max([*reasons, *printed], key=lambda name: (name in reasons, _number_of(name)), default=None)
+    if not attempt:
+        return client.diagnosis()
+    stderr = b""
+    with contextlib.suppress(OSError, KeyError):
+        stderr = read_file(shim.files, printed[attempt])
+    return describe_failure(step, attempt, reasons.get(attempt, ""), stderr)
+
+
+def describe_failure(step: int, attempt: str, reason: str, stderr: bytes) -> str:
+    """`reason` is Hadoop's, with Java's stack traces."""
+    phase = "map" if "_m_" in attempt else "reduce"
+    if found := re.search(r"subprocess (?:failed with|exited with error) code (\d+)", reason):
+        status = int(found[1])
+        fate = f"exited with status {status}"
+        if _SIGNALLED < status <= _SIGNALLED + 64:
+            fate += f", as after signal {status - _SIGNALLED}"
+    else:
+        causes = re.findall(r"^Caused by: (.*)", reason, flags=re.MULTILINE)
+        cause = causes[-1] if causes else reason.strip().partition("\n")[0]
+        fate = f"failed: {cause[:500]}" if cause else "failed"
+    lines = stderr.decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:]
+    message = f"step {step + 1}: a {phase} task {fate} ({attempt})"
+    return "\n".join([f"{message}. Its last lines were:", *lines]) if lines else message
+
+
+def _number_of(attempt: str) -> int:
+    return int(attempt.rpartition("_")[2])

@@ -1,0 +1,45 @@
+"""The default numbers of tasks on a cluster. benchmarks/cluster_sizes.py tries them from 1 kB to 100 TB."""
+
+from __future__ import annotations
+
+import math
+
+from mrjob_lelb._backends.backend import Topology
+from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_MAPS_TIMES_REDUCERS, MAX_REDUCERS
+
+# A task takes seconds to start, so a host gets a second one only when each has this much to do.
+_MAP_BYTES, _REDUCE_BYTES = 256 << 20, 1 << 30
+# What a Python task works through in the time that a scheduler needs to hand out one more: 5 MB/s for 50 ms.
+_BYTES_PER_HANDOUT = 256 << 10
+
+
+def reducers_for(size: int, topology: Topology, asked_maps: int | None) -> int:
+    """At most one wave, since every further reducer makes each map's blocks smaller."""
+    hosts = _busy_hosts(size, topology)
+    each = min(size // hosts // _REDUCE_BYTES, topology.reduce_slots // len(topology.hosts))
+    wanted = min(hosts * max(each, 1), MAX_REDUCERS)
+    if asked_maps:
+        most = MAX_MAPS_TIMES_REDUCERS // asked_maps
+    else:
+        # Past the limit on maps times reducers, both give way by the same factor.
+        excess = maps_for(size, topology, 1) * wanted / MAX_MAPS_TIMES_REDUCERS
+        most = int(wanted / math.sqrt(excess))
+    return _evenly(min(wanted, most), hosts)
+
+
+def maps_for(size: int, topology: Topology, reducers: int) -> int:
+    """Splits of 256 to 512 MB, in as many waves as that takes. Only the limits make them larger."""
+    hosts = _busy_hosts(size, topology)
+    wanted = hosts * max(size // hosts // _MAP_BYTES, 1)
+    return _evenly(min(wanted, MAX_MAPS, MAX_MAPS_TIMES_REDUCERS // max(reducers, 1)), hosts)
+
+
+def _busy_hosts(size: int, topology: Topology) -> int:
+    """Working takes size / n and handing out takes n, and their sum is least at the square root."""
+    worthwhile = math.ceil(math.sqrt(size / _BYTES_PER_HANDOUT))
+    return max(min(worthwhile, len(topology.hosts)), 1)
+
+
+def _evenly(tasks: int, hosts: int) -> int:
+    """As many for each host, where each gets any."""
+    return tasks - tasks % hosts if tasks > hosts else tasks
