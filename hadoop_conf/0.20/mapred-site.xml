@@ -4,7 +4,7 @@
   <!-- Late binding waits for as many reducers as there are slots. Those beyond it run later, anywhere. -->
   <property><name>mapred.tasktracker.reduce.tasks.maximum</name><value>2</value></property>
 
-  <!-- The driver makes one wave of maps, so the slots of a worker bound its maps. Give one to each core. -->
+  <!-- Give a worker one map slot for each core. -->
   <property><name>mapred.tasktracker.map.tasks.maximum</name><value>2</value></property>
 
   <!-- The default of 200 MB works. More lets a reducer keep its shuffle in memory. -->

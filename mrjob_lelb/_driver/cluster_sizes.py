@@ -7,8 +7,9 @@ import math
 from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_MAPS_TIMES_REDUCERS, MAX_REDUCERS
 
-# A task takes seconds to start, so a host gets a second one only when each has this much to do.
-_MAP_BYTES, _REDUCE_BYTES = 256 << 20, 1 << 30
+# A task takes seconds to start, and a map that reads more of its host's input reduces more locally. So a host
+# gets another task only when each has this much to do. A map that must wait for a container needs more.
+_FIRST_WAVE_MAP_BYTES, _MAP_BYTES, _REDUCE_BYTES = 128 << 20, 256 << 20, 256 << 20
 # What a Python task works through in the time that a scheduler needs to hand out one more: 5 MB/s for 50 ms.
 _BYTES_PER_HANDOUT = 256 << 10
 
@@ -28,9 +29,10 @@ def reducers_for(size: int, topology: Topology, asked_maps: int | None) -> int:
 
 
 def maps_for(size: int, topology: Topology, reducers: int) -> int:
-    """Splits of 256 to 512 MB, in as many waves as that takes. Only the limits make them larger."""
+    """Splits of under 512 MB, in as many waves as that takes. Only the limits make them larger."""
     hosts = _busy_hosts(size, topology)
-    wanted = hosts * max(size // hosts // _MAP_BYTES, 1)
+    first_wave = min(size // hosts // _FIRST_WAVE_MAP_BYTES, topology.map_slots // len(topology.hosts))
+    wanted = hosts * max(size // hosts // _MAP_BYTES, first_wave, 1)
     return _evenly(min(wanted, MAX_MAPS, MAX_MAPS_TIMES_REDUCERS // max(reducers, 1)), hosts)
 
 
