@@ -32,7 +32,7 @@ def zipped(content):
         ("cut.gz", gzip.compress(WORDNET.read_bytes())[:50_000], "cut short"),
         ("cut.bz2", bz2.compress(b"a b\n" * 100)[:-5], "cut short"),
         ("nothing.gz", b"", "cut short"),
-        ("plain.gz", b"a b\n", "Not a gzipped file"),
+        ("plain.gz", b"a b\n", "damaged"),
         ("archive.txt", zipped("a b"), "a zip archive"),
         ("archive.gz", gzip.compress(zipped("a b")), "a zip archive"),
         ("unnamed", gzip.compress(b"a b"), "suffix .gz"),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator, NamedTuple, Sequence
+import contextlib
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.registry import FORMATS
@@ -21,10 +22,19 @@ class Source(NamedTuple):
     original: str = ""  # the compressed file, where `path` is an unpacked copy
     whole: bool = False  # one map must read all of it
     argument: int = 0  # which of the command's inputs named it
+    details: Mapping[str, Any] = {}  # the reading options that were given, and what its format found out
+
+    @property
+    def streamed(self) -> bool:
+        """Whether it can be read only from its start. Offsets in it then count the bytes that come out."""
+        return bool(self.compression or self.details.get("encoding") or self.details.get("cr_line_ends"))
+
+    def with_details(self, **details: Any) -> Source:
+        return self._replace(details={**self.details, **details})
 
 
 class Span(NamedTuple):
-    """The rows of a source that begin in a byte range. Of a compressed source: its first `end` bytes."""
+    """The rows of a source that begin in a byte range. Of a streamed source: its first `end` bytes."""
 
     source: int
     start: int
@@ -51,12 +61,39 @@ class Extent(NamedTuple):
     hosts: Sequence[str]
 
 
+class Rejected(NamedTuple):
+    """A row that cannot be read."""
+
+    source: int
+    offset: int
+    row: bytes
+    cause: str
+
+
 class Chunk(NamedTuple):
     """Whole rows, as lines that each end in LF."""
 
     source: int
     offset: int
     data: bytes
+    #: What `offset` counts: "bytes", "rows", or "escaped" for bytes of a file whose line breaks are escaped.
+    measure: str = "bytes"
+    rejected: Sequence[Rejected] = ()  # rows that the format left out, under --max-bad-records
+
+    def offset_of(self, position: int) -> int:
+        """Where in the source the row is that starts at `position` in `data`."""
+        if self.measure == "rows":
+            return self.offset + self.data.count(b"\n", 0, position)
+        escapes = self.data.count(b"\v", 0, position) if self.measure == "escaped" else 0
+        return self.offset + position - escapes
+
+
+class BadRow(ValueError):
+    """Raised where only the row is known. `Batch.naming_rows` finds its place."""
+
+    def __init__(self, line: bytes, message: str) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 class Batch(NamedTuple):
@@ -70,7 +107,14 @@ class Batch(NamedTuple):
             found = (b"\n" + chunk.data).find(b"\n" + line + b"\n")
             if found >= 0:
                 break
-        return InputError(message, chunk.source, chunk.offset + found)
+        return InputError(message, chunk.source, chunk.offset_of(max(found, 0)))
+
+    @contextlib.contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        try:
+            yield
+        except BadRow as error:
+            raise self.error_at(error.line, str(error)) from None
 
 
 def batches(chunks: Iterable[Chunk], size: int) -> Iterator[Batch]:

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from itertools import groupby
-from typing import BinaryIO, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO, Iterable, Iterator, Sequence
 
+from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.registry import FORMATS, load
 from mrjob_lelb._io.codecs import naming_faults
 from mrjob_lelb._io.files import Files
-from mrjob_lelb._io.splits import Chunk, Source, Span
+from mrjob_lelb._io.splits import Chunk, Rejected, Source, Span
+
+if TYPE_CHECKING:
+    from mrjob_lelb._io.tables import Table
+
+#: No suffix chooses it: a kind does, under --csv.
+CSV = "mrjob_lelb._io.formats.csv_rows:Csv"
 
 
 class Format(ABC):
@@ -22,6 +29,19 @@ class Format(ABC):
     @abstractmethod
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         """The rows that begin in `span`, about `size` bytes at a time. `stream` is the seekable file."""
+
+    def sample(self, stream: BinaryIO, source: Source, windows: Sequence[Span], size: int) -> Iterator[Chunk]:
+        """As many rows as begin in `windows`. They may be others than `read` gives, if that is cheaper."""
+        for window in windows:
+            yield from self.read(stream, source, window, size)
+
+    def table(self, files: Files, sources: Sequence[Source]) -> Table | None:
+        """In the driver: the columns, if the files name their own. Otherwise the options describe them."""
+        return None
+
+    def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
+        """What a user's mapper gets for each row. None where the job's input protocol reads the lines."""
+        return None
 
     def place(self, files: Files, source: Source, offset: int) -> str:
         """An offset as an error message names it."""
@@ -41,10 +61,26 @@ def format_by_suffix(path: str) -> str:
     return FORMATS.get(path.rpartition(".")[2], FORMATS["lines"])
 
 
-def read_spans(files: Files, sources: Sequence[Source], spans: Sequence[Span], size: int) -> Iterator[Chunk]:
+def rejected(source: Source, number: int, offset: int, lines: bytes, cause: str) -> Chunk:
+    """Raise, or under --max-bad-records pass the lines on as skipped. Each counts: it may have been a row."""
+    if not source.details.get("max_bad_records"):
+        raise InputError(cause, number, offset)
+    skipped = []
+    for line in lines.split(b"\n")[:-1]:
+        skipped.append(Rejected(number, offset, line, cause))
+        offset += len(line) + 1
+    return Chunk(number, offset, b"", rejected=skipped)
+
+
+def read_spans(
+    files: Files, sources: Sequence[Source], spans: Sequence[Span], size: int, sampled: bool = False
+) -> Iterator[Chunk]:
     for number, own in groupby(spans, lambda span: span.source):
         source = sources[number]
-        read = load_format(source.format).read
+        rows_format = load_format(source.format)
         with naming_faults(source.name), files.open(source.path) as stream:
-            for span in own:
-                yield from read(stream, source, span, size)
+            if sampled:
+                yield from rows_format.sample(stream, source, list(own), size)
+            else:
+                for span in own:
+                    yield from rows_format.read(stream, source, span, size)

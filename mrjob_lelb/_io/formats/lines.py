@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import io
+import os
+import re
 from typing import BinaryIO, Iterator
 
 from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
 from mrjob_lelb._core.errors import InputError, LELBError
-from mrjob_lelb._io.codecs import decompressed, naming_faults, open_source
+from mrjob_lelb._io.codecs import decoded, naming_faults, open_source
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import Format
 from mrjob_lelb._io.signatures import refuse_binary
@@ -31,9 +32,7 @@ class Lines(Format):
         return source._replace(skip=len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
-        stream.seek(first_byte(source, span))
-        head_only = source.compression and span.end < source.size
-        return lines_from(io.BytesIO(stream.read(span.end)) if head_only else stream, source, span, size)
+        return _without_comments(lines_in(stream, source, span, size), source)
 
     def place(self, files: Files, source: Source, offset: int) -> str:
         if offset > _COUNTED_BYTES:
@@ -47,20 +46,27 @@ class Lines(Format):
 
 def first_byte(source: Source, span: Span) -> int:
     """Where reading starts: one byte early, which shows whether the span begins with a line."""
-    if source.compression:
+    if source.streamed:
         return 0
     return span.start - 1 if span.start > source.skip else span.start
 
 
+def lines_in(stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
+    """Every line that begins in the span."""
+    stream.seek(first_byte(source, span))
+    head_only = source.streamed and span.end < source.size
+    return lines_from(io.BytesIO(stream.read(span.end)) if head_only else stream, source, span, size)
+
+
 def lines_from(stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
     """`stream` stands at the span's `first_byte`."""
-    if source.compression:
-        stream = decompressed(stream, source.compression)
-        # The head of a compressed file, read as a sample, ends in the middle.
-        with contextlib.suppress(*([EOFError] if span.end < source.size else [])):
-            stream.read(source.skip)
-            step = size if span.end == source.size else min(size, 1 << 14)
-            yield from _whole_lines(stream, span.source, source.skip, None, step)
+    if source.streamed:
+        head_only = span.end < source.size
+        stream = decoded(stream, source, head_only)
+        stream.read(source.skip)
+        yield from _whole_lines(
+            stream, span.source, source.skip, None, min(size, 1 << 14) if head_only else size
+        )
         return
     offset = first_byte(source, span)
     if offset < span.start:  # the line that is under way belongs to the span before
@@ -69,6 +75,21 @@ def lines_from(stream: BinaryIO, source: Source, span: Span, size: int) -> Itera
             passed = stream.readline(min(size, span.end - offset)) or b"\n"
             offset += len(passed)
     yield from _whole_lines(stream, span.source, offset, span.end, size)
+
+
+def _without_comments(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
+    comment = os.fsencode(source.details.get("comment", ""))
+    if not comment:
+        yield from chunks
+        return
+    comments = re.compile(rb"(?m)(?:^%b.*\n)+|\Z" % re.escape(comment))
+    for chunk in chunks:
+        start = 0
+        has_comments = chunk.data.startswith(comment) or b"\n" + comment in chunk.data
+        for found in comments.finditer(chunk.data, 0 if has_comments else len(chunk.data)):
+            if found.start() > start:
+                yield Chunk(chunk.source, chunk.offset + start, chunk.data[start : found.start()])
+            start = found.end()
 
 
 def _whole_lines(stream: BinaryIO, source: int, offset: int, end: int | None, size: int) -> Iterator[Chunk]:

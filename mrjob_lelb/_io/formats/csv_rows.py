@@ -1,0 +1,191 @@
+"""CSV, whose rows may have line breaks inside quotes."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import BinaryIO, Iterable, Iterator, Sequence
+
+from mrjob_lelb._core.errors import InputError
+from mrjob_lelb._core.keytext import unescape
+from mrjob_lelb._io.formats import rejected
+from mrjob_lelb._io.formats.lines import Lines, lines_in
+from mrjob_lelb._io.formats.quoting import (
+    AT_ROW,
+    BACKSLASH_ADVICE,
+    IN_QUOTES,
+    SKIP_ADVICE,
+    STATES,
+    as_one_line,
+    quoting_of,
+)
+from mrjob_lelb._io.splits import Chunk, Source, Span
+
+#: The most for a row of several lines. It bounds how far back a task must look.
+MAX_BROKEN_ROW_BYTES = 8 << 20
+_FIRST_REACH = 1 << 12
+_STEP = 1 << 18
+
+
+class Csv(Lines):
+    """A span's first line may be in the middle of a row. The lines before it show whether it is.
+
+    We follow them from a little way back, once for each state in which they could begin. Nearly any quote
+    brings all those readings together. Where there is none, a reading ends when its row outgrows the limit,
+    since the task that owns such a row fails the job. So the answer is exact, and no task waits for another.
+    """
+
+    def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
+        rows = _Rows(source, span.source)
+        if not source.streamed:
+            rows.find_state(stream, span.start)
+        yield from rows.of(lines_in(stream, source, span, size))
+        if rows.open_row and not source.streamed:
+            rest = Span(span.source, span.end, source.size)
+            yield from rows.of(lines_in(stream, source, rest, min(size, 1 << 14)), only_open_row=True)
+        if rows.open_row:
+            yield rows.never_closed()
+
+    def sample(self, stream: BinaryIO, source: Source, windows: Sequence[Span], size: int) -> Iterator[Chunk]:
+        """Guesses that a window starts with a row, and leaves out what then does not parse."""
+        for window in windows:
+            rows = _Rows(source.with_details(max_bad_records=1), window.source)
+            yield from (chunk for chunk in rows.of(lines_in(stream, source, window, size)) if chunk.data)
+
+
+class _Rows:
+    """Turns consecutive chunks of lines into chunks of rows."""
+
+    def __init__(self, source: Source, number: int) -> None:
+        self._source = source
+        self._number = number
+        escape = os.fsencode(source.details.get("escape_char", ""))
+        self._quoting = quoting_of(unescape(source.details["separator"]), escape)
+        self._comment: bytes = os.fsencode(source.details.get("comment", ""))
+        self._state = AT_ROW
+        self.open_row = bytearray()  # the lines so far of a row that is ours, and has not ended
+        self._open_offset = 0
+
+    def find_state(self, stream: BinaryIO, start: int) -> None:
+        """Learn the state of the first line that begins at `start` or later."""
+        reach = _FIRST_REACH
+        while True:
+            begin = max(start - reach, self._source.skip)
+            at_top = begin == self._source.skip
+            # Each state that is still possible, and the latest place where its row may have begun.
+            possible = dict.fromkeys([AT_ROW] if at_top else STATES, begin)
+            for chunk in lines_in(stream, self._source, Span(self._number, begin, start), _STEP):
+                possible = self._followed(possible, chunk)
+            left = [
+                s for s, since in possible.items() if s == AT_ROW or start - since <= MAX_BROKEN_ROW_BYTES
+            ]
+            if len(left) < 2:
+                self._state = min(left, default=AT_ROW)
+                return
+            reach = reach * 16 if reach < _FIRST_REACH * 16 else max(reach * 2, MAX_BROKEN_ROW_BYTES + _STEP)
+
+    def of(self, chunks: Iterable[Chunk], only_open_row: bool = False) -> Iterator[Chunk]:
+        for chunk in chunks:
+            start = self._pass_open_row(chunk.data)
+            if self._state == AT_ROW and self.open_row:
+                row, self.open_row = bytes(self.open_row), bytearray()
+                yield from self._framed(row, 0, self._open_offset)
+                if only_open_row:
+                    return
+            yield from self._framed(chunk.data, start, chunk.offset)
+
+    def never_closed(self) -> Chunk:
+        row = bytes(self.open_row)
+        cause = (
+            BACKSLASH_ADVICE if self._quoting.seems_escaped(row) else "a quote is never closed" + SKIP_ADVICE
+        )
+        return rejected(self._source, self._number, self._open_offset, row, cause)
+
+    def _followed(self, possible: dict[int, int], chunk: Chunk) -> dict[int, int]:
+        data, escape, offset = chunk.data, self._quoting.escape, chunk.offset
+        # Doubled quotes neither open nor close a field.
+        if not (b'"' in data and b'"' in data.replace(b'""', b"")) and not (escape and escape in data):
+            return {s if s == IN_QUOTES else AT_ROW: since for s, since in possible.items()}
+        for line in data.split(b"\n")[:-1]:
+            after: dict[int, int] = {}
+            for state, since in possible.items():
+                is_comment = state == AT_ROW and self._comment and line.startswith(self._comment)
+                following = AT_ROW if is_comment else self._quoting.state_after(line + b"\n", state)
+                after[following] = max(after.get(following, 0), offset if state == AT_ROW else since)
+            possible, offset = after, offset + len(line) + 1
+        return possible
+
+    def _pass_open_row(self, data: bytes) -> int:
+        """Return where the row that is under way ends. It is kept only if its start was ours."""
+        end = 0
+        while self._state != AT_ROW and end < len(data):
+            start, end = end, data.index(b"\n", end) + 1
+            self._state = self._quoting.state_after(data[start:end], self._state)
+        if self.open_row:
+            self.open_row += data[:end]
+            self._check_length(self.open_row, self._open_offset)
+        return end
+
+    def _framed(self, data: bytes, start: int, offset: int) -> Iterator[Chunk]:
+        """The rows from `start` on. A chunk ends where something is left out, so its offsets stay true."""
+        quoting, comment = self._quoting, self._comment
+        has_quoting = b'"' in data or bool(quoting.escape and quoting.escape in data)
+        pieces: list[bytes] = []
+        first, next_comment = start, -1
+        while start < len(data):
+            if next_comment < start:
+                next_comment = self._next_comment(data, start)
+            simple_end = (
+                quoting.simple.match(data, start, next_comment).end() if has_quoting else next_comment
+            )  # type: ignore[union-attr]
+            end = data.rfind(b"\n", start, simple_end) + 1 or start
+            pieces.append(data[start:end].replace(b"\v", b"\vv"))
+            if end == len(data):
+                break
+            if comment and end == next_comment:
+                yield from self._joined(pieces, offset + first)
+                first = start = data.index(b"\n", end) + 1
+                continue
+            found = quoting.row.match(data, end)
+            if not found:
+                self._open(data[end:], offset + end)
+                break
+            row, start = found[0], found.end()
+            if b"\n" in row[:-1]:
+                self._check_length(row, offset + end)
+            fault = quoting.fault(row, self._source.details["width"])
+            if fault:
+                yield from self._joined(pieces, offset + first)
+                yield rejected(self._source, self._number, offset + end, row, fault)
+                first = start
+            else:
+                pieces.append(as_one_line(row[:-1]) + b"\n")
+        yield from self._joined(pieces, offset + first)
+
+    def _next_comment(self, data: bytes, start: int) -> int:
+        if not self._comment:
+            return len(data)
+        if data.startswith(self._comment, start):
+            return start
+        return data.find(b"\n" + self._comment, start) + 1 or len(data)
+
+    def _open(self, lines: bytes, offset: int) -> None:
+        end = lines.index(b"\n") + 1
+        self._state = self._quoting.state_after(lines[:end], AT_ROW)
+        self.open_row, self._open_offset = bytearray(lines[:end]), offset
+        self._pass_open_row(lines[end:])
+
+    def _joined(self, pieces: list[bytes], offset: int) -> Iterator[Chunk]:
+        """Empties `pieces`."""
+        data = b"".join(pieces)
+        pieces.clear()
+        if self._source.details.get("cr_line_ends"):  # inside a row, CR and LF are swapped back
+            data = re.sub(rb"\vn|\r(?!\n)", lambda found: b"\vn" if found[0] == b"\r" else b"\r", data)
+        if data:
+            yield Chunk(self._number, offset, data, "escaped")
+
+    def _check_length(self, row: bytes | bytearray, offset: int) -> None:
+        if len(row) > MAX_BROKEN_ROW_BYTES:
+            message = f"a quote is still open after {MAX_BROKEN_ROW_BYTES >> 20} MiB, which is the limit"
+            escaped = self._quoting.seems_escaped(bytes(row[: row.index(b"\n")]))
+            raise InputError(BACKSLASH_ADVICE if escaped else message, self._number, offset)
