@@ -27,7 +27,7 @@ def plan_step(run: Run, step: Step, plans: Plans) -> Step:
     if stored:
         plan = _stored_or_better(run, step, stored)
     elif reason := _reason_not_to_plan(run, step):
-        _check_combiner(run, step)
+        _run_trials(run, step)
         run.note(spec.step, f"no sampling or planning: {reason}")
         plan = unplanned(work.key, spec.hosts, step.reducers, work.traits)
     else:
@@ -35,6 +35,7 @@ def plan_step(run: Run, step: Step, plans: Plans) -> Step:
     if plan.hashed and spec.limit.cuts and not work.merges:
         run.note(spec.step, "one reducer, since hashing loses the key order that the limit needs")
         plan = unplanned(work.key, spec.hosts, 1, work.traits)
+    plan = work.completed(plan)
     plans.used.append(plan)
     return step._replace(spec=replace(spec, plan=plan))
 
@@ -94,7 +95,7 @@ def _stored_or_better(run: Run, step: Step, stored: Plan) -> Plan:
         if note:
             run.note(step.spec.step, note)
     else:
-        _check_combiner(run, step)
+        _run_trials(run, step)
     return replace(plan, traits=step.work.traits)  # the job may have changed since
 
 
@@ -110,9 +111,11 @@ def _costs(options: Options, key: Mapping[str, Any]) -> Costs | None:
     return read_costs(options.learn_from, key) if options.learn_from else None
 
 
-def _check_combiner(run: Run, step: Step) -> None:
-    """The sampling job tries the combiner, so it runs even where no counts are needed."""
-    if step.work.checks_combiner and step.spec.shuffle.combine != "never":
+def _run_trials(run: Run, step: Step) -> None:
+    """The sampling job tries a user's combiner and `@splittable`, so it runs even if no counts are needed."""
+    work = step.work
+    tries_combiner = work.checks_combiner and step.spec.shuffle.combine != "never"
+    if tries_combiner or (work.traits.splittable and work.traits.users_code):
         take_sample(run, step, reducers=1)
 
 

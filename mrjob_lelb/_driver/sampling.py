@@ -105,6 +105,8 @@ def _count(run: Run, step: Step, windows: Sequence[Split], most_keys: int) -> Co
         sampling = replace(sampling, sources=fetched(run.files, step.work.sources, windows, copies))
     directory = f"{backend.scratch}/sample-{spec.step}-{backend.runner.jobs_begun}"
     backend.run(sampling, directory)
+    if backend.files.stat(f"{directory}/findings"):
+        step.work.learn(read_file(backend.files, f"{directory}/findings"))
     cells: dict[bytes, dict[int, Cell]] = {}
     lines = read_file(backend.files, f"{directory}/parts/{part_name(0)}").splitlines()
     for node, found in map(json.loads, lines):

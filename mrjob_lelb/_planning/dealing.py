@@ -62,6 +62,10 @@ class Dealing:
     def height(self, reducer: int) -> float:
         return self.loads[reducer] / self.capacities[reducer]
 
+    def even_shares(self, owner: Owner) -> dict[int, float]:
+        capacity = sum(self.capacities[reducer] for reducer in self.reducers_of[owner])
+        return {reducer: self.capacities[reducer] / capacity for reducer in self.reducers_of[owner]}
+
     def place(self, owners: Sequence[Owner]) -> None:
         """Give each heavy lot a reducer: one of its owner's, as long as that keeps within the limit."""
         heavy = sorted(self._heavy)
@@ -97,8 +101,8 @@ class Dealing:
     def pour(self, owners: Sequence[Owner]) -> None:
         """Find the shares of the light lots: on each node first, and then of those that have no owner."""
         light = self._light_loads(owners)
-        for owner, reducers in self.reducers_of.items():
-            self.shares[owner] = self._shares(light[owner], reducers)
+        for owner in self.reducers_of:
+            self.shares[owner] = self._shares(light[owner], owner)
             for reducer, share in self.shares[owner].items():
                 self.loads[reducer] += share * light[owner]
 
@@ -142,9 +146,9 @@ class Dealing:
         self.loads = base
         self._assign(whole, moved if top(moved) <= self.limit else most_even)
 
-    def _shares(self, light: float, reducers: Sequence[int]) -> dict[int, float]:
+    def _shares(self, light: float, owner: Owner) -> dict[int, float]:
+        reducers, even = self.reducers_of[owner], self.even_shares(owner)
         capacity = sum(self.capacities[reducer] for reducer in reducers)
-        even = {reducer: self.capacities[reducer] / capacity for reducer in reducers}
         mean = (light + sum(self.loads[reducer] for reducer in reducers)) / capacity
         highest = max(mean, *map(self.height, reducers))
         if_even = light / capacity + max(map(self.height, reducers))

@@ -17,6 +17,8 @@ from mrjob_lelb._planning.ranges import Ranges
 from mrjob_lelb._planning.stripes import Stripes
 
 _UNITS_PER_REDUCER = 64  # that locality may cost; every unit is a block from every map
+_UNITS_FOR_SPEED = 16  # for each reducer: several small sorts stay in the cache, and beat one large one
+_SMALL_UNIT = 256 << 10  # bytes
 _KEYS_ALONE = 8  # the heaviest keys get units of their own, and with them their own MLSR test
 _UNITS_FOR_KEYS_ALONE = 512
 
@@ -42,6 +44,8 @@ def stripe(
     ]
     most_units = MAX_UNITS // 2 if exact else min(_UNITS_PER_REDUCER * len(reducers), MAX_UNITS // 2)
     units_by_size = MAX_UNITS // 8
+    size = sum(lot.size for lot in lots)
+    quick_to_sort = max(size / len(reducers) / _UNITS_FOR_SPEED, _SMALL_UNIT)
     while True:
         dealing = Dealing(lots, heavy, reducers, problem.capacities, goal, cautious=counts.heads_only)
         alike, kept = _fewer_runs(lots, heavy, owners, dealing, most_units)
@@ -50,7 +54,7 @@ def stripe(
             kept[lot] = None
         dealing.pour(kept)
         stripes = Stripes(ranges.columns, dealing, goal.tolerance)
-        unit_bytes = max(goal.unit_bytes, sum(lot.size for lot in lots) / max(units_by_size, 1))
+        unit_bytes = max(min(goal.unit_bytes, quick_to_sort), size / max(units_by_size, 1))
         stripes.lay_out(alike, kept, _alone(lots, heavy, len(reducers)), unit_bytes)
         if len(stripes.units) <= MAX_UNITS - len(reducers):
             return stripes, dealing.limit

@@ -99,11 +99,16 @@ class Stripes:
         self.spans = [span for span, following in zip(spans, spans[1:]) if span.start != following.start]
         self.spans.append(spans[-1])
 
+    def _shares(self, span: Span) -> dict[int, float]:
+        """By reducer. Where no light key was counted, none is expected to fill any gap."""
+        shares = self._dealing.shares[span.owner] if span.light else self._dealing.even_shares(None)
+        return {reducer: share for reducer, share in shares.items() if share}
+
     def _hash_known_keys(self, span: Span) -> None:
         if span.alone:
             return
         columns = self._columns
-        shares = {reducer: share for reducer, share in self._dealing.shares[span.owner].items() if share}
+        shares = self._shares(span)
         lowest_hashes = [
             min(round(before * HASHES), HASHES) for before in accumulate([0.0, *shares.values()])
         ]
@@ -162,7 +167,7 @@ class Stripes:
             heavy_on[reducer].append(lot)
         stripes = {**span.stripes, **dict.fromkeys(sorted(heavy_on.keys() - span.stripes.keys()), HASHES)}
         light = _joined([(lot, 1.0) for lot in span.light])
-        shares = self._dealing.shares[span.owner]
+        shares = self._shares(span)
         unit_of = {}
         for reducer, lowest_hash in stripes.items():
             share = (

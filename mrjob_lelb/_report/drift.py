@@ -15,6 +15,8 @@ def drift(reducers: Sequence[Task]) -> str | None:
     """What to tell the user, if anything. Shares are compared, since a plan serves a larger input as well."""
     records = [reducer["records"] for reducer in reducers]
     predictions = [reducer["predicted_records"] for reducer in reducers]
+    if not all(reducer.get("finished", True) for reducer in reducers):
+        return None
     if not any(predictions) or sum(records) < _FEW_RECORDS * len(reducers):
         return None
     measured, predicted = skew(records), skew(predictions)

@@ -11,7 +11,7 @@ from mrjob_lelb._core.keytext import escape, unescape
 from mrjob_lelb._core.plan import Plan, plans_in
 from mrjob_lelb._report.advice import advise
 from mrjob_lelb._report.reading import of_plans, of_report
-from mrjob_lelb._report.subject import Step
+from mrjob_lelb._report.subject import Step, Subject
 from mrjob_lelb._report.text import as_text
 from mrjob_lelb._report.trace import as_trace
 
@@ -20,33 +20,48 @@ FORMS = ("text", "json", "trace", "html")
 
 def explain(path: str, form: str = "text") -> str:
     """Explain the plan or report in a file. The result ends with a line break."""
-    if form not in FORMS:
-        raise UsageError(f"{path}: cannot explain as {form!r}: use one of {', '.join(FORMS)}")
+    _check_form(path, form)
     kind, document = read_document(path, "plan", "report")
-    plans = plans_in(path, document) if kind == "plan" else []
-    subject = of_plans(path, plans) if kind == "plan" else of_report(path, document)
+    if kind == "report":
+        return explain_report(path, document, form)
+    plans = plans_in(path, document)
+    subject = of_plans(path, plans)
+    if form != "json":
+        return _rendered(path, subject, form)
+    steps = [_plan_fields(plan, step) for plan, step in zip(plans, subject.steps)]
+    heaviest = max(steps, key=lambda step: step["total"], default={})
+    return _dump({**heaviest, "steps": steps} if len(steps) != 1 else heaviest)
+
+
+def explain_report(name: str, report: Mapping[str, Any], form: str = "text") -> str:
+    """The same for a report at hand. `name` is for error messages."""
+    _check_form(name, form)
+    subject = of_report(name, report)
+    if form != "json":
+        return _rendered(name, subject, form)
+    return _dump({**report, "advice": [str(advice) for step in subject.steps for advice in advise(step)]})
+
+
+def describe_plan(plan: Plan) -> str:
+    """What `explain` prints for a file that holds this plan."""
+    return as_text(of_plans("the plan", [plan]))
+
+
+def _check_form(name: str, form: str) -> None:
+    if form not in FORMS:
+        raise UsageError(f"{name}: cannot explain as {form!r}: use one of {', '.join(FORMS)}")
+
+
+def _rendered(name: str, subject: Subject, form: str) -> str:
     if form == "text":
         return as_text(subject)
     if form == "html":
         from mrjob_lelb._report.page import as_page
 
         return as_page(subject)
-    if form == "trace":
-        if all(step.facts.get("trace") is None for step in subject.steps):
-            raise LELBError(f"{path}: there is no trace, because LELB did not run; use --algorithm lelb")
-        return as_trace(subject)
-    if kind == "report":
-        return _dump(
-            {**document, "advice": [str(advice) for step in subject.steps for advice in advise(step)]}
-        )
-    steps = [_plan_fields(plan, step) for plan, step in zip(plans, subject.steps)]
-    heaviest = max(steps, key=lambda step: step["total"], default={})
-    return _dump({**heaviest, "steps": steps} if len(steps) != 1 else heaviest)
-
-
-def describe_plan(plan: Plan) -> str:
-    """What `explain` prints for a file that holds this plan."""
-    return as_text(of_plans("the plan", [plan]))
+    if not any("trace" in step.facts for step in subject.steps):
+        raise LELBError(f"{name}: there is no trace, because LELB did not run; use --algorithm lelb")
+    return as_trace(subject)
 
 
 def _plan_fields(plan: Plan, step: Step) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from mrjob_lelb._report.drift import drift
 
 Measured = dict[str, Any]  # one step's entry in the report
 
-_TASK_FIELDS = ("host", "task_id", "planned_host", "kernel", "profile")
+_TASK_FIELDS = ("host", "task_id", "planned_host", "kernel", "profile", "finished")
 
 
 class Record:
@@ -66,6 +66,7 @@ class Record:
             return sum(task["tally"].get(name, 0) for task in maps)
 
         plan = spec.plan
+        predicted = plan.predicted_records()
         self.steps.append(
             {
                 **_empty_step(),
@@ -90,10 +91,7 @@ class Record:
                     if size
                 ],
                 "maps": [self._map(task) for task in maps],
-                "reducers": [
-                    self._reducer(task, plan, predicted)
-                    for task, predicted in zip(reducers, plan.predicted_records())
-                ],
+                "reducers": [self._reducer(task, plan, predicted[task["number"]]) for task in reducers],
                 "facts": plan.facts,
             }
         )

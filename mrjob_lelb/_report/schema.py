@@ -126,6 +126,7 @@ class Profile(TypedDict):
 class _OptionalInTask(TypedDict, total=False):
     """What only some tasks measure."""
 
+    finished: bool
     profile: Profile
     slowest_keys: list[TimedKey]
 

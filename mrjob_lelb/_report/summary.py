@@ -20,6 +20,8 @@ _SEE_EXPLAIN = "`explain` on a --report has advice"
 def summary(record: Record) -> str:
     lines = [_headline(record)] if record.steps or record.rows is not None else []
     for measured in record.steps:
+        if measured.get("resumed"):
+            continue
         prefix = f"step {measured['step']}: " if len(record.steps) > 1 else ""
         step = Step.of_run(measured)
         lines += [f"  {prefix}{line}" for line in (*_time_lines(step), *_shuffle_lines(step))]

@@ -29,6 +29,10 @@ class WordCountKind(Kind):
 
     name = "wordcount"
     definition = "mrjob_lelb.jobs.wordcount:WordCount"
+    examples = (
+        "wordcount book.txt --lower --top 20",
+        "wordcount logs/ --pattern 'user=[a-z]+' -o counted",
+    )
 
     lower: bool = switch("Lowercase the text first.", also_for=["sample"])
     pattern: str | None = option(
