@@ -120,6 +120,8 @@ class _Connection:
 class _RemoteFile(io.RawIOBase):
     def __init__(self, address: str, path: str, operation: str) -> None:
         self._position = 0
+        self._run_start = 0  # where reading last began afresh
+        self._ahead = memoryview(b"")  # what follows the position, and has been fetched already
         self._writing = False
         self._connection = _Connection(address)
         self._connection.call(operation, path)
@@ -135,11 +137,19 @@ class _RemoteFile(io.RawIOBase):
         return not self._writing
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position}[whence]
-        return self._position
+        position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position}[whence]
+        if position != self._position:
+            self._position = self._run_start = position
+            self._ahead = memoryview(b"")
+        return position
 
     def readinto(self, buffer: Any) -> int:
-        data = self._connection.call("read", self._position, min(len(buffer), TRANSFER_BYTES))
+        if not self._ahead:
+            # Each call is a round trip to a DataNode. So a long run of small reads fetches ahead, by so
+            # little that a sample's window or a store's block wastes an eighth at most.
+            wanted = min(max(len(buffer), (self._position - self._run_start) // 8), TRANSFER_BYTES)
+            self._ahead = memoryview(self._connection.call("read", self._position, wanted))
+        data, self._ahead = self._ahead[: len(buffer)], self._ahead[len(buffer) :]
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)

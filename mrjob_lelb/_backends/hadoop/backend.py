@@ -102,7 +102,7 @@ class HadoopBackend(Backend):
             source = sources[number]
             blocks = list(self._shim.blocks(source.path)) if is_uri(source.path) and source.size else []
             if source.whole and blocks:
-                return [Extent(number, 0 if source.compression else source.skip, source.size, blocks[0][2])]
+                return [Extent(number, 0 if source.streamed else source.skip, source.size, blocks[0][2])]
             found = [
                 Extent(number, max(start, source.skip), min(end, source.size), hosts)
                 for start, end, hosts in blocks

@@ -14,8 +14,8 @@ from mrjob_lelb._io.splits import Chunk, Source, Split
 
 
 def comes_in_frames(source: Source) -> bool:
-    """The shim streams lines. Any other format seeks as it likes, and so reads the file itself."""
-    return source.format == FORMATS["lines"]
+    """The shim streams plain lines. For anything else the format reads the file itself, and may seek."""
+    return source.format == FORMATS["lines"] and not source.details
 
 
 def read_split(

@@ -61,7 +61,7 @@ def _span_fields(spec: Spec, split: Split) -> Iterator[str | int]:
         if not comes_in_frames(source):
             continue
         start = first_byte(source, span)
-        if source.compression:
+        if source.streamed:
             ending = "raw"
         elif start == span.start:
             ending = "line"
