@@ -32,6 +32,7 @@ class Topology(NamedTuple):
     reduce_slots: int
     shared_slots: bool = False  # as on YARN, maps and reducers compete for the same containers
     simulated: bool = False  # all nodes are this machine
+    quick_tasks: bool = False  # a task starts in milliseconds, so even a small step should use every slot
     racks: Mapping[str, str] = {}  # of each host, as far as they are known
     full_names: Mapping[str, str] = {}  # of each host, with its domain
 
@@ -54,6 +55,11 @@ class Backend(ABC):
         self.options = options
         self.caller = caller
         self.files: Files = LocalFiles()
+
+    @classmethod
+    def obstacle(cls, job: Any) -> str | None:
+        """Why this job cannot be planned here, if so. An LELBJob then warns and runs as stock."""
+        return None
 
     @abstractmethod
     def start(self, ships_job: bool, has_stock_steps: bool) -> None:
