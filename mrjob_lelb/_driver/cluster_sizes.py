@@ -10,6 +10,7 @@ from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_MAPS_TIMES_REDUCERS, MAX_RED
 # A task takes seconds to start, and a map that reads more of its host's input reduces more locally. So a host
 # gets another task only when each has this much to do. A map that must wait for a container needs more.
 _FIRST_WAVE_MAP_BYTES, _MAP_BYTES, _REDUCE_BYTES = 128 << 20, 256 << 20, 256 << 20
+_QUICK_TASK_BYTES = 1 << 20  # where a task starts in milliseconds
 # What a Python task works through in the time that a scheduler needs to hand out one more: 5 MB/s for 50 ms.
 _BYTES_PER_HANDOUT = 256 << 10
 
@@ -17,7 +18,8 @@ _BYTES_PER_HANDOUT = 256 << 10
 def reducers_for(size: int, topology: Topology, asked_maps: int | None) -> int:
     """At most one wave, since every further reducer makes each map's blocks smaller."""
     hosts = _busy_hosts(size, topology)
-    each = min(size // hosts // _REDUCE_BYTES, topology.reduce_slots // len(topology.hosts))
+    least = _QUICK_TASK_BYTES if topology.quick_tasks else _REDUCE_BYTES
+    each = min(size // hosts // least, topology.reduce_slots // len(topology.hosts))
     wanted = min(hosts * max(each, 1), MAX_REDUCERS)
     if asked_maps:
         most = MAX_MAPS_TIMES_REDUCERS // asked_maps
@@ -31,7 +33,8 @@ def reducers_for(size: int, topology: Topology, asked_maps: int | None) -> int:
 def maps_for(size: int, topology: Topology, reducers: int) -> int:
     """Splits of under 512 MB, in as many waves as that takes. Only the limits make them larger."""
     hosts = _busy_hosts(size, topology)
-    first_wave = min(size // hosts // _FIRST_WAVE_MAP_BYTES, topology.map_slots // len(topology.hosts))
+    least = _QUICK_TASK_BYTES if topology.quick_tasks else _FIRST_WAVE_MAP_BYTES
+    first_wave = min(size // hosts // least, topology.map_slots // len(topology.hosts))
     wanted = hosts * max(size // hosts // _MAP_BYTES, first_wave, 1)
     return _evenly(min(wanted, MAX_MAPS, MAX_MAPS_TIMES_REDUCERS // max(reducers, 1)), hosts)
 

@@ -6,14 +6,14 @@ import contextlib
 import json
 import os
 import posixpath
-import re
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from mrjob_lelb._backends.backend import Backend, Outcome
+from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._backends.bundle import Bundle
-from mrjob_lelb._backends.fork.inline import InlineBackend
+from mrjob_lelb._backends.cluster import ClusterBackend
 from mrjob_lelb._backends.hadoop import jobconf, stock_inputs
 from mrjob_lelb._backends.hadoop.binding import DEADLINE_SECONDS
 from mrjob_lelb._backends.hadoop.client import Client
@@ -24,26 +24,18 @@ from mrjob_lelb._backends.hadoop.placement import SHUFFLE_PLUGIN, Abilities, Pla
 from mrjob_lelb._backends.hadoop.shim import JAR, Shim
 from mrjob_lelb._backends.hadoop.submission import see_through
 from mrjob_lelb._core.budget import Budget
-from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import copy_file, is_uri, read_file, side_by_side
-from mrjob_lelb._io.hadoop_files import AnyFiles
+from mrjob_lelb._io.files import copy_file, is_uri, read_file
 from mrjob_lelb._io.splits import Extent, Source
 from mrjob_lelb._mrjob.hadoop import HadoopRunner
-from mrjob_lelb._mrjob.sim import InlineRunner
 
 
-class HadoopBackend(Backend):
+class HadoopBackend(ClusterBackend):
     """A step is one Streaming job, with the shim as its input format, partitioner and committer."""
 
     runner_class = HadoopRunner
     runner: HadoopRunner
-    _inline: Backend | None = None
-
-    @property
-    def scratch(self) -> str:
-        return self._scratch
 
     def start(self, ships_job: bool, has_stock_steps: bool) -> None:
         runner = self.runner
@@ -60,12 +52,12 @@ class HadoopBackend(Backend):
         self._shim = Shim(runner.get_hadoop_bin(), generic, f"{runner.local_scratch}/shim.log")
         runner.after_cleanup.callback(self._shim.close)
         self._shim.connect()
-        self.files = AnyFiles(self._shim.files)
+        self.use_files(self._shim.files)
         self._framework = self._shim.framework
         self._stored: dict[str, list[Extent]] = {}
         settings = self._settings(0)
         container = container_for("reduce", Budget(self.options.memory or 0), settings)
-        self.topology = self._shim.topology(granted(container.size, settings))
+        self.topology = self._shim.topology(granted(container.size, settings), self.racks)
         runner.uses_cache = self._framework != "local"
         scratch = posixpath.join(runner.option("hadoop_tmp_dir"), runner.get_job_key())
         self._scratch = _as_uri(self.locate(scratch, output=True))
@@ -74,52 +66,16 @@ class HadoopBackend(Backend):
         with contextlib.suppress(OSError):  # not every file system has permissions
             self.files.chmod(self.scratch, 0o700)
 
-    def locate(self, path: str, output: bool = False) -> str:
-        if path.startswith("file://") or not (output or is_uri(path)):
-            return super().locate(path)
-        try:
-            qualified = self._shim.files.ask("qualify", path)[0]
-        except OSError as error:
-            raise LELBError(f"{path}: {cause_of(error)}") from None
-        if qualified.startswith("file:"):
-            return re.sub(r"^file:/+", "/", qualified)
-        return self._shim.files.as_uri(qualified)
-
     def upload(self, sources: Sequence[Source]) -> list[Source]:
-        def uploaded(number: int) -> Source:
-            source = sources[number]
-            if is_uri(source.path) or self._framework == "local":
-                return source._replace(path=_as_uri(source.path))
-            name = re.sub(r"^[._]|[^\w.-]", "-", os.path.basename(source.path), flags=re.ASCII)
-            copy_file(self.files, source.path, f"{self.scratch}/input/{number}/{name}")
-            return source._replace(path=f"{self.scratch}/input/{number}/{name}")
-
-        self.caller.progress("uploading the input")
-        return side_by_side(uploaded, range(len(sources)))
+        if self._framework == "local":
+            return [source._replace(path=_as_uri(source.path)) for source in sources]
+        return super().upload(sources)
 
     def extents(self, sources: Sequence[Source]) -> list[Extent]:
-        def extents_of(number: int) -> list[Extent]:
-            source = sources[number]
-            blocks = list(self._shim.blocks(source.path)) if is_uri(source.path) and source.size else []
-            if source.whole and blocks:
-                return [Extent(number, 0 if source.streamed else source.skip, source.size, blocks[0][2])]
-            found = [
-                Extent(number, max(start, source.skip), min(end, source.size), hosts)
-                for start, end, hosts in blocks
-                if end > source.skip
-            ]
-            complete = sum(extent.end - extent.start for extent in found) == source.size - source.skip
-            return found if found and complete else [Extent(number, source.skip, source.size, ())]
-
-        found = side_by_side(extents_of, range(len(sources)))
-        self._stored = {source.path: own for source, own in zip(sources, found)}
-        return [extent for own in found for extent in own]
-
-    def in_driver(self) -> Backend:
-        if not self._inline:
-            self._inline = InlineBackend(InlineRunner.beside(self.runner), self.options, self.caller)
-            self._inline.start(ships_job=False, has_stock_steps=False)
-        return self._inline
+        extents = super().extents(sources)
+        by_source = groupby(extents, lambda extent: extent.source)
+        self._stored = {sources[source].path: list(own) for source, own in by_source}
+        return extents
 
     def command(self, spec: Spec) -> list[str]:
         return self._command(replace(spec, job_dir=self._job_dir), f"{self.scratch}/output")

@@ -7,7 +7,7 @@ import re
 import socket
 import subprocess
 from functools import cached_property
-from typing import Iterator, Sequence
+from typing import Sequence
 
 from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._backends.hadoop.binding import short_host
@@ -31,7 +31,6 @@ class Shim:
                 start_new_session=True,
             )
         self._log = log
-        self._racks: dict[str, str] = {}  # a JobTracker tells none, so each located block adds to them
         self.files = HadoopFiles("")
 
     def connect(self) -> None:
@@ -59,25 +58,16 @@ class Shim:
             "local" if self.setting("mapred.job.tracker") == "local" else "classic"
         )
 
-    def topology(self, container_mb: int) -> Topology:
-        """The cluster as it is when idle. What is free changes too fast to plan by."""
+    def topology(self, container_mb: int, racks: dict[str, str]) -> Topology:
+        """The cluster as it is when idle. What is free changes too fast to plan by. YARN adds to `racks`."""
         try:
-            names, maps, reducers = self._slots(container_mb)
+            names, maps, reducers = self._slots(container_mb, racks)
         except OSError as error:
             raise LELBError(f"cannot reach the cluster's scheduler: {cause_of(error)}") from None
         if not names:
             raise LELBError("the cluster has no live workers")
         full_names = {short_host(name): name for name in sorted(names)}
-        return Topology(list(full_names), maps, reducers, racks=self._racks, full_names=full_names)
-
-    def blocks(self, path: str) -> Iterator[tuple[int, int, list[str]]]:
-        """Each block's start, end and hosts. An erasure-coded file has none."""
-        fields = iter(self.files.ask("locate", path))
-        for offset, length, names, places in zip(fields, fields, fields, fields):
-            hosts = [short_host(name) for name in _items(names)]
-            for host, place in zip(hosts, _items(places)):
-                self._racks.setdefault(host, place.rpartition("/")[0])
-            yield int(offset), int(offset) + int(length), hosts
+        return Topology(list(full_names), maps, reducers, racks=racks, full_names=full_names)
 
     def renames_atomically(self, directory: str) -> bool:
         """Whether a rename refuses a name that is taken. Under ViewFs, the file system behind it decides."""
@@ -91,19 +81,14 @@ class Shim:
         fields = self.files.ask("failures", job)
         return dict(zip(fields[::2], fields[1::2]))
 
-    def _slots(self, container_mb: int) -> tuple[list[str], int, int]:
+    def _slots(self, container_mb: int, racks: dict[str, str]) -> tuple[list[str], int, int]:
         if self.framework == "local":
             return [socket.gethostname()], 1, 1
         if self.framework != "yarn":
             maps, reducers, *trackers = self.files.ask("trackers")
             return [re.sub(r"^tracker_|:.*", "", name) for name in trackers], int(maps), int(reducers)
         fields = self.files.ask("nodes")
-        names, racks, megabytes = fields[::3], fields[1::3], fields[2::3]
-        self._racks.update(zip(map(short_host, names), racks))
+        names, rack_names, megabytes = fields[::3], fields[1::3], fields[2::3]
+        racks.update(zip(map(short_host, names), rack_names))
         containers = sum(int(size) // container_mb for size in megabytes)
         return names, containers, containers
-
-
-def _items(java_list: str) -> list[str]:
-    """From the text "[a, b]"."""
-    return [item for item in java_list[1:-1].split(", ") if item]
