@@ -15,7 +15,8 @@ import_mrjob()
 from mrjob.job import MRJob  # noqa: E402
 
 from mrjob_lelb._core.options import SHARED_FLAGS  # noqa: E402
-from mrjob_lelb._core.registry import BACKENDS  # noqa: E402
+from mrjob_lelb._core.registry import BACKENDS, load  # noqa: E402
+from mrjob_lelb._kinds.user.starting import notice_driving  # noqa: E402
 
 
 class LELBJob(MRJob):  # type: ignore[misc]
@@ -23,6 +24,8 @@ class LELBJob(MRJob):  # type: ignore[misc]
 
     #: "per_key" or "per_value": how many rows the last reducer emits. It lets `--limit` be pushed down.
     REDUCER_ROWS: str | None = None
+    #: True for a sketch, whose result may depend on how often the combiner runs.
+    COMBINER_APPROXIMATE = False
 
     def load_args(self, args: Sequence[str]) -> None:
         group = self.arg_parser.add_argument_group("mrjob-lelb")
@@ -38,6 +41,7 @@ class LELBJob(MRJob):  # type: ignore[misc]
         super().load_args(args)
 
     def make_runner(self) -> Any:
+        notice_driving(type(self))
         if not self._runs_planned():
             return super().make_runner()
         from mrjob_lelb._api.launch import runner_for
@@ -45,6 +49,7 @@ class LELBJob(MRJob):  # type: ignore[misc]
         return runner_for(self)
 
     def run_job(self) -> None:
+        notice_driving(type(self))
         if not self._runs_planned():
             super().run_job()
             return
@@ -61,7 +66,10 @@ class LELBJob(MRJob):  # type: ignore[misc]
             sys.exit(code)
 
     def _runs_planned(self) -> bool:
-        if self.options.runner in (None, *BACKENDS):
+        runner = self.options.runner or "inline"
+        obstacle = load(BACKENDS[runner]).obstacle(self) if runner in BACKENDS else None
+        if runner in BACKENDS and not obstacle:
             return True
-        warnings.warn(f"-r {self.options.runner} runs as stock mrjob does, with no plan", stacklevel=1)
+        why = f": {obstacle}" if obstacle else ""
+        warnings.warn(f"-r {runner} runs as stock mrjob does, with no plan{why}", stacklevel=1)
         return False

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import sys
 from dataclasses import dataclass, field, replace
-from typing import Any, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 
+from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._backends.backend import Caller
-from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._backends.failures import TaskFailed
+from mrjob_lelb._core.errors import LELBError, OwnError, UsageError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._core.options import SHARED_FLAGS, Options
 from mrjob_lelb._core.registry import BACKENDS, KINDS, load
@@ -20,14 +21,13 @@ from mrjob_lelb._driver.reporting import reporting
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._kinds.kind import Kind
-from mrjob_lelb._kinds.user.loading import load_script
-from mrjob_lelb._mrjob.runner import Runner
+from mrjob_lelb._kinds.user.starting import notice_driving
+from mrjob_lelb._mrjob.instances import defines_flag
+from mrjob_lelb._mrjob.runner import Runner, StepFailed
 from mrjob_lelb._report.measured import Record
 
-# isort: split
-from mrjob.job import MRJob
-
-from mrjob_lelb._api.definitions import Definition
+if TYPE_CHECKING:
+    from mrjob_lelb._kinds.user.loading import Loaded
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,30 @@ class Request:
 
 
 def launch(request: Request) -> Record:
+    notice_driving(request.job if isinstance(request.job, type) else None)
     options, named = request.options, request.job
+    is_file = isinstance(named, str) and named not in KINDS
     record = Record(os.path.basename(named) if isinstance(named, str) else named.__name__, options.runner)
     may_be_read = [*request.inputs, *request.args, *options.mrjob_args]
-    if isinstance(named, str) and named not in KINDS:
-        may_be_read.append(named)
-    with reporting(record, options, may_be_read), _users_code(record.job):
-        job = _instantiate(request)
+    if is_file:
+        may_be_read += [str(named), str(named).rpartition(":")[0] or str(named)]
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_own_errors(wanted=not request.caller.is_command))
+        stack.enter_context(reporting(record, options, may_be_read))
+        stack.enter_context(_users_code(record.job))
+        server = loaded = None
+        if is_file:
+            if options.runner == "inline" and not options.in_process:
+                server = stack.enter_context(_task_server(is_clean=request.caller.is_command))
+            loaded = stack.enter_context(_load(str(named), [*request.inputs, *request.args]))
+        job = _instantiate(loaded.job_class if loaded else _class_of(named), request)
         merged = options_of(job, options)
-        own_report = merged.report != options.report  # an LELBJob's options can name one too
-        with reporting(record, merged, job.options.args) if own_report else contextlib.nullcontext():
-            _conduct(job, _set_up(job, merged, record, request.caller), request.stdout, request.counts)
+        if merged.report != options.report:  # an LELBJob's options can name one too
+            stack.enter_context(reporting(record, merged, job.options.args))
+        run = _set_up(job, loaded, merged, record, request.caller)
+        if server:
+            run.backend.server = server  # type: ignore[attr-defined]
+        _conduct(job, run, request.stdout, request.counts)
     return record
 
 
@@ -65,18 +78,18 @@ def launch_script(job: Any, caller: Caller) -> Record:
     options = options_of(job, Options())
     record = Record(type(job).__name__, options.runner)
     stdout = job.stdout
-    with reporting(record, options, [*job.options.args, job.mr_job_script()]), _users_code(record.job):
-        _conduct(job, _set_up(job, options, record, caller), stdout, None)
+    with _own_errors(), reporting(record, options, _files_of(job)), _users_code(record.job):
+        _conduct(job, _set_up(job, None, options, record, caller), stdout, None)
     return record
 
 
 def runner_for(job: Any) -> Runner:
     """A runner as `make_runner()` returns it: the caller runs it and reads its output."""
     options = options_of(job, Options())
-    run = _set_up(job, options, Record(type(job).__name__, options.runner), Caller())
+    run = _set_up(job, None, options, Record(type(job).__name__, options.runner), Caller())
 
     def planned_run() -> None:
-        with reporting(run.record, options, [*job.options.args, job.mr_job_script()]):
+        with _own_errors(), reporting(run.record, options, _files_of(job)):
             _run_or_sample(job, run, None, None)
 
     run.runner.planned_run = planned_run
@@ -90,22 +103,32 @@ def options_of(job: Any, base: Options) -> Options:
     return replace(base, **{name: value for name, value in given.items() if value is not None})
 
 
-def _set_up(job: Any, options: Options, record: Record, caller: Caller) -> Run:
+def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, caller: Caller) -> Run:
+    if options.in_process and options.runner != "inline":
+        raise UsageError(f"--in-process runs the tasks in this process, and -r {options.runner} elsewhere")
     if isinstance(job, Definition):
         job = job._stands_for()
-    kind = kind_of(job)
+    kind: Kind
+    if isinstance(job, Definition) and not job._is_redefined():
+        kind, starter = job._kind(), None
+    else:
+        from mrjob_lelb._kinds.user.kind import UserKind
+        from mrjob_lelb._kinds.user.loading import from_class
+
+        kind = UserKind(job, loaded or from_class(type(job)), options)
+        starter = kind.starter()
+        record.notes += kind.notes_on_starting()
     record.job, record.runner = kind.name, options.runner
     backend_class = load(BACKENDS[options.runner])
-    return Run(kind, backend_class(backend_class.runner_class.of(job), options, caller), options, record)
+    runner = backend_class.runner_class.of(job, starter)
+    if not starter and options.runner == "hadoop":
+        from mrjob_lelb._kinds.user.hadoop_settings import setting_of_the_records
 
-
-def kind_of(job: Any) -> Kind:
-    if isinstance(job, Definition) and not job._is_redefined():
-        built_in: Kind = job._kind()
-        return built_in
-    from mrjob_lelb._kinds.user.kind import UserKind
-
-    return UserKind(job)
+        if setting := setting_of_the_records(runner, 0):
+            raise UsageError(
+                f"{setting} changes Hadoop's records, keys or order, and {kind.name} has its own"
+            )
+    return Run(kind, backend_class(runner, options, caller), options, record)
 
 
 def _conduct(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
@@ -120,16 +143,43 @@ def _conduct(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
 
 
 def _run_or_sample(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
-    if counts or (isinstance(job, Definition) and job._ONLY_SAMPLES):
-        sample_job(run, job.options.args, counts, stdout)
-    else:
-        run_job(run, job.options.args, stdout)
+    try:
+        if counts or (isinstance(job, Definition) and job._ONLY_SAMPLES):
+            sample_job(run, job.options.args, counts, stdout)
+        else:
+            run_job(run, job.options.args, stdout)
+    except TaskFailed as failure:
+        raise StepFailed(str(failure), len(run.runner.step_counters), len(run.runner.steps)) from None
 
 
-def _instantiate(request: Request) -> Any:
-    job_class: Any = request.job
-    if isinstance(job_class, str):
-        job_class = load(load(KINDS[job_class]).definition) if job_class in KINDS else _class_in(job_class)
+def _task_server(is_clean: bool) -> contextlib.AbstractContextManager[Any]:
+    from mrjob_lelb._backends.fork.server import TaskServer
+    from mrjob_lelb._kinds.user.kind import KERNEL
+
+    return contextlib.closing(TaskServer(KERNEL, is_clean))
+
+
+def class_in(name: str) -> Any:
+    from mrjob_lelb._kinds.user.loading import class_in
+
+    return class_in(name)
+
+
+def _load(name: str, args: Sequence[str]) -> contextlib.AbstractContextManager[Loaded]:
+    from mrjob_lelb._kinds.user.loading import from_file
+
+    return from_file(name, args)
+
+
+def _class_of(named: str | type) -> Any:
+    return load(load(KINDS[named]).definition) if isinstance(named, str) else named
+
+
+def _files_of(job: Any) -> list[str]:
+    return [*job.options.args, *filter(None, [job.mr_job_script()])]
+
+
+def _instantiate(job_class: Any, request: Request) -> Any:
     try:
         job = job_class(["-r", request.options.runner, *request.options.mrjob_args, *request.args])
     except ValueError as error:  # how mrjob reports a wrong argument
@@ -138,38 +188,29 @@ def _instantiate(request: Request) -> Any:
         raise UsageError(
             "--mapper, --combiner and --reducer are for mrjob's own tasks; did you mean --reducers?"
         )
+    for flag in request.typed:
+        if defines_flag(job, flag) and flag not in {arg.partition("=")[0] for arg in request.args}:
+            raise UsageError(
+                f"the job has a {flag} of its own: put it after --, or write --lelb-{flag[2:]} for ours"
+            )
     job.options.args = [*request.inputs, *job.options.args]
     if request.settings:
         job._take(request.settings)
     return job
 
 
-def _class_in(path: str) -> Any:
-    if not os.path.isfile(path):
-        raise LELBError(f"{path}: no such file")
-    module = load_script(path)
-    jobs = {
-        name: found
-        for name, found in vars(module).items()
-        if isinstance(found, type) and issubclass(found, MRJob)
-    }
-    with open(path, encoding="latin-1") as script:
-        started = [
-            name
-            for name in re.findall(r"(?m)^[^#\n]*?\b(\w+)(?:\(\))?\.run\(\)", script.read())
-            if name in jobs
-        ]
-    own = [job for job in jobs.values() if job.__module__ == module.__name__]
-    found = {jobs[name] for name in started} or {
-        job for job in own if not any(job in other.__mro__[1:] for other in own)
-    }
-    if len(found) != 1:
-        names = ", ".join(sorted(job.__name__ for job in found))
-        raise LELBError(
-            f"{path}: "
-            + (f"it has several jobs ({names}); call run() on one" if found else "it defines no MRJob")
-        )
-    return found.pop()
+@contextlib.contextmanager
+def _own_errors(wanted: bool = True) -> Iterator[None]:
+    """Under `--in-process`, a caller gets the job's own exception, as under mrjob's inline runner."""
+    own = None
+    try:
+        yield
+    except OwnError as error:
+        if not wanted:
+            raise
+        own = error.own
+    if own is not None:  # out here, so that it has no error of ours for its context
+        raise own
 
 
 @contextlib.contextmanager

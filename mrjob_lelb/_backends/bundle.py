@@ -36,7 +36,8 @@ class Bundle:
         self._ships_job = ships_job
         self._main = _MAIN.format(entry=entry)
 
-    def write_zip(self, path: str, spec: Spec | None) -> None:
+    def write_zip(self, path: str, spec: Spec | str | None) -> None:
+        """`spec` tells which store the tasks need a client for. The store's URI will do."""
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
             bundle.writestr("__main__.py", self._main)
             for name, member in self._members(spec).items():
@@ -56,12 +57,12 @@ class Bundle:
         self._runner.stock_bundle = f"{self._runner.local_scratch}/mrjob.zip"
         self.write_zip(self._runner.stock_bundle, None)
 
-    def _members(self, spec: Spec | None) -> dict[str, Path]:
+    def _members(self, spec: Spec | str | None) -> dict[str, Path]:
         """Top-level modules and packages, by the name that they have in the bundle."""
         names = ["mrjob_lelb"]
         if self._ships_job and self._runner.option("bootstrap_mrjob") is not False:
             names.append("mrjob")
-        if spec and is_redis(spec.shuffle.store or ""):
+        if is_redis((spec.shuffle.store if isinstance(spec, Spec) else spec) or ""):
             names += ["redis", "async_timeout"]
         found: list[Any] = [module for module in map(importlib.util.find_spec, names) if module]
         members = {module.name: Path(module.origin).parent for module in found}
@@ -73,13 +74,25 @@ def siblings_of(script: Path) -> dict[str, Path]:
     """The modules and packages beside a script that it imports, directly or through each other."""
     found: dict[str, Path] = {}
     unread = [script]
+    if package := _package_around(script):
+        found[package.name] = package
     while unread:
-        for name in _imported_by(unread.pop()):
+        for name in filter(None, _imported_by(unread.pop())):
             for member in (script.parent / f"{name}.py", script.parent / name):
                 if member.name not in found and member != script and (modules := _modules_in(member)):
                     found[member.name] = member
                     unread += modules
     return found
+
+
+def _package_around(script: Path) -> Path | None:
+    """The top of the package that a script is part of, if it imports from that."""
+    top = script.parent
+    while (top.parent / "__init__.py").exists() and top != top.parent:
+        top = top.parent
+    imported = set(_imported_by(script))
+    uses_it = "" in imported or (top.name in imported and (top / "__init__.py").exists())
+    return top if uses_it and top.name not in ("mrjob", "mrjob_lelb") else None
 
 
 def _modules_in(member: Path) -> list[Path]:
@@ -91,12 +104,13 @@ def _modules_in(member: Path) -> list[Path]:
 
 
 def _imported_by(module: Path) -> Iterable[str]:
+    """Top-level names, and "" for a relative import."""
     try:
         tree = ast.parse(module.read_bytes())
-    except SyntaxError:  # Python says so if the job really imports it
+    except (SyntaxError, OSError):  # Python says so if the job really imports it
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+        elif isinstance(node, ast.ImportFrom):
+            yield "" if node.level else str(node.module).partition(".")[0]

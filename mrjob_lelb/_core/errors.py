@@ -31,6 +31,14 @@ class JobError(LELBError):
         self.place = place
 
 
+class OwnError(LELBError):
+    """Under `--in-process`, carries an exception of the job's past our handlers to the caller."""
+
+    def __init__(self, message: str, own: BaseException) -> None:
+        super().__init__(message)
+        self.own = own
+
+
 def cause_of(error: BaseException) -> str:
     """An error's reason, without the number and path that an OSError adds."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

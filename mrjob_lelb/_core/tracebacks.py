@@ -8,9 +8,10 @@ import traceback
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def users_traceback(error: BaseException, script: str = "") -> str:
-    """`script` is where the user keeps the file that a task ran a copy of."""
+def users_traceback(error: BaseException) -> str:
     shown = traceback.TracebackException.from_exception(error)
-    shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_OURS)]
-    text = "".join(shown.format()).rstrip()
-    return text.replace(os.path.abspath(os.path.basename(script)), script) if script else text
+    part: traceback.TracebackException | None = shown
+    while part is not None:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_OURS)]
+        part = part.__cause__ or part.__context__
+    return "".join(shown.format()).rstrip()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import heapq
 import os
 import tempfile
+from bisect import bisect_right
+from itertools import chain
 from typing import Any, Callable, Iterable, Iterator, TypeVar
 
 from mrjob_lelb._core.budget import ROW_OVERHEAD, Budget
@@ -38,7 +40,7 @@ class Spill:
 
     def __init__(self, budget: Budget, directory: str) -> None:
         self._budget = budget
-        self._directory = directory
+        self.directory = directory
         self._runs: list[tuple[int, int]] = []
 
     def __bool__(self) -> bool:
@@ -49,7 +51,7 @@ class Spill:
 
     def add_slices(self, run: Iterable[bytes]) -> None:
         if not self._runs:
-            self._file = tempfile.TemporaryFile(dir=self._directory)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile(dir=self.directory)  # noqa: SIM115
         start = self._file.tell()
         self._file.writelines(run)
         self._runs.append((start, self._file.tell()))
@@ -60,7 +62,37 @@ class Spill:
             self._file.flush()
             yield from heapq.merge(*(self._lines(*run) for run in self._runs), key=key)
 
+    def merged_slices(self, key: Callable[[bytes], Any]) -> Iterator[bytes]:
+        """As `merged`, in slices of whole lines and several times quicker, but equal keys come in any order.
+
+        Each round takes from every run the lines up to the lowest last line that is at hand. `list.sort`
+        finds those runs, and merges them at the speed of C. Only for the driver: it needs Python 3.10.
+        """
+        with self._file:
+            self._file.flush()
+            runs: list[tuple[Iterator[list[bytes]], list[bytes]]] = [
+                (self._batches(*run), []) for run in self._runs
+            ]
+            while True:
+                for batches, at_hand in runs:
+                    if not at_hand:
+                        at_hand += next(batches, ())
+                runs = [(batches, at_hand) for batches, at_hand in runs if at_hand]
+                if not runs:
+                    return
+                bound = min(key(at_hand[-1]) for _, at_hand in runs)
+                lines: list[bytes] = []
+                for _, at_hand in runs:
+                    end = bisect_right(at_hand, bound, key=key)
+                    lines += at_hand[:end]
+                    del at_hand[:end]
+                lines.sort(key=key)
+                yield b"\n".join([*lines, b""])
+
     def _lines(self, start: int, end: int) -> Iterator[bytes]:
+        return chain.from_iterable(self._batches(start, end))
+
+    def _batches(self, start: int, end: int) -> Iterator[list[bytes]]:
         step = max(min(self._budget.merge // len(self._runs), 1 << 18), 1 << 12)
         unfinished: list[bytes] = []
         for offset in range(start, end, step):
@@ -68,8 +100,8 @@ class Spill:
             if lines:
                 lines[0] = b"".join([*unfinished, lines[0]])
                 unfinished.clear()
+                yield lines
             unfinished.append(rest)
-            yield from lines
 
 
 def merged_runs(
@@ -79,7 +111,7 @@ def merged_runs(
     for run in runs:
         spill.add_slices(run)
     if spill:
-        yield from (data for data, _ in packed(spill.merged(key), 1 << 20))
+        yield from spill.merged_slices(key)
 
 
 def sorted_in_runs(

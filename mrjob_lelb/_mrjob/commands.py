@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Sequence
 
+from mrjob_lelb._mrjob.compat import import_bin
 from mrjob_lelb._mrjob.runner import Runner
 
-# isort: split
-from mrjob.bin import MRJobBinRunner
+import_bin()
+
+from mrjob.bin import MRJobBinRunner  # noqa: E402
 
 
 class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
@@ -26,6 +28,13 @@ class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
             return command
         wrapper = self._working_dir_mgr.name("file", self._setup_wrapper_script_path)
         return [*self._sh_bin(), wrapper, *command]
+
+    def _script_args_for_step(self, step_num: int, mrc: str, input_manifest: bool = False) -> list[str]:
+        args: list[str] = super()._script_args_for_step(step_num, mrc, input_manifest)
+        if self.starter:
+            script = len(args) - len(self._args_for_task(step_num, mrc)) - 1
+            args[script : script + 1] = self.starter.stock_command(args[script])
+        return args
 
     def _bootstrap_mrjob(self) -> bool:
         return bool(self.stock_bundle)

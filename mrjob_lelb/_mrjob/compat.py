@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import shlex
 import shutil
 import sys
@@ -28,6 +29,20 @@ def import_mrjob() -> None:
     finally:
         for module in stand_ins:
             del sys.modules[module.__name__]
+
+
+def import_bin() -> None:
+    """`mrjob.bin` imports pyspark, which takes longer than a small job, only to learn where it is."""
+    import_mrjob()
+    if "pyspark" in sys.modules or "mrjob.bin" in sys.modules:
+        return
+    found = importlib.util.find_spec("pyspark")
+    if found:
+        sys.modules["pyspark"] = _module("pyspark", __file__=found.origin)
+    try:
+        importlib.import_module("mrjob.bin")
+    finally:
+        sys.modules.pop("pyspark", None)
 
 
 def _module(name: str, **members: Any) -> types.ModuleType:

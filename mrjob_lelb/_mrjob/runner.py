@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import logging
 import os
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterator, NamedTuple, Sequence, TypeVar
 
 from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
+from mrjob_lelb._core.iterable_stream import IterableStream
 from mrjob_lelb._io.files import Files, LocalFiles, is_uri, read_slices, visible_files
 from mrjob_lelb._mrjob.compat import import_mrjob
 
@@ -15,6 +17,7 @@ import_mrjob()
 
 from mrjob.compat import jobconf_from_dict  # noqa: E402
 from mrjob.runner import MRJobRunner  # noqa: E402
+from mrjob.step import StepFailedException  # noqa: E402
 
 R = TypeVar("R", bound="Runner")
 
@@ -22,6 +25,28 @@ R = TypeVar("R", bound="Runner")
 logging.getLogger("mrjob.conf").addFilter(
     lambda record: not record.getMessage().startswith("No configs specified")
 )
+
+
+class StepFailed(LELBError, StepFailedException):  # type: ignore[misc]
+    """A task failed. A driver written for mrjob catches it under mrjob's name."""
+
+    def __init__(self, reason: str, step_num: int | None = None, num_steps: int | None = None) -> None:
+        StepFailedException.__init__(self, reason, step_num, num_steps)
+
+    def __str__(self) -> str:
+        return str(self.reason)
+
+
+class Starter(NamedTuple):
+    """How the tasks of a user's job get to its class."""
+
+    script: str  # the file that they run, which need not be the one that defines the class
+    kernel: str  # the import path of what runs the job's tasks
+    is_repeatable: bool  # running it in a new process gives the class as the driver has it
+    #: For a step that runs as stock: from the script's name in a task's directory to Python's arguments.
+    stock_command: Callable[[str], list[str]]
+    #: The same under `-r inline`: takes a task's arguments, whether it reads a manifest, and its streams.
+    stock_function: Callable[..., None]
 
 
 class Runner(MRJobRunner):  # type: ignore[misc]
@@ -32,6 +57,7 @@ class Runner(MRJobRunner):  # type: ignore[misc]
 
     #: What `run()` does for such a driver.
     planned_run: Callable[[], None]
+    starter: Starter | None = None
     _ran_job: bool
 
     def __init__(self, job_class: Any, **kwargs: Any) -> None:
@@ -41,13 +67,21 @@ class Runner(MRJobRunner):  # type: ignore[misc]
         self.after_cleanup = contextlib.ExitStack()
         self.jobs_begun = 0
         self._output_files: Files = LocalFiles()
+        self._read_output: Callable[[], Iterator[bytes]] | None = None
         self._step_inputs: list[str] = []
         self._step_output = ""
 
     @classmethod
-    def of(cls: type[R], job: Any) -> R:
+    def of(cls: type[R], job: Any, starter: Starter | None = None) -> R:
         try:
-            return cls(type(job), **job._runner_kwargs())
+            kwargs = job._runner_kwargs()
+            defining = kwargs["mr_job_script"]
+            if starter and starter.script and os.path.abspath(defining or "") != starter.script:
+                kwargs["mr_job_script"] = starter.script
+                kwargs["upload_files"] = [*(kwargs["upload_files"] or ()), *filter(None, [defining])]
+            runner = cls(type(job), **kwargs)
+            runner.starter = starter
+            return runner
         except (NotImplementedError, ValueError) as error:
             raise UsageError(str(error)) from None
         except OSError as error:
@@ -66,6 +100,9 @@ class Runner(MRJobRunner):  # type: ignore[misc]
     def cat_output(self) -> Iterator[bytes]:
         if not self._ran_job:
             raise ValueError("Run the job before streaming output")
+        if self._read_output:
+            yield from self._read_output()
+            return
         for part in visible_files(self._output_files, self._output_dir):
             yield from read_slices(self._output_files, part.path)
             yield b""
@@ -81,7 +118,11 @@ class Runner(MRJobRunner):  # type: ignore[misc]
 
     @property
     def stdin(self) -> Any:
-        return self._stdin
+        """A job's `sandbox` may have given any lines, which mrjob ends where they have no end."""
+        if hasattr(self._stdin, "read"):
+            return self._stdin
+        lines = (line if line.endswith(b"\n") else line + b"\n" for line in self._stdin)
+        return io.BufferedReader(IterableStream(lines))
 
     @property
     def local_scratch(self) -> str:
@@ -114,7 +155,8 @@ class Runner(MRJobRunner):  # type: ignore[misc]
 
     def script_in_tasks(self) -> tuple[str, list[str]]:
         """The name that the job's file has in a task's directory, and its arguments there."""
-        return self._working_dir_mgr.name("file", self._script_path), self._mr_job_extra_args()
+        name = self._working_dir_mgr.name("file", self._script_path) if self._script_path else ""
+        return name, self._mr_job_extra_args()
 
     def kept_output(self, step: int) -> str | None:
         """Where mrjob's --step-output-dir wants an earlier step's output."""
@@ -127,7 +169,11 @@ class Runner(MRJobRunner):  # type: ignore[misc]
                 raise LELBError(f"{path}: no such file, and the job needs it")
         self._create_dir_archives()
 
-    def set_output(self, files: Files, directory: str) -> None:
+    def set_output(
+        self, files: Files, directory: str, read: Callable[[], Iterator[bytes]] | None = None
+    ) -> None:
+        """`read` gives the parts' rows, where those are more than the files' bytes."""
+        self._read_output = read
         self._output_files, self._output_dir = files, directory
 
     def set_succeeded(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from functools import partial
 from typing import Any, Callable, Iterable, Sequence
@@ -42,6 +43,15 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
         self._run_step(self._steps[step], step)
         return self._counters[step]
 
+    def task_logs(self, step: int) -> list[str]:
+        """The files that have the standard error of a stock step's tasks."""
+        return sorted(self.fs.ls(self._task_stderr_paths_glob("*", step)))
+
+    def _telling_failure(
+        self, invoke: Callable[..., None], phase: str, step: int, number: int
+    ) -> Callable[..., None]:
+        return partial(_showing_stderr, invoke, phase, self._task_stderr_path(phase, step, number))
+
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: None = None) -> None:
         self._run_tasks(funcs)
 
@@ -61,6 +71,8 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
 class InlineRunner(SimRunner, InlineMRJobRunner):  # type: ignore[misc]
     """`-r inline`."""
 
+    in_process = False
+
     @classmethod
     def beside(cls, other: Runner) -> InlineRunner:
         """For the same job as a cluster's runner, with its files and settings."""
@@ -72,7 +84,20 @@ class InlineRunner(SimRunner, InlineMRJobRunner):  # type: ignore[misc]
             **{name: other.option(name) for name in ("cmdenv", "jobconf")},
         )
         inline._working_dir_mgr = other._working_dir_mgr
+        inline.starter, inline.after_cleanup = other.starter, other.after_cleanup
         return inline
+
+    def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
+        if self.in_process:
+            return super()._invoke_task_func(task_type, step_num, task_num)  # type: ignore[no-any-return]
+        if self.starter and self.starter.is_repeatable:
+            reads_manifest = step_num == 0 and task_type == "mapper" and self._uses_input_manifest()
+            invoke = partial(
+                self.starter.stock_function, self._args_for_task(step_num, task_type), reads_manifest
+            )
+        else:
+            invoke = super()._invoke_task_func(task_type, step_num, task_num)
+        return self._telling_failure(invoke, task_type, step_num, task_num)
 
 
 class LocalRunner(SimRunner, CommandRunner, LocalMRJobRunner):  # type: ignore[misc]
@@ -80,14 +105,17 @@ class LocalRunner(SimRunner, CommandRunner, LocalMRJobRunner):  # type: ignore[m
 
     def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
         invoke = super()._invoke_task_func(task_type, step_num, task_num)
-        return partial(_showing_stderr, invoke, self._task_stderr_path(task_type, step_num, task_num))
+        return self._telling_failure(invoke, task_type, step_num, task_num)
 
 
-def _showing_stderr(invoke: Callable[..., None], stderr: str, *streams: Any) -> None:
+def _showing_stderr(invoke: Callable[..., None], phase: str, stderr: str, *streams: Any) -> None:
+    """In a task's process, which ends as the job's did."""
     try:
         invoke(*streams)
     except StepFailedException as error:
         with open(stderr, errors="replace") as stream:
             said = [line for line in stream if not line.startswith(("+ ", "reporter:"))]
-        print(error.reason, "".join(said[-30:]), sep="\n", file=sys.stderr)
-        raise SystemExit(1) from None
+        status = re.search(r"status (\d+)\.?$", error.reason)
+        print(f"in its {phase}:" if status else f"its {phase}: {error.reason}", file=sys.stderr)
+        print("".join(said[-30:]), file=sys.stderr)
+        raise SystemExit(int(status[1]) if status else 1) from None

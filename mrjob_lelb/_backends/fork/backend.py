@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-import os
+import logging
 from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Callable, Iterable, Sequence
 
 from mrjob_lelb._backends.backend import Backend, Outcome, Topology, usable_cores
 from mrjob_lelb._backends.failures import TaskFailed, failures_in
-from mrjob_lelb._backends.fork.processes import run_forked
+from mrjob_lelb._backends.fork.processes import Task, Watcher, run_forked
+from mrjob_lelb._backends.fork.task import Home
+from mrjob_lelb._core.keytext import printable
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._mrjob.sim import SimRunner
 
-StartTask = Callable[[str], None]  # takes `mapper` or `reducer`
+StartTask = Callable[[str, Home], None]  # takes `mapper` or `reducer`
+
+_log = logging.getLogger("mrjob.tasks")  # below mrjob's logger, which -v turns on
 
 
 class ForkBackend(Backend):
@@ -48,34 +53,49 @@ class ForkBackend(Backend):
         return Outcome()
 
     def run_stock(self, step: int, inputs: Sequence[str], directory: str, reducers: int | None) -> Counters:
-        def run_tasks(tasks: Iterable[Callable[[], None]]) -> None:
-            run_forked(
-                tasks, self.topology.map_slots, lambda done: self.caller.progress(f"{done} tasks done")
-            )
+        def run_tasks(functions: Iterable[Callable[[], None]]) -> None:
+            tasks = (Task(f"a task of step {step + 1}", function) for function in functions)
+            self._run_tasks(tasks, Watcher(lambda done: self.caller.progress(f"{done} tasks done")), None)
 
-        return self.runner.run_stock(step, inputs, directory, run_tasks)
+        try:
+            return self.runner.run_stock(step, inputs, directory, run_tasks)
+        finally:
+            for log in self.runner.task_logs(step) if _log.isEnabledFor(logging.INFO) else ():
+                _show(Path(log).read_bytes())
 
     @abstractmethod
     def _task_starter(self, spec: Spec) -> StartTask:
-        """What a forked process calls, once its streams and directory are set."""
+        """What a task's process calls."""
+
+    def _run_tasks(self, tasks: Iterable[Task], watcher: Watcher, spec: Spec | None) -> None:
+        """`spec` is None for a step that runs as stock mrjob."""
+        run_forked(tasks, self.topology.map_slots, watcher)
 
     def _run_phase(self, spec: Spec, phase: str, inputs: list[bytes], start_task: StartTask) -> list[str]:
         """Return the files that hold the tasks' standard output."""
-        outputs = []
+        homes: list[Home] = []
 
-        def prepared(number: int, stdin: bytes) -> Callable[[], None]:
+        def prepared(number: int, stdin: bytes) -> Task:
             directory, environment = self.runner.task_home(phase, spec.step, number)
             environment["mapreduce_job_reduces"] = environment["mapred_reduce_tasks"] = str(spec.reducers)
-            outputs.append(f"{directory}/../output")
-            return partial(_enter_task, directory, environment, stdin, partial(start_task, phase))
+            homes.append(Home(directory, environment))
+            Path(homes[-1].input).write_bytes(stdin)
+            return Task(f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]))
 
         doing = "sampling" if spec.sample else {"mapper": "map", "reducer": "reduce"}[phase]
-        run_forked(
-            map(prepared, range(len(inputs)), inputs),
-            self.topology.map_slots,
+        watcher = Watcher(
             lambda done: self.caller.progress(f"{doing} {done}/{len(inputs)}"),
+            _show if _log.isEnabledFor(logging.INFO) and not spec.sample else None,
         )
-        return outputs
+        self._run_tasks(map(prepared, range(len(inputs)), inputs), watcher, spec)
+        return [home.output for home in homes]
+
+
+def _show(printed: bytes) -> None:
+    """Under -v."""
+    for line in printed.decode(errors="replace").splitlines():
+        if not line.startswith("reporter:counter:"):
+            _log.info(printable(line))
 
 
 def _shuffled(outputs: Sequence[str], reducers: int) -> list[bytes]:
@@ -86,13 +106,3 @@ def _shuffled(outputs: Sequence[str], reducers: int) -> list[bytes]:
             for line in stream:
                 lines[int(line[:5])].append(line)
     return [b"".join(sorted(lines.pop(task, []))) for task in range(reducers)]
-
-
-def _enter_task(directory: str, environment: dict[str, str], stdin: bytes, task: Callable[[], None]) -> None:
-    os.chdir(directory)
-    os.environ.update(environment)
-    with open("../input", "wb") as stream:
-        stream.write(stdin)
-    os.dup2(os.open("../input", os.O_RDONLY), 0)
-    os.dup2(os.open("../output", os.O_WRONLY | os.O_CREAT), 1)
-    task()

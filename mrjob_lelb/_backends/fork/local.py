@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mrjob_lelb._backends.bundle import Bundle
 from mrjob_lelb._backends.fork.backend import ForkBackend, StartTask
+from mrjob_lelb._backends.fork.task import Home
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._mrjob.sim import LocalRunner
 
@@ -28,10 +29,11 @@ class LocalBackend(ForkBackend):
         bundle, spec_file = f"{spec.job_dir}/bundle", f"{spec.job_dir}/spec.json"
         self._bundle.write_links(bundle, spec)
         Path(spec_file).write_bytes(spec.dumps())
-        return lambda phase: _execute(self.runner.python_command([bundle, spec_file, phase]))
+        return lambda phase, home: _execute(home, self.runner.python_command([bundle, spec_file, phase]))
 
 
-def _execute(command: list[str]) -> None:
+def _execute(home: Home, command: list[str]) -> None:
+    home.enter()
     try:
         os.execvp(command[0], command)
     except OSError as error:

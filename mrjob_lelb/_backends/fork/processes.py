@@ -3,77 +3,125 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import gc
 import os
 import selectors
 import signal
 import sys
-import warnings
-from typing import Callable, Iterable, NoReturn
+from typing import Callable, Iterable, NamedTuple, NoReturn
 
 from mrjob_lelb._backends.failures import TaskFailed
+from mrjob_lelb._core.children import describe_exit, fork
 from mrjob_lelb._core.interrupts import STOPPING
 from mrjob_lelb._core.tracebacks import users_traceback
 
 _KEPT_STDERR = 4000
+_ABOVE_A_SHELLS = 100  # descriptors; mrjob's setup script uses low ones
 
 
-def run_forked(tasks: Iterable[Callable[[], None]], workers: int, on_tick: Callable[[int], None]) -> None:
-    """`on_tick` gets the number of finished tasks. The first failure ends the rest."""
+class Task(NamedTuple):
+    """A function to run in a process of its own."""
+
+    name: str  # for errors, such as "the mapper of step 1"
+    run: Callable[[], None]
+
+
+class Watcher(NamedTuple):
+    """Who hears of running tasks."""
+
+    tick: Callable[[int], None]  # gets the number that have finished
+    hear: Callable[[bytes], None] | None = None  # gets what they print
+
+
+class Worker:
+    """A forked process with a process group of its own. It cannot outlive us, even if we are killed."""
+
+    def __init__(self, task: Task, on_record: list[Worker]) -> None:
+        """It adds itself to `on_record` before any interrupt can come, or nothing would end it."""
+        self.name = task.name
+        self.said = b""
+        self._status: int | None = None
+        self.stderr, their_stderr = os.pipe()
+        their_lifeline, self._lifeline = os.pipe()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
+        try:
+            self.pid = fork()
+            if not self.pid:
+                for worker in (self, *on_record):
+                    os.close(worker._lifeline)
+                _become(task.run, their_stderr, their_lifeline)
+            with contextlib.suppress(OSError):
+                os.setpgid(self.pid, self.pid)
+            on_record.append(self)
+        finally:
+            os.close(their_stderr)
+            os.close(their_lifeline)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def read(self) -> bytes:
+        more = os.read(self.stderr, 1 << 16)
+        self.said = (self.said + more)[-_KEPT_STDERR:]
+        return more
+
+    def has_ended(self, wait: bool) -> bool:
+        if self._status is None:
+            pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
+            self._status = status if pid else None
+        return self._status is not None
+
+    def check(self) -> None:
+        if self._status:
+            said = self.said.decode(errors="replace").splitlines()
+            printed = "\n".join(line for line in said if not line.startswith("reporter:")).strip()
+            raise TaskFailed(f"{self.name} {describe_exit(self._status)}" + (printed and f":\n{printed}"))
+
+    def end(self) -> None:
+        """End it, and whatever it has left running."""
+        with contextlib.suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            self.has_ended(wait=True)
+        os.close(self.stderr)
+        os.close(self._lifeline)
+
+
+def run_forked(tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
+    """The first failure ends the rest."""
     waiting = iter(tasks)
-    running: dict[int, int] = {}  # a task's stderr, and its process
-    said: dict[int, bytes] = {}
+    running: list[Worker] = []
     done = 0
-    with selectors.DefaultSelector() as selector:
+    with selectors.PollSelector() as selector:
         try:
             while True:
                 while len(running) < workers and (task := next(waiting, None)):
-                    stderr = _fork(task, running)
-                    said[stderr] = b""
-                    selector.register(stderr, selectors.EVENT_READ)
+                    worker = Worker(task, running)
+                    selector.register(worker.stderr, selectors.EVENT_READ)
                 if not running:
                     return
-                on_tick(done)
-                for ready, _ in selector.select(0.25):
-                    more = os.read(ready.fd, 1 << 16)
-                    said[ready.fd] = (said[ready.fd] + more)[-_KEPT_STDERR:]
-                    if not more:
-                        selector.unregister(ready.fd)
-                        _check(os.waitpid(running[ready.fd], 0)[1], said.pop(ready.fd))
-                        del running[ready.fd]
-                        os.close(ready.fd)
+                watcher.tick(done)
+                ready = {key.fd for key, _ in selector.select(0.25)}
+                for worker in list(running):
+                    more = worker.read() if worker.stderr in ready else None
+                    if more and watcher.hear:
+                        watcher.hear(more)
+                    # A process that it left behind may hold its stderr open.
+                    if not more and worker.has_ended(wait=more == b""):
+                        worker.check()
+                        selector.unregister(worker.stderr)
+                        running.remove(worker)
+                        worker.end()
                         done += 1
         finally:
-            for stderr, process in running.items():
-                with contextlib.suppress(OSError):
-                    os.killpg(process, signal.SIGKILL)
-                    os.waitpid(process, 0)
-                os.close(stderr)
+            for worker in running:
+                worker.end()
 
 
-def _fork(task: Callable[[], None], running: dict[int, int]) -> int:
-    reading, writing = os.pipe()
-    # An interrupt must wait until the child is on record, or nothing would end it.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # of threads; pyarrow's allocator has one
-            process = os.fork()
-        if not process:
-            _become(task, writing)
-        with contextlib.suppress(OSError):
-            os.setpgid(process, process)
-        running[reading] = process
-    finally:
-        os.close(writing)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    return reading
-
-
-def _become(task: Callable[[], None], stderr: int) -> NoReturn:
+def _become(task: Callable[[], None], stderr: int, lifeline: int) -> NoReturn:
     status = 1
     try:
         os.setpgid(0, 0)
+        _hang_on(lifeline)
         for number in STOPPING:
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
@@ -88,17 +136,25 @@ def _become(task: Callable[[], None], stderr: int) -> NoReturn:
         task()
         status = 0
     except SystemExit as error:
-        status = int(bool(error.code))
+        status = error.code if isinstance(error.code, int) else int(error.code is not None)
     except BaseException as error:
         os.write(2, users_traceback(error).encode(errors="replace"))
     finally:
         os._exit(status)
 
 
-def _check(status: int, said: bytes) -> None:
-    if os.WIFSIGNALED(status):
-        name = signal.Signals(os.WTERMSIG(status)).name
-        advice = "; if the system ran out of memory, lower --memory" if name == "SIGKILL" else ""
-        raise TaskFailed(f"a worker process was killed by {name}{advice}")
-    if status:
-        raise TaskFailed(said.decode(errors="replace").strip() or "a worker process failed without a word")
+def _hang_on(lifeline: int) -> None:
+    """Have Linux kill this process group when the pipe's other end closes, as when its holder dies.
+
+    Nothing is ever written to it. Unlike a watching thread, this survives an exec and a busy extension.
+    """
+    if not hasattr(fcntl, "F_SETSIG"):
+        return
+    with contextlib.suppress(OSError):  # the limit on descriptors may be lower
+        lifeline = fcntl.fcntl(lifeline, fcntl.F_DUPFD, _ABOVE_A_SHELLS)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+    with contextlib.suppress(BlockingIOError):
+        os.read(lifeline, 1)
+        os._exit(1)  # it was closed already

@@ -1,22 +1,97 @@
-"""A task's process on one machine. A map's input is its split's number, and a reducer's its lines."""
+"""A task on one machine. A map's input is its split's number, and a reducer's its lines."""
 
 from __future__ import annotations
 
-from typing import Any
+import contextlib
+import os
+import sys
+from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple
 
 from mrjob_lelb._backends.failures import leaving_word
+from mrjob_lelb._backends.fork.context import InlineContext
 from mrjob_lelb._backends.process import attempt_and_output, take_over
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.task import run_map, run_reduce
 
 
-def serve(spec: Spec, phase: str, job_class: Any = None) -> None:
-    attempt, output = attempt_and_output()
+class Home(NamedTuple):
+    """A task's working directory and its environment."""
+
+    directory: str
+    environment: Mapping[str, str]
+
+    @property
+    def input(self) -> str:
+        return f"{self.directory}/../input"
+
+    @property
+    def output(self) -> str:
+        return f"{self.directory}/../output"
+
+    def enter(self) -> None:
+        """For good, in a process that the task has to itself."""
+        os.chdir(self.directory)
+        os.environ.update(self.environment)
+        os.dup2(os.open(self.input, os.O_RDONLY), 0)
+        os.dup2(os.open(self.output, os.O_WRONLY | os.O_CREAT, 0o600), 1)
+
+    @contextlib.contextmanager
+    def visited(self) -> Iterator[None]:
+        """For a while, in the caller's process."""
+        directory, environment, path = os.getcwd(), dict(os.environ), list(sys.path)
+        os.chdir(self.directory)
+        os.environ.update(self.environment)
+        sys.path.insert(0, self.directory)
+        try:
+            yield
+        finally:
+            os.chdir(directory)
+            os.environ.clear()
+            os.environ.update(environment)
+            sys.path[:] = path
+
+
+def serve(spec: Spec, phase: str) -> None:
+    """As a command, under `-r local`."""
     with open(0, "rb") as stdin:
-        context = TaskContext(attempt, output, ".", take_over(spec), stdin, job_class=job_class)
+        context = TaskContext(*attempt_and_output(), ".", take_over(spec), stdin)
         with leaving_word(spec.job_dir, context):
-            if phase == "mapper":
-                run_map(spec, int(stdin.read()), context)
-            else:
-                run_reduce(spec, context)
+            _run(spec, phase, stdin, context)
+
+
+def serve_inline(spec: Spec, job_class: Any, driver_directory: str, phase: str, home: Home) -> None:
+    """In a forked process. Without a `job_class`, a user's script is run anew."""
+    home.enter()
+    with open(0, "rb") as stdin:
+        attempt, output = attempt_and_output()
+        context = InlineContext(
+            attempt,
+            output,
+            ".",
+            take_over(spec),
+            stdin,
+            job_class=job_class,
+            driver_directory=driver_directory,
+        )
+        with leaving_word(spec.job_dir, context):
+            _run(spec, phase, stdin, context)
+
+
+def serve_described(spec: bytes, driver_directory: str, phase: str, home: Home) -> None:
+    """In a process that was forked from a `TaskServer`."""
+    serve_inline(Spec.loads(spec), None, driver_directory, phase, home)
+
+
+def serve_in_process(spec: Spec, job_class: Any, phase: str, home: Home) -> None:
+    with home.visited(), open(home.input, "rb") as stdin, open(home.output, "wb") as stdout:
+        attempt, output = attempt_and_output()
+        context = InlineContext(attempt, output, ".", stdout, stdin, job_class=job_class, in_process=True)
+        _run(spec, phase, stdin, context)
+
+
+def _run(spec: Spec, phase: str, stdin: BinaryIO, context: TaskContext) -> None:
+    if phase == "mapper":
+        run_map(spec, int(stdin.read()), context)
+    else:
+        run_reduce(spec, context)

@@ -1,15 +1,20 @@
-"""How a user's records are held in a map, and how they travel: as lines that start with the key and a tab."""
+"""How a user's records are held in a map, and how they travel: as lines that start with the key and a tab.
+
+Equal keys can have several spellings, such as 1 and 1.0. They travel under a *common* one, so that they
+meet whatever the plan or the memory. The reducer then orders its groups by the job's *own* spelling.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from itertools import groupby
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Tuple
 
 Pair = Tuple[Any, Any]
-Held = Dict[bytes, List[Any]]  # by encoded key; what a list holds is the codec's affair
+Read = Callable[[bytes], Pair]
+Write = Callable[[Any, Any], bytes]
+Held = Dict[bytes, List[Any]]  # by common spelling; what a list holds is the codec's affair
 Group = Tuple[bytes, Any, Iterator[List[Any]]]  # the encoded key, the key, and its values in portions
+SortKey = Optional[Callable[[bytes], Any]]
 
 KEY_OVERHEAD = 250  # bytes that a key costs in a map: a dictionary entry, a list, and its encoded copy
 VALUE_OVERHEAD = 48
@@ -20,70 +25,58 @@ def key_of(line: bytes) -> bytes:
 
 
 class Codec(ABC):
-    def __init__(self, sort_values: bool) -> None:
-        self.sort_values = sort_values
+    """One step's shuffle protocol, on whole batches."""
 
-    @property
-    def sort_key(self) -> Callable[[bytes], Any] | None:
-        return (lambda line: line.partition(b"\t")) if self.sort_values else key_of
+    #: Orders lines by key and, under SORT_VALUES, by value.
+    sort_key: SortKey
+    #: Orders lines by common spelling, with the line first whose own spelling stands for the group.
+    spelling_key: SortKey
+
+    def __init__(self, sort_values: bool) -> None:
+        self.sort_values = sort_values  # then a line has one value
+        self.respelled = False  # whether any key so far had to be given a common spelling
 
     @abstractmethod
     def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
         """Take pairs until they fill `limit` bytes. Also say whether more may follow."""
 
     @abstractmethod
-    def in_order(self, held: list[Any]) -> list[Any]:
-        """One key's records, in the order in which its reducer will see them."""
+    def encoded(self, record: Any) -> bytes:
+        """A held record's value, as the bytes by which SORT_VALUES orders it."""
 
     @abstractmethod
-    def decode(self, key: bytes, held: list[Any]) -> Iterable[tuple[Any, Iterable[Any]]]:
-        """One key's records as the arguments of calls to the combiner."""
+    def values(self, records: list[Any]) -> Iterator[Any]:
+        """Held records' values, as a reducer would get them."""
 
     @abstractmethod
-    def lines(self, held: Held) -> list[bytes]: ...
+    def key(self, common: bytes, records: list[Any]) -> Any:
+        """Their key, likewise."""
+
+    @abstractmethod
+    def lines(self, held: Held) -> Iterator[tuple[bytes, int]]:
+        """Each line, with its number of records."""
 
     @abstractmethod
     def groups(self, lines: Iterable[bytes]) -> Iterator[Group]:
         """Sorted lines as the calls to the reducer."""
 
+    @abstractmethod
+    def record_in(self, line: bytes) -> Any:
+        """The held record of a line that has one value."""
 
-class ProtocolCodec(Codec):
-    """Any protocol: each record is the line that the job's protocol writes."""
+    @abstractmethod
+    def own_spelling(self, line: bytes) -> bytes: ...
 
-    def __init__(self, sort_values: bool, write: Callable[[Any, Any], bytes], read: Callable[[bytes], Pair]):
-        super().__init__(sort_values)
-        self._write = write
-        self._read = read
+    @abstractmethod
+    def under(self, spelling: bytes, line: bytes) -> bytes:
+        """The line, travelling under another spelling of its key."""
 
-    def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
-        held: Held = defaultdict(list)
-        size = 0
-        for key, value in pairs:
-            for line in self._write(key, value).split(b"\n"):
-                held[line.partition(b"\t")[0]].append(line)
-                size += len(line) + VALUE_OVERHEAD
-            if size + len(held) * KEY_OVERHEAD >= limit:
-                return held, True
-        return held, False
+    def has_one_spelling(self, common: bytes) -> bool:
+        """Whether the key's place in the order is known before all its records have met."""
+        return True
 
-    def in_order(self, held: list[Any]) -> list[Any]:
-        return sorted(held) if self.sort_values else held
+    def value_in(self, line: bytes) -> Any:
+        return next(self.values([self.record_in(line)]))
 
-    def decode(self, key: bytes, held: list[Any]) -> Iterable[tuple[Any, Iterable[Any]]]:
-        for _, decoded, portions in self.groups(self.in_order(held)):
-            yield decoded, (portion[0] for portion in portions)
-
-    def lines(self, held: Held) -> list[bytes]:
-        return [line for lines in held.values() for line in lines]
-
-    def groups(self, lines: Iterable[bytes]) -> Iterator[Group]:
-        # As in mrjob, neighbours whose decoded keys are equal are one group.
-        line = b""
-
-        def pairs() -> Iterator[Pair]:
-            nonlocal line
-            for line in lines:
-                yield self._read(line.rstrip(b"\r"))
-
-        for key, same in groupby(pairs(), lambda pair: pair[0]):
-            yield key_of(line), key, ([value] for _, value in same)
+    def plain_lines(self, held: Held) -> list[bytes]:
+        return [line for line, _ in self.lines(held)]

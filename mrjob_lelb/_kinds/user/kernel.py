@@ -1,36 +1,36 @@
-"""A user's step on the tuned path: records are gathered by key, combined in the map, and sent as blocks."""
+"""A user's step in its tasks. Each method feeds the job's processes, and takes what they give.
+
+The functions named `work` run in the job's process, and exchange only plain data with the rest.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import io
-import sys
-from collections import Counter, defaultdict
-from itertools import chain
-from typing import Iterable, Iterator
+from collections import Counter
+from itertools import chain, groupby
+from typing import Any, BinaryIO, Iterable, Iterator, Sequence
 
-from mrjob_lelb._core.errors import DataError, JobError, LELBError
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.blocks import Block
-from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
-from mrjob_lelb._engine.parts import Parts
+from mrjob_lelb._engine.parts import Parts, first_lines, part_name
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import gathered
-from mrjob_lelb._io.splits import Chunk, Span
-from mrjob_lelb._kinds.user.codec import KEY_OVERHEAD, VALUE_OVERHEAD, Held, Pair
-from mrjob_lelb._kinds.user.loading import UserJob, load_script
-from mrjob_lelb._kinds.user.reducing import Reduction, write_pairs
-from mrjob_lelb._kinds.user.reporter import Reporter
-from mrjob_lelb._kinds.user.safety import check_combiner, trial_rows
-from mrjob_lelb._kinds.user.step import JobStep, Phase
-
-_BLOCK_ROWS = 1 << 16
-_WORTH_A_CALL = 4  # under `auto`, a key with fewer records costs more to combine than to send
+from mrjob_lelb._io.splits import Chunk
+from mrjob_lelb._kinds.user.child import Emit
+from mrjob_lelb._kinds.user.codec import key_of
+from mrjob_lelb._kinds.user.host import Host
+from mrjob_lelb._kinds.user.map_side import MapSide
+from mrjob_lelb._kinds.user.ordering import framed, marks_order
+from mrjob_lelb._kinds.user.pieces import Merging
+from mrjob_lelb._kinds.user.reducing import Reduction
+from mrjob_lelb._kinds.user.sample_side import SampleSide
+from mrjob_lelb._kinds.user.settings import WARNING, Settings
+from mrjob_lelb._kinds.user.sorting import Sorter
+from mrjob_lelb._kinds.user.step import JobStep
 
 
 class UserKernel(Kernel):
@@ -40,172 +40,132 @@ class UserKernel(Kernel):
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)
-        job = self._job = UserJob(**spec.code.settings)
-        job_class = context.job_class or getattr(load_script(job.script), job.class_name)
-        self._reporter = Reporter(self.counters)
-        sys.stderr = io.TextIOWrapper(self._reporter, "utf-8", "backslashreplace", line_buffering=True)
-        self._where = "the job"
-        self._trial: list[bytes] = []
-        with self._users_code():
-            self._step = JobStep(job_class, job.args, spec.step)
-            if not spec.map_only:
-                self._codec = self._step.codec()
+        self._settings = Settings.of(spec.code.settings)
+        self._host = Host(self, self._settings)
+        self._sampler = SampleSide(self, self._host, self._settings)
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
-        combiner = ConditionalCombiner(self.spec)
-        with self._users_code():
-            pairs = self._step.mapped(chunks, self.spec.sources, self.spec.splits[sender.split].spans)
-            kept: Held = {}
-            more = True
-            while more:
-                self._where = "the mapper"
-                held, more = self._codec.gather(pairs, self._buffer_bytes)
-                self.tally["records"] += sum(map(len, held.values()))
-                if self.spec.limit.pushed_down:
-                    held = kept = self._first(kept, held)
-                    if more and self._weight(kept) < self._buffer_bytes / 2:
-                        continue
-                self._flush(held, sender, combiner)
-                held = kept = {}
-        self._finish()
+        MapSide(self, self._host, self._settings, sender.split).send(chunks, sender)
 
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
-        self._where = "the mapper"
-        with self._users_code():
-            pairs = self._step.mapped(chunks, self.spec.sources, self.spec.splits[split].spans)
-            self.tally["records"] = write_pairs(pairs, self._step.map_writer(), parts)
-        self._finish()
-
-    def reduce(self, delivery: Delivery, parts: Parts) -> None:
-        reduction = Reduction(
-            self, self._step, self._codec, self._job.rows if self.spec.limit.pushed_down else None
-        )
-        self._where = "the reducer"
-        with self._users_code(reduction):
-            self.note_keys(reduction.run(delivery, parts))
-        self._finish()
+        MapSide(self, self._host, self._settings, split).write(chunks, self._writer(parts, marks=False))
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
-        chunks = list(chunks)
-        spans = [Span(chunk.source, chunk.offset, chunk.offset + len(chunk.data)) for chunk in chunks]
-        records: Counter[bytes] = Counter()
-        sizes: Counter[bytes] = Counter()
-        self._where = "the mapper"
-        with self._users_code():
-            # One buffer's worth: a mapper that emits more than that per window has shown enough.
-            held, _ = self._codec.gather(
-                self._step.mapped(chunks, self.spec.sources, spans), self._buffer_bytes
-            )
-            for key, values in held.items():
-                records[key] = len(values)
-                sizes[key] = len(key) + len(values) * (
-                    len(values[0]) if isinstance(values[0], (str, bytes)) else 4
-                )
-            if self.spec.shuffle.combine == "never":
-                return Seen(records, sizes)
-            if self.spec.sample and len(self._trial) < 1000:
-                self._trial += trial_rows(self._codec, held, self.spec.sample.seed)
-            self._where = "the combiner"
-            phase = self._step.phase("combiner")
-            repeated = {key: held[key] for key in sorted(held) if records[key] > 1}
-            pairs = chain(phase.init(), self._combined(phase, repeated))
-            left = {key: len(values) for key, values in self._codec.gather(pairs, sys.maxsize)[0].items()}
-        return Seen(records, sizes, left)
+        return self._sampler.count(list(chunks))
 
     def trial_rows(self) -> list[bytes]:
-        return self._trial
+        return self._sampler.rows
 
     def check_combiner(self, rows: list[bytes]) -> None:
-        check_combiner(self._step, self._codec, rows)
+        self._sampler.judge(rows)
 
-    @property
-    def _buffer_bytes(self) -> int:
-        return self.spec.budget.object_buffer
-
-    def _first(self, kept: Held, held: Held) -> Held:
-        """The first keys, or the first rows, that the job's declaration lets the limit use."""
-        for key, values in held.items():
-            kept.setdefault(key, []).extend(values)
-        first: Held = {}
-        room = self.spec.limit.stop or 0
-        for key in sorted(kept):
-            first[key] = (
-                self._codec.in_order(kept[key])[:room] if self._job.rows == "per_value" else kept[key]
-            )
-            room -= len(first[key]) if self._job.rows == "per_value" else 1
-            if not room:
-                self.notice["last_key"] = min(key.hex(), self.notice.get("last_key", key.hex()))
-                break
-        return first
-
-    def _weight(self, held: Held) -> int:
-        overhead = len(held) * KEY_OVERHEAD + sum(map(len, held.values())) * VALUE_OVERHEAD
-        return overhead + sum(map(len, self._codec.lines(held)))
-
-    def _flush(self, held: Held, sender: Sender, combiner: ConditionalCombiner) -> None:
-        if self.spec.shuffle.combine == "never" or not held:
-            self._send(held, sender)
+    def reduce(self, delivery: Delivery, parts: Parts) -> None:
+        notices = _summed(delivery.notices)
+        batches = self._batches(delivery)
+        first = next(batches, None)
+        # Hadoop, too, keeps nothing of a reducer with no input. But a step with none at all runs one.
+        if first is None and (notices["sent_any"] or delivery.reducer):
             return
-        self._where = "the combiner"
-        phase = self._step.phase("combiner")
-        self._send_combined(iter(phase.init()), {}, sender)
-        units = self._by_unit(held)
-        for unit in sender.remote_first(units):
-            own = units.pop(unit)
-            if combiner.wants(unit):
-                least = _WORTH_A_CALL if self.spec.shuffle.combine == "auto" else 1
-                chosen = {key: own.pop(key) for key in sorted(k for k, v in own.items() if len(v) >= least)}
-                left = self._send_combined(self._combined(phase, chosen), chosen, sender)
-                combiner.observe(unit, len(own) + sum(map(len, chosen.values())), len(own) + left)
-            self._send_unit(unit, own, sender)
-        self._send_combined(iter(phase.final()), {}, sender)
-        combiner.flushed()
+        sorter = Sorter(self.spec.budget, self._host.directory)
 
-    def _combined(self, phase: Phase, held: Held) -> Iterator[Pair]:
-        call, decode = phase.call, self._codec.decode
-        for encoded, values in held.items():
-            for arguments in decode(encoded, values):
-                yield from call(*arguments) or ()
+        def work(step: JobStep, batches: Iterator[Any], emit: Emit) -> Any:
+            step.streams.stdout.emit = lambda *rows: emit(rows)
+            reduction = Reduction(self.spec, step, self._settings, notices, sorter, emit)
+            with self._host.blaming(lambda: _on_key("the reducer", reduction.key)):
+                return reduction.run(chain.from_iterable(batches))
 
-    def _send_combined(self, pairs: Iterator[Pair], given: Held, sender: Sender) -> int:
-        combined, _ = self._codec.gather(pairs, sys.maxsize)
-        if self.spec.limit.pushed_down and combined.keys() != given.keys():
-            raise DataError(
-                f"the job declares REDUCER_ROWS = {self._job.rows!r}, but its combiner changes the keys"
+        write = self._writer(parts, marks_order(self.spec))
+        with contextlib.closing(_PendingFile(self.context, delivery.reducer)) as pending:
+            figures = self._host.run(
+                "reducer",
+                work,
+                chain([first] if first else [], batches),
+                lambda given: pending.write(given) if isinstance(given, bytes) else write(given),
             )
-        return self._send(combined, sender)
+        self.note_keys(figures["heaviest"])
+        self.figures["slowest_keys"] = figures["slowest_keys"]
+        self.figures["units"] = {unit: [self._records[unit], cpu] for unit, cpu in figures["units"].items()}
+        if figures["warning"]:
+            self.tally[WARNING + figures["warning"]] = 1
 
-    def _by_unit(self, held: Held) -> dict[int, Held]:
-        units: dict[int, Held] = defaultdict(dict)
-        for (key, values), unit in zip(held.items(), map(self.spec.plan.unit_of, held)):
-            units[unit][key] = values
-        held.clear()
-        return units
+    def _batches(self, delivery: Delivery) -> Iterator[list[tuple[int, bytes]]]:
+        self._records: Counter[int] = Counter()
+        blocks = (block for _, own in delivery.units() for block in own)
+        for some in gathered(blocks, lambda block: len(block.payload), self.spec.budget.batch):
+            for block in some:
+                self._records[block.unit] += block.rows
+            yield [(block.unit, block.payload) for block in some]
 
-    def _send(self, held: Held, sender: Sender) -> int:
-        units = self._by_unit(held)
-        return sum(self._send_unit(unit, units.pop(unit), sender) for unit in sender.remote_first(units))
+    def _writer(self, parts: Parts, marks: bool) -> Emit:
+        """Takes the batches of an `Output`."""
+        most = self.spec.limit.stop
 
-    def _send_unit(self, unit: int, held: Held, sender: Sender) -> int:
-        total = 0
-        for some in gathered(held.items(), lambda item: len(item[1]), _BLOCK_ROWS):
-            rows = sum(len(values) for _, values in some)
-            sender.send(Block(unit, rows, b"\n".join([*self._codec.lines(dict(some)), b""])))
-            total += rows
-        return total
+        def write(batch: tuple[bytes, list[bytes], list[int]]) -> None:
+            data, keys, ends = batch
+            rows = data.count(b"\n")
+            if most is not None and parts.rows + rows > most:
+                rows = most - parts.rows
+                data = first_lines(data, rows)
+            if rows:
+                parts.write(framed(data, keys, ends) if marks else data, rows)
 
-    def _finish(self) -> None:
-        sys.stderr.flush()
-        self.tally["input_records"] = self._step.lines_read
+        return write
 
-    @contextlib.contextmanager
-    def _users_code(self, reduction: Reduction | None = None) -> Iterator[None]:
-        try:
-            yield
-        except LELBError:
-            raise
-        except (Exception, SystemExit) as error:
-            place = self._step.place() if self._where == "the mapper" else None
-            key = f" on key {shorten(reduction.key)}" if reduction and reduction.key is not None else ""
-            trace = users_traceback(error, self._job.origin)
-            raise JobError(f"{self._where} failed{key}:\n{trace}", place) from None
+
+class MergeKernel(UserKernel):
+    """The merge stage of a `@splittable`. Its maps only bring the pieces of each key to one reducer."""
+
+    def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
+        for chunk in chunks:
+            for label, same in groupby(chunk.data.splitlines(keepends=True), key_of):
+                lines = list(same)
+                sender.send(Block(self.spec.plan.unit_of(label), len(lines), b"".join(lines)))
+
+    def reduce(self, delivery: Delivery, parts: Parts) -> None:
+        batches = self._batches(delivery)
+        first = next(batches, None)
+
+        def work(step: JobStep, batches: Iterator[Any], emit: Emit) -> None:
+            step.streams.stdout.emit = lambda *rows: emit(rows)
+            merging = Merging(step, self.spec.output.ordered)
+            with self._host.blaming(lambda: _on_key("the merge", merging.key)):
+                merging.run(
+                    line for batch in batches for _, payload in batch for line in payload.splitlines()
+                )
+
+        if first:
+            self._host.run(
+                "reducer", work, chain([first], batches), self._writer(parts, self.spec.output.ordered)
+            )
+
+
+class _PendingFile:
+    """What a reducer leaves for the merge stage. There is no file unless there is something."""
+
+    def __init__(self, context: TaskContext, reducer: int) -> None:
+        self._context, self._reducer = context, reducer
+        self._stream: BinaryIO | None = None
+
+    def write(self, data: bytes) -> None:
+        path = f"{self._context.output}/pending/{part_name(self._reducer)}"
+        self._stream = self._stream or self._context.files.create(path)
+        self._stream.write(data)
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
+
+
+def _summed(notices: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """What all maps together have told a reducer."""
+    last_keys = [bytes.fromhex(notice["last_key"]) for notice in notices if "last_key" in notice]
+    return {
+        "sent_any": any(notice.get("sent_any") for notice in notices),
+        "respelled": any(notice.get("respelled") for notice in notices),
+        "filled": {unit for notice in notices for unit in notice.get("filled", ())},
+        "last_key": min(last_keys, default=None),
+    }
+
+
+def _on_key(who: str, key: bytes | None) -> str:
+    return who if key is None else f"{who} on key {shorten(key)}"

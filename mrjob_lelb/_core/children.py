@@ -1,0 +1,25 @@
+"""Starting a child process, and saying how one ended."""
+
+from __future__ import annotations
+
+import os
+import signal
+import warnings
+
+
+def fork() -> int:
+    with warnings.catch_warnings():
+        # Python warns if there are other threads. pyarrow's allocator has one, and no child uses it.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
+
+
+def describe_exit(status: int) -> str:
+    """What `os.waitpid` gave, as the end of a sentence."""
+    if not os.WIFSIGNALED(status):
+        code = os.WEXITSTATUS(status)
+        return f"exited with status {code}" + ("" if code else " before its work was done")
+    number = os.WTERMSIG(status)
+    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
+    advice = "; if the system ran out of memory, lower --memory" if number == signal.SIGKILL else ""
+    return f"was killed by {name}{advice}"
