@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from typing import TYPE_CHECKING, Callable
 
 from mrjob_lelb._core.errors import LELBError, UsageError
@@ -34,24 +33,21 @@ def exit_code(action: Callable[[], object], program: str = "mrjob-lelb") -> int:
 
 
 def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False) -> None:
+    from mrjob_lelb._api.progress import Display
     from mrjob_lelb._backends.backend import Caller
     from mrjob_lelb._report.summary import summary
 
-    began = time.monotonic()
-
-    def progress(text: str) -> None:
-        if not quiet and sys.stderr.isatty():
-            elapsed = f" ({time.monotonic() - began:.0f} s)" if text else ""
-            print(f"\r\x1b[K{_printable(text)}{elapsed}", end="", file=sys.stderr, flush=True)
+    display = Display()
 
     def warn(text: str) -> None:
-        progress("")
+        display.clear()
         print(f"warning: {_printable(text)}", file=sys.stderr, flush=True)
 
+    caller = Caller(is_command=is_command, warn=warn)
     try:
-        record = run(Caller(progress, is_command, warn))
+        record = run(caller if quiet else caller._replace(progress=display.tick, follow=display.follow))
     finally:
-        progress("")
+        display.clear()
     if not quiet and not record.reader_left:
         print(_printable(summary(record)), end="", file=sys.stderr)
 

@@ -9,6 +9,7 @@ from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.progress import Snapshot
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import Files, LocalFiles, is_uri
@@ -22,6 +23,8 @@ class Caller(NamedTuple):
     progress: Callable[[str], None] = lambda text: None
     is_command: bool = False  # the process is ours alone, and ends with the run
     warn: Callable[[str], None] = logging.getLogger("mrjob_lelb").warning
+    #: Gets what describes the running step whenever it is called, and None when that step is over.
+    follow: Callable[[Callable[[], Snapshot] | None], None] = lambda snapshot: None
 
 
 class Topology(NamedTuple):
@@ -30,7 +33,6 @@ class Topology(NamedTuple):
     hosts: Sequence[str]
     map_slots: int
     reduce_slots: int
-    shared_slots: bool = False  # as on YARN, maps and reducers compete for the same containers
     simulated: bool = False  # all nodes are this machine
     quick_tasks: bool = False  # a task starts in milliseconds, so even a small step should use every slot
     racks: Mapping[str, str] = {}  # of each host, as far as they are known

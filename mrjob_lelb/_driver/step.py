@@ -121,7 +121,11 @@ def _with_splits(run: Run, spec: Spec, maps: int, shares: Sequence[Collection[in
     sources = spec.sources if stays_here else run.backend.upload(spec.sources)
     split_up = {number for share in shares for number in share}
     extents = [extent for extent in run.backend.extents(sources) if extent.source in split_up]
-    return replace(spec, sources=sources, splits=located_splits(sources, extents, spec.hosts, maps))
+    return replace(
+        spec,
+        sources=sources,
+        splits=located_splits(sources, extents, spec.hosts, maps, run.backend.topology.racks),
+    )
 
 
 def _simulated_splits(spec: Spec, numbers: Sequence[int], maps: int) -> list[Split]:

@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, Iterator, Mapping, Sequence
 
+from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._core.limit import Limit
@@ -19,6 +20,7 @@ from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.profiles import keep_profiles
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, describe_step
+from mrjob_lelb._driver.watching import watched
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.parts import lay_out, part_name
 from mrjob_lelb._engine.spec import Spec
@@ -34,7 +36,7 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     """Return the directory of the step's parts."""
     spec = step.spec
     with run.record.timing("job"), _store(run, spec), naming_places(run.files, step.work.sources):
-        outcome = run.backend.run(spec, directory)
+        outcome = _run_watched(run, spec, directory)
     stats = _stats_of(run, spec, directory)
     keep_profiles(run, spec, _tasks(stats))
     tally = sum((Counter(task["tally"]) for task in _tasks(stats)), Counter())
@@ -73,6 +75,11 @@ def dry_run_text(run: Run, step: Step) -> str:
     text = "This step has no shuffle, so no plan." if spec.map_only else describe_plan(spec.plan)
     command = run.backend.command(spec)
     return text.rstrip("\n") + "\n" + (f"\n{shlex.join(command)}\n" if command else "")
+
+
+def _run_watched(run: Run, spec: Spec, directory: str) -> Outcome:
+    with watched(run, spec) as watched_spec:
+        return run.backend.run(watched_spec, directory)
 
 
 def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:

@@ -16,6 +16,7 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import Spill
+from mrjob_lelb._engine.status import Status
 from mrjob_lelb._io.splits import Chunk
 
 TOP_KEYS = 5
@@ -40,6 +41,7 @@ class Kernel(ABC):
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         self.spec = spec
         self.context = context
+        self.status = Status(spec, context)
         self.tally: Counter[str] = Counter()  # summed over all tasks, for the report and `Work.verify`
         self.figures: dict[str, Any] = {}  # what else the task's entry in the report should have
         self.counters: Counters = {}

@@ -41,13 +41,16 @@ class Meter:
         with self._profiler:
             yield
 
-    def read(self, other_dumps: list[bytes]) -> dict[str, Any]:
-        """`other_dumps` are the profiles of the task's child processes."""
-        figures: dict[str, Any] = {
+    def so_far(self) -> dict[str, Any]:
+        return {
             "start": self._start,
             "seconds": time.time() - self._start,
             "cpu_seconds": cpu_seconds() - self._cpu_start,
         }
+
+    def read(self, other_dumps: list[bytes]) -> dict[str, Any]:
+        """At the task's end. `other_dumps` are the profiles of its child processes."""
+        figures = self.so_far()
         if self._profiler:
             import marshal
 

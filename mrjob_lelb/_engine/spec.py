@@ -47,6 +47,13 @@ class Sample(NamedTuple):
     seed: int
 
 
+class Watch(NamedTuple):
+    """Where tasks say how far they have come, and how often."""
+
+    directory: str
+    interval: float  # seconds
+
+
 @dataclass(frozen=True)
 class Spec:
     """It travels to the tasks as a file: Hadoop's job properties are too small."""
@@ -63,6 +70,7 @@ class Spec:
     limit: Limit = field(default_factory=Limit)
     output: Output = field(default_factory=Output)
     sample: Sample | None = None
+    watch: Watch | None = None
     profile: bool = False
     job_id: str = ""
     full_names: Mapping[str, str] = field(default_factory=dict)  # of the hosts, with their domains
@@ -113,4 +121,5 @@ _TUPLES = {
     "limit": Limit,
     "output": Output,
     "sample": Sample,
+    "watch": Watch,
 }

@@ -28,10 +28,15 @@ def run_map(spec: Spec, split: int, context: TaskContext) -> None:
         for chunk in context.chunks(spec, split):
             kernel.tally["input_bytes"] += len(chunk.data)
             yield chunk
+            kernel.status.advance(kernel.tally["input_bytes"])
 
     def stats() -> dict[str, Any]:
         return {**_stats(kernel, split, planned_host), **meter.read(kernel.profiles)}
 
+    def so_far() -> dict[str, Any]:
+        return {**_stats(kernel, split, planned_host), **meter.so_far()}
+
+    kernel.status.begin("map", spec.splits[split].size, so_far)
     if spec.map_only:
         parts = Parts.of_map(spec, context, split)
         with meter.profiling():
@@ -43,26 +48,35 @@ def run_map(spec: Spec, split: int, context: TaskContext) -> None:
         with meter.profiling():
             kernel.map(chunks(), sender)
         sender.finish(kernel.notice, stats)
+    kernel.status.finish()
     context.tell_counters(kernel.counters)
 
 
 def run_reduce(spec: Spec, context: TaskContext) -> None:
-    meter = Meter(spec, context)
     for delivery in deliveries(context.inbox, spec, context.store(spec), context.reduce_tasks(spec)):
-        kernel = _make_kernel(spec, context)
-        parts = Parts.of_reducer(spec, context, delivery.reducer)
-        with meter.profiling():
-            kernel.reduce(delivery, parts)
-        delivery.verify()
-        parts.close()
-        stats = {
-            "maps": [manifest["stats"] for manifest in delivery.manifests.values() if "stats" in manifest],
-            "reducer": {**_reducer_stats(kernel, delivery), **meter.read(kernel.profiles)},
-            "output_records": parts.rows,
-        }
-        _write_stats(context, delivery.reducer, stats)
-        context.tell_counters(kernel.counters)
-        meter = Meter(spec, context)
+        _reduce(spec, context, delivery)
+
+
+def _reduce(spec: Spec, context: TaskContext, delivery: Delivery) -> None:
+    meter = Meter(spec, context)
+    kernel = _make_kernel(spec, context)
+    parts = Parts.of_reducer(spec, context, delivery.reducer)
+    records = _reducer_stats(kernel, delivery)["records"]
+    kernel.status.begin("reducer", records, lambda: {**_reducer_stats(kernel, delivery), **meter.so_far()})
+    if not kernel.runs_users_code:  # there, the process that runs the reducer knows better
+        delivery.on_progress = kernel.status.advance
+    with meter.profiling():
+        kernel.reduce(delivery, parts)
+    delivery.verify()
+    parts.close()
+    stats = {
+        "maps": [manifest["stats"] for manifest in delivery.manifests.values() if "stats" in manifest],
+        "reducer": {**_reducer_stats(kernel, delivery), **meter.read(kernel.profiles)},
+        "output_records": parts.rows,
+    }
+    _write_stats(context, delivery.reducer, stats)
+    kernel.status.finish()
+    context.tell_counters(kernel.counters)
 
 
 def _make_kernel(spec: Spec, context: TaskContext) -> Kernel:
