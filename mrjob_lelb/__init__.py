@@ -11,6 +11,7 @@ if _typing.TYPE_CHECKING:
     from mrjob_lelb._api.commands import Result, explain, plan, run, sample, sort, wordcount
     from mrjob_lelb._core.errors import LELBError, UsageError
     from mrjob_lelb._core.options import Options
+    from mrjob_lelb._kinds.user.splitting import splittable
 
 __all__ = [
     "LELBError",
@@ -23,6 +24,7 @@ __all__ = [
     "run",
     "sample",
     "sort",
+    "splittable",
     "wordcount",
 ]
 
@@ -31,6 +33,7 @@ _HOMES = {
     "LELBError": "_core.errors",
     "UsageError": "_core.errors",
     "Options": "_core.options",
+    "splittable": "_kinds.user.splitting",
 }
 
 

@@ -28,7 +28,7 @@ def offered(flags: Iterable[Flag], alias: str = "") -> list[click.Parameter]:
 
 def take(values: dict[str, Any], flags: Iterable[Flag], alias: str = "") -> dict[str, Any]:
     """Remove these flags from click's values, and return those that were given."""
-    taken = {flag.name: values.pop(f"{alias}_{flag.name}" if alias else flag.name) for flag in flags}
+    taken = {flag.name: values.pop(f"{alias}_{flag.name}" if alias else flag.name, None) for flag in flags}
     return {name: value for name, value in taken.items() if value not in (None, ()) and value is not False}
 
 

@@ -32,9 +32,18 @@ class _JobCommand(SectionedCommand):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
+        if any(param.name == "job" for param in self.params):
+            self._leave_to_the_job(args)
         left = super().parse_args(ctx, args[:end])
         ctx.params["after_dashes"] = args[end + 1 :]
         return left
+
+    def _leave_to_the_job(self, args: list[str]) -> None:
+        """Where a job has an option of one of our names, the job's wins. Ours is then `--lelb-NAME`."""
+        from mrjob_lelb._api.own_flags import own_flags
+
+        of_job = own_flags(args)
+        self.params = [param for param in self.params if not of_job.intersection(param.opts)]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

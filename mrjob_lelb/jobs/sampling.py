@@ -67,7 +67,7 @@ class Sampling(WordCount):
     def _job_class(self) -> Any:
         if self.options.job in KINDS:
             return load(load(KINDS[self.options.job]).definition)
-        from mrjob_lelb._api.launch import class_in
+        from mrjob_lelb._kinds.user.loading import class_in
 
         return class_in(os.path.basename(self.options.job) if self.is_task() else self.options.job)
 
