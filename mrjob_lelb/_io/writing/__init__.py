@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import importlib.util
+import sys
 from typing import Any, BinaryIO, Mapping, NamedTuple
 
+from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._io.writing.compression import SUFFIXES, compressing
@@ -35,6 +38,14 @@ class Output(NamedTuple):
         if self.format == "parquet":
             return "Parquet"
         return self.compression if self.compression in ("zstd", "snappy", "lz4") else None
+
+    def check_libraries(self) -> None:
+        """In a task. Every map calls it first, so that no work is lost."""
+        if self.needs_pyarrow and not importlib.util.find_spec("pyarrow"):
+            raise DataError(
+                f"writing {self.needs_pyarrow} needs pyarrow, which {sys.executable} on the workers lacks; "
+                "install it there, or name another Python with --python-bin"
+            )
 
     def load_rows(self) -> Rows:
         rows: Rows = load(self.rows)(**self.settings)

@@ -93,7 +93,7 @@ class FieldRows(Rows):
         """Whether every line has all its fields, and nothing that needs quotes."""
         if self.separator is None or self.names is None or len(self.names) < 2:
             return False
-        telling = self.separator + b'"\r\n'
+        telling = self.separator + b'"\v\r\n'  # a VT may stand for a line break
         skeleton = data.translate(None, bytes(set(range(256)).difference(telling)))
         row = self.separator * (len(self.names) - 1) + b"\n"
         return skeleton == row * (len(skeleton) // len(row))

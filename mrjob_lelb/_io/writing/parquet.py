@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, BinaryIO
+import contextlib
+from typing import Any, BinaryIO, Iterable
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,7 +19,7 @@ class ParquetWriter:
     def __init__(self, stream: BinaryIO, rows: Rows, compression: str, memory: int) -> None:
         self._stream = stream
         self._rows = rows
-        self._file = pq.ParquetWriter(stream, rows.table(b"").schema, compression=compression or "snappy")
+        self._file = _opened(stream, rows.table(b"").schema, compression)
         self._group_bytes = min(memory // 8, _ROW_GROUP_BYTES)
         self._held: list[Any] = []
         self._held_bytes = 0
@@ -42,3 +43,19 @@ class ParquetWriter:
         if self._held:
             self._file.write_table(pa.concat_tables(self._held))
         self._held, self._held_bytes = [], 0
+
+
+def join_files(paths: Iterable[str], stream: BinaryIO, compression: str) -> None:
+    """Files that have one schema, as one."""
+    with contextlib.ExitStack() as closing:
+        joined = None
+        for path in paths:
+            with open(path, "rb") as source:
+                file = pq.ParquetFile(source)
+                joined = joined or closing.enter_context(_opened(stream, file.schema_arrow, compression))
+                for group in range(file.num_row_groups):
+                    joined.write_table(file.read_row_group(group))
+
+
+def _opened(stream: BinaryIO, schema: Any, compression: str) -> Any:
+    return pq.ParquetWriter(stream, schema, compression=compression or "snappy")

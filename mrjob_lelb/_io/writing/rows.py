@@ -14,6 +14,7 @@ class Layout(NamedTuple):
     rows: str = f"{_FIELDS}:PlainLines"  # its import path
     settings: Mapping[str, Any] = {}  # its keyword arguments, as JSON can carry them
     file_format: str = ""  # which files get where none is asked for. Default: the rows' own text.
+    verbatim: bool = False  # the lines are the input's own, and any quotes in them were not read
 
 
 def tab_separated(**types: str) -> Layout:
