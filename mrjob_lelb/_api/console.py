@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from typing import TYPE_CHECKING, Callable
@@ -49,7 +50,8 @@ def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False
     finally:
         display.clear()
     if not quiet and not record.reader_left:
-        print(_printable(summary(record)), end="", file=sys.stderr)
+        with contextlib.suppress(OSError):  # the run has succeeded, even if its log is full
+            print(_printable(summary(record)), end="", file=sys.stderr)
 
 
 def _printable(message: str) -> str:

@@ -79,6 +79,11 @@ class Backend(ABC):
         """What `run` would start, for a dry run."""
         return None
 
+    def setting(self, step: int, name: str) -> str:
+        """A Hadoop setting as it is in force for a step, or "" where it is not set."""
+        steps_own, shared = self.runner.jobconf(step, name)
+        return str(steps_own or shared or "")
+
     @property
     def scratch(self) -> str:
         """A directory that tasks can reach."""

@@ -8,6 +8,7 @@ import threading
 from typing import Any, Callable, Iterator
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_too_late = threading.Event()
 
 
 @contextlib.contextmanager
@@ -27,7 +28,18 @@ def _handled_by(handler: Callable[[int, Any], Any]) -> Iterator[None]:
 
 def interruptible() -> contextlib.AbstractContextManager[None]:
     """Let a kill or a closed terminal clean up as Ctrl-C does."""
-    return _handled_by(signal.default_int_handler)
+    _too_late.clear()
+    return _handled_by(_interrupt)
+
+
+def too_late_to_interrupt() -> None:
+    """The output is published. A command now runs to its end, so that its exit code says so."""
+    _too_late.set()
+
+
+def _interrupt(number: int, frame: Any) -> None:
+    if not _too_late.is_set():
+        raise KeyboardInterrupt
 
 
 @contextlib.contextmanager

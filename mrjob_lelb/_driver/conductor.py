@@ -10,9 +10,9 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import save_plans
 from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.checkpoint import Checkpoint, checkpointing
-from mrjob_lelb._driver.finishing import finish, publish
+from mrjob_lelb._driver.finishing import Finished, finish, publish
 from mrjob_lelb._driver.inputs import Inputs, parts_as_sources
-from mrjob_lelb._driver.output import staging
+from mrjob_lelb._driver.output import result_staging, staging
 from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
@@ -33,7 +33,7 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
     options = run.options
     plans = Plans(options.plan)
     inputs = _start(run, paths, None)
-    with staging(run, options.output, inputs) as stage:
+    with result_staging(run, inputs, stdout) as stage:
         try:
             parts = _run_steps(run, inputs, plans, stage.directory)
         except (LELBError, KeyboardInterrupt) as error:
@@ -68,9 +68,9 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
     if path:
         write_whole(path, format_counts(counts))
     else:
-        with staging(run, run.options.output, inputs) as stage:
+        with staging(run, run.options.output, inputs, is_result=True) as stage:
             write_file(run.files, f"{stage.directory}/counts/{part_name(0)}", format_counts(counts))
-            publish(run, stage, f"{stage.directory}/counts", stdout)
+            publish(run, stage, Finished(f"{stage.directory}/counts"), stdout)
     run.runner.set_succeeded()
 
 
@@ -85,8 +85,8 @@ def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     return Inputs(run, paths)
 
 
-def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> str | None:
-    """Return the directory of the finished parts, or None after a dry run."""
+def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> Finished | None:
+    """Return the finished parts, or None after a dry run."""
     sources = inputs.sources()
     *earlier, last = run.steps
     with checkpointing(run, inputs.entries, sources) as checkpoint:

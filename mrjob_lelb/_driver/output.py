@@ -5,15 +5,19 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Iterable, Iterator
+from abc import ABC, abstractmethod
+from typing import Iterator, Sequence
 
-from mrjob_lelb._core.errors import LELBError, cause_of
-from mrjob_lelb._core.interrupts import uninterrupted
+from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
+from mrjob_lelb._core.interrupts import too_late_to_interrupt, uninterrupted
+from mrjob_lelb._core.whole_files import descriptor_named_by
 from mrjob_lelb._driver.inputs import Inputs
+from mrjob_lelb._driver.output_form import asked_form
+from mrjob_lelb._driver.output_stage import SUCCESS, Place
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._io.files import copy_file, is_uri, visible_files, write_file
+from mrjob_lelb._io.files import Entry, copy_file, is_uri, visible_files
 
-_OF_A_JOB = re.compile(r"\.?(part-([mr]-)?\d+(\.\w+)?|_SUCCESS)(\.crc)?|_logs|\.DS_Store")
+_OF_A_JOB = re.compile(rf"\.?(part-([mr]-)?\d+(\.\w+){{0,2}}|{SUCCESS})(\.crc)?|_logs|\.DS_Store")
 
 
 class Stage:
@@ -27,91 +31,88 @@ class Stage:
         return parts
 
 
-@contextlib.contextmanager
-def staging(run: Run, output: str | None, inputs: Inputs) -> Iterator[Stage]:
-    """A stage for what will be published as `output`."""
+def result_staging(run: Run, inputs: Inputs, stdout: object) -> contextlib.AbstractContextManager[Stage]:
+    """The stage of the run's result. Whatever is wrong with the options for it is refused here."""
+    options = run.options
+    if asked_form(run).format == "parquet" and stdout is not None:
+        if options.output:
+            raise UsageError("Parquet parts cannot be printed one after the other; leave --cat-output out")
+        if not options.output_file and (hasattr(stdout, "encoding") or _is_terminal(stdout)):
+            raise UsageError("Parquet is not text; write it with -o or --output-file")
+    if options.output_file:
+        return _prepared(run, _File(run, options.output_file, inputs, is_result=True))
+    return staging(run, options.output, inputs, is_result=True)
+
+
+def staging(
+    run: Run, output: str | None, inputs: Inputs, is_result: bool = False
+) -> contextlib.AbstractContextManager[Stage]:
+    """A stage for what will be published as the directory `output`."""
     if not output:
-        yield Stage(run.backend.scratch)
-        return
-    destination = _Destination(run, output, (entry.path for entry in inputs.entries))
+        return contextlib.nullcontext(Stage(run.backend.scratch))
+    return _prepared(run, _Directory(run, output, inputs, is_result))
+
+
+@contextlib.contextmanager
+def _prepared(run: Run, destination: _Destination) -> Iterator[Stage]:
     try:
-        if not run.options.dry_run:
-            destination.prepare()
+        destination.prepare()
         yield destination
     finally:
-        destination.discard()
+        with uninterrupted(), contextlib.suppress(OSError):
+            destination.place.discard()
 
 
-class _Destination(Stage):
-    """The stage of an output directory."""
+class _Destination(Stage, ABC):
+    """The stage of something that the user has named."""
 
-    def __init__(self, run: Run, given: str, inputs: Iterable[str]) -> None:
+    def __init__(self, run: Run, given: str, inputs: Inputs, is_result: bool) -> None:
         super().__init__(run.backend.scratch)
-        self._on_cluster = run.on_cluster
+        self._run = run
         self._files = run.files
         self._given = given
-        self._overwrite = run.options.overwrite
-        self.path = _resolved(run.backend.locate(given, output=True))
-        self._parent, _, name = self.path.rpartition("/")
-        self._stage = f"{self._parent}/.{name[:100]}.lelb-{os.urandom(4).hex()}"
-        self._made: list[str] = []
-        with self._naming_faults():
-            if self._replaces() and any(_resolved(path).startswith(f"{self.path}/") for path in inputs):
-                raise LELBError(f"{given}: the output directory holds this run's input")
+        self._inputs = inputs
+        self._is_result = is_result
+        self.place = Place(run.files, _resolved(run.backend.locate(given, output=True)))
 
     def prepare(self) -> None:
         """The step writes beside the destination, if its tasks can reach that."""
+        run, path = self._run, self.place.path
         with self._naming_faults():
-            above = self._parent
-            while not self._files.stat(f"{above}/"):
-                self._made.append(above)
-                above = above.rpartition("/")[0]
-            self._files.mkdir(self._stage)
-        if is_uri(self._stage) or not self._on_cluster:
-            self.directory = self._stage
+            if not run.options.dry_run and self.place.repair():
+                run.record.notes.append(f"{self._given} was put back: a killed run had moved it aside")
+            if self._replaces():
+                self._check_not_read([_resolved(entry.path) for entry in self._inputs.entries])
+            if run.options.dry_run:
+                return
+            self.place.make_stage()
+        if is_uri(path) or not run.on_cluster:
+            self.directory = self.place.stage
 
     def publish(self, parts: str) -> str:
         with self._naming_faults():
-            if not parts.startswith(self._stage):
-                self._files.mkdir(f"{self._stage}/copy")
-                for part in visible_files(self._files, parts):
-                    copy_file(self._files, part.path, f"{self._stage}/copy/{part.name}")
-                parts = f"{self._stage}/copy"
-            write_file(self._files, f"{parts}/_SUCCESS", b"")
+            staged = self._staged(parts)
             with uninterrupted():
-                replaces = self._replaces()
-                if replaces:
-                    self._files.rename(self.path, f"{self._stage}/old")
-                try:
-                    self._files.rename(parts, self.path)
-                except OSError:
-                    if replaces:
-                        self._files.rename(f"{self._stage}/old", self.path)
-                    raise
-                self._made.clear()
-        return self.path
+                self.place.put(staged, self._replaces())
+                if self._is_result:
+                    self._run.record.published = True
+                    too_late_to_interrupt()
+        return self.place.path
 
-    def discard(self) -> None:
-        """Remove what is left of the stage, and the directories made only for it."""
-        with uninterrupted(), contextlib.suppress(OSError):
-            if self._files.stat(f"{self._stage}/old") and not self._files.stat(self.path):
-                return  # the old output could not be put back, so it stays here
-            self._files.delete(self._stage)
-            for directory in self._made:
-                if not self._files.children(directory):
-                    self._files.delete(directory)
+    @abstractmethod
+    def _staged(self, parts: str) -> str:
+        """What is to be renamed, inside the stage."""
+
+    @abstractmethod
+    def _check_replaceable(self, found: Entry) -> None: ...
+
+    @abstractmethod
+    def _check_not_read(self, inputs: Sequence[str]) -> None: ...
 
     def _replaces(self) -> bool:
-        found = self._files.stat(self.path or "/")
-        if found and not found.is_dir:
-            raise LELBError(f"{self._given}: the output exists, and is no directory")
-        if found and not self._overwrite:
-            raise LELBError(f"{self._given}: the output directory exists; add --overwrite to replace it")
-        for entry in self._files.children(found.path) if found else ():
-            if not _OF_A_JOB.fullmatch(entry.name) or (entry.is_dir and entry.name != "_logs"):
-                raise LELBError(
-                    f"{self._given}: not overwritten, since it is no job's output: it holds {entry.name}"
-                )
+        found = self._files.stat(self.place.path or "/")
+        if found:
+            self._check_replaceable(found)
         return bool(found)
 
     @contextlib.contextmanager
@@ -120,6 +121,75 @@ class _Destination(Stage):
             yield
         except OSError as error:
             raise LELBError(f"{self._given}: cannot write the output: {cause_of(error)}") from None
+
+
+class _Directory(_Destination):
+    """`-o`."""
+
+    def _staged(self, parts: str) -> str:
+        if parts.startswith(self.place.stage):
+            return parts
+        copy = f"{self.place.stage}/copy"
+        self._files.mkdir(copy)
+        for part in visible_files(self._files, parts):
+            copy_file(self._files, part.path, f"{copy}/{part.name}")
+        return copy
+
+    def _check_replaceable(self, found: Entry) -> None:
+        if not found.is_dir:
+            raise LELBError(f"{self._given}: the output exists, and is no directory")
+        entries = self._files.children(found.path)
+        if entries and not self._run.options.overwrite:
+            raise LELBError(f"{self._given}: the output directory exists; add --overwrite to replace it")
+        for entry in entries:
+            if not _OF_A_JOB.fullmatch(entry.name) or (entry.is_dir and entry.name != "_logs"):
+                raise LELBError(
+                    f"{self._given}: not overwritten, since it is no job's output: it holds {entry.name}"
+                )
+        if not is_uri(found.path) and (os.path.ismount(found.path) or os.path.samefile(found.path, ".")):
+            raise LELBError(
+                f"{self._given}: a mount point or the working directory cannot be replaced by a rename; "
+                "name a directory inside it"
+            )
+
+    def _check_not_read(self, inputs: Sequence[str]) -> None:
+        if any(path.startswith(f"{self.place.path}/") for path in inputs):
+            raise LELBError(f"{self._given}: the output directory holds this run's input")
+
+
+class _File(_Destination):
+    """`--output-file`. By now the result has one part."""
+
+    def _staged(self, parts: str) -> str:
+        (part,) = visible_files(self._files, parts)
+        if parts.startswith(self.place.stage):
+            return f"{parts}/{part.name}"
+        copy_file(self._files, part.path, f"{self.place.stage}/copy")
+        return f"{self.place.stage}/copy"
+
+    def _replaces(self) -> bool:
+        special = os.path.exists(self._given) and not (
+            os.path.isfile(self._given) or os.path.isdir(self._given)
+        )
+        if special or descriptor_named_by(self._given) is not None:
+            raise UsageError(f"{self._given}: a stream cannot be replaced by a rename; write to stdout")
+        if self._given.endswith("/"):
+            raise UsageError(f"{self._given}: this names a directory; use -o")
+        return super()._replaces()
+
+    def _check_replaceable(self, found: Entry) -> None:
+        if found.is_dir:
+            raise LELBError(f"{self._given}: the output exists, and is a directory; use -o")
+        if found.size and not self._run.options.overwrite:
+            raise LELBError(f"{self._given}: the output file exists; add --overwrite to replace it")
+
+    def _check_not_read(self, inputs: Sequence[str]) -> None:
+        if self.place.path in inputs:
+            raise LELBError(f"{self._given}: not written, since it is this run's input")
+
+
+def _is_terminal(stream: object) -> bool:
+    return bool(getattr(stream, "isatty", bool)())
 
 
 def _resolved(path: str) -> str:

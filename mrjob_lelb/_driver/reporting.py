@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from typing import Iterator, Sequence
 
 from mrjob_lelb._core.documents import write_document
 from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._core.keytext import printable
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.whole_files import descriptor_named_by
 from mrjob_lelb._driver.side_files import check_side_file
@@ -33,8 +35,14 @@ def reporting(record: Record, options: Options, inputs: Sequence[str]) -> Iterat
                 write_document(options.report, record.report())
         raise
     record.end("planned" if options.dry_run else "succeeded", None)
-    if options.report:
-        write_document(options.report, record.report())
+    try:
+        if options.report:
+            write_document(options.report, record.report())
+    except LELBError as error:
+        if not (record.published and (options.output or options.output_file)):
+            raise
+        with contextlib.suppress(OSError):  # a failure would say that the old output is still there
+            print(f"warning: the output was published, but {printable(str(error))}", file=sys.stderr)
 
 
 def _is_spare(path: str) -> bool:

@@ -14,11 +14,12 @@ from mrjob_lelb._driver.inputs import naming_places
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, samples_on_cluster
 from mrjob_lelb._engine.parts import part_name
-from mrjob_lelb._engine.spec import Output, Sample
+from mrjob_lelb._engine.spec import Sample
 from mrjob_lelb._io.files import Files, read_file
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Source, Span, Split
 from mrjob_lelb._io.windows import fetched, head_of, windows_of
+from mrjob_lelb._io.writing import Output
 from mrjob_lelb._planning.counts import Cell, Counts
 
 _MOST_BYTES = 32 << 20

@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Collection, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan, unplanned
 from mrjob_lelb._driver import sizing
+from mrjob_lelb._driver.output_form import task_output
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.splits import consecutive_splits, located_splits
-from mrjob_lelb._engine.spec import Code, Output, Shuffle, Spec
+from mrjob_lelb._engine.spec import Code, Shuffle, Spec
 from mrjob_lelb._engine.stores import is_redis
 from mrjob_lelb._io.splits import Source, Split
 from mrjob_lelb._kinds.kind import Work
@@ -57,7 +57,7 @@ def describe_step(run: Run, number: int, work: Work, limit: Limit | None, plans:
         shuffle=_shuffle(run, work),
         map_only=not work.shuffles,
         limit=(limit or Limit())._replace(pushed_down=pushed_down),
-        output=Output(_wants_order(run, work, limit), escape(work.header), work.output_format),
+        output=task_output(run, work, limit, _wants_order(run, work, limit)),
         profile=bool(options.profile),
         full_names=run.backend.topology.full_names,
         job_id=os.urandom(8).hex(),

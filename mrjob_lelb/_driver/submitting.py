@@ -96,7 +96,7 @@ def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:
     stats = _stats_of(run, spec, own)
     first = len(visible_files(run.files, f"{directory}/parts"))
     for place, part in enumerate(visible_files(run.files, f"{own}/parts"), first):
-        run.files.rename(part.path, f"{directory}/parts/{part_name(place)}")
+        run.files.rename(part.path, f"{directory}/parts/{part_name(place)}{spec.output.suffix}")
     return stats
 
 

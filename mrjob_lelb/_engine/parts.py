@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import BinaryIO, Iterable, Sequence
+from typing import Iterable, Sequence
 
-from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.formats import load_format
+from mrjob_lelb._io.writing import open_writer
 
 
 def part_name(number: int) -> str:
@@ -17,7 +16,7 @@ def part_name(number: int) -> str:
 
 def lay_out(plan: Plan, ordered: bool) -> tuple[list[int], list[int]]:
     """Return each unit's part and each part's reducer. Every reducer has a part, if an empty one."""
-    if not ordered:
+    if not (ordered and plan.in_key_order):
         return [unit.reducer for unit in plan.units], list(range(len(plan.reducers)))
     parts: list[int] = []
     writers: list[int] = []
@@ -44,6 +43,7 @@ class Parts:
         self._context = context
         self._most_rows = spec.limit.stop
         self._of_unit = of_unit
+        self._table_rows = spec.output.load_rows()
         self._unopened = sorted(own, reverse=True)
         self._open_next()
 
@@ -64,23 +64,23 @@ class Parts:
     def write(self, data: bytes, rows: int, unit: int | None = None) -> None:
         """Add whole lines: to a unit's part, or else to the current one."""
         while unit is not None and self._part < self._of_unit[unit]:
-            self._stream.close()
+            self._writer.close()
             self._open_next()
         if self._most_rows is not None and self.rows + rows > self._most_rows:
             rows = self._most_rows - self.rows
             data = first_lines(data, rows)
-        self._stream.write(data)
+        self._writer.write(data)
         self.rows += rows
 
     def close(self) -> None:
-        self._stream.close()
+        self._writer.close()
         while self._unopened:
             self._open_next()
-            self._stream.close()
+            self._writer.close()
 
     def _open_next(self) -> None:
         self._part = self._unopened.pop()
-        file = self._context.files.create(f"{self._context.output}/parts/{part_name(self._part)}")
-        self._stream: BinaryIO = load_format(self._spec.output.format).writer(file)
-        if self._part == 0:
-            self._stream.write(unescape(self._spec.output.header))
+        output, memory = self._spec.output, self._spec.budget.total
+        path = f"{self._context.output}/parts/{part_name(self._part)}{output.suffix}"
+        file = self._context.files.create(path)
+        self._writer = open_writer(file, output, self._table_rows, self._part == 0, memory)

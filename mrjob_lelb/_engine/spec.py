@@ -9,8 +9,8 @@ from typing import Any, Mapping, NamedTuple, Sequence
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan
-from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._io.splits import Source, Span, Split
+from mrjob_lelb._io.writing import Output
 
 
 class Code(NamedTuple):
@@ -29,14 +29,6 @@ class Shuffle(NamedTuple):
     store: str | None = None  # a URI; without one, the backend's own shuffle carries the blocks
     overlap: bool = False
     compress: bool = False
-
-
-class Output(NamedTuple):
-    """How the parts are written."""
-
-    ordered: bool = False  # the rows are wanted in key order
-    header: str = ""  # escaped, with its line end
-    format: str = FORMATS["lines"]
 
 
 class Sample(NamedTuple):

@@ -20,6 +20,7 @@ from mrjob_lelb._io.splits import Chunk
 
 
 def run_map(spec: Spec, split: int, context: TaskContext) -> None:
+    spec.output.check_libraries()
     meter = Meter(spec, context)
     kernel = _make_kernel(spec, context)
     planned_host = spec.hosts[spec.splits[split].node]

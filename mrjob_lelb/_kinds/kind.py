@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Callable, ClassVar, Collection, Iterable, Iterator, Mapping, Sequence
 
-from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._io.writing.rows import Layout
 
@@ -32,7 +31,6 @@ class Work:
     traits: Traits = field(default_factory=Traits)
     settings: Mapping[str, Any] = field(default_factory=dict)  # for the kernel
     header: bytes = b""  # goes above the first row
-    output_format: str = FORMATS["lines"]
     shuffles: bool = True
     combines: bool = True  # it has a local reduce
     checks_combiner: bool = False  # the sampling job tries that on some groups, so it runs under any plan
