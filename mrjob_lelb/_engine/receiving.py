@@ -6,7 +6,7 @@ import json
 import time
 from collections import Counter, defaultdict
 from itertools import chain, groupby
-from typing import Any, Iterable, Iterator, Tuple
+from typing import Any, Callable, Iterable, Iterator, Tuple
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._engine import blocks
@@ -33,6 +33,8 @@ class Delivery:
         self.reducer = reducer
         self.manifests: dict[int, dict[str, Any]] = {}
         self.unit_figures: dict[int, list[float]] = {}  # each unit's records and CPU seconds
+        #: Told how many records the kernel has been handed so far.
+        self.on_progress: Callable[[int], None] = lambda records: None
         self._fetch_bytes = spec.budget.fetch
         self._received: dict[int, Counter[str]] = defaultdict(Counter)
         for address, kind, body in records:
@@ -56,7 +58,7 @@ class Delivery:
 
     def units(self) -> Iterator[tuple[int, Iterator[Block]]]:
         """In rising order. The time until the next is asked for counts as the unit's."""
-        for unit, blocks_of_unit in groupby(self._blocks, lambda block: block.unit):
+        for unit, blocks_of_unit in groupby(self._with_progress(), lambda block: block.unit):
             figures = self.unit_figures[unit] = [0, 0.0]
             began = time.process_time()
             yield unit, _counted(blocks_of_unit, figures)
@@ -69,6 +71,13 @@ class Delivery:
             sent, received = self.manifests.get(split, {}).get("sent"), dict(self._received[split])
             if sent != received:
                 raise LELBError(f"reducer {self.reducer}: map {split} sent {sent}, but {received} arrived")
+
+    def _with_progress(self) -> Iterator[Block]:
+        records = 0
+        for block in self._blocks:
+            records += block.rows
+            self.on_progress(records)
+            yield block
 
     def _joined(self, records: Iterable[Line]) -> Iterator[Block]:
         fragments = []

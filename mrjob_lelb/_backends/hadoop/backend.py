@@ -11,6 +11,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Mapping, Sequence
 
+from mrjob.compat import translate_jobconf
+
 from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._backends.bundle import Bundle
 from mrjob_lelb._backends.cluster import ClusterBackend
@@ -76,6 +78,11 @@ class HadoopBackend(ClusterBackend):
         by_source = groupby(extents, lambda extent: extent.source)
         self._stored = {sources[source].path: list(own) for source, own in by_source}
         return extents
+
+    def setting(self, step: int, name: str) -> str:
+        """The job's, or else the cluster's, which 0.20 knows only by its old name."""
+        old_or_new = translate_jobconf(name, self.runner.get_hadoop_version())
+        return self._settings(step).in_force(old_or_new)
 
     def command(self, spec: Spec) -> list[str]:
         return self._command(replace(spec, job_dir=self._job_dir), f"{self.scratch}/output")
