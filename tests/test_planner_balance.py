@@ -150,6 +150,7 @@ def test_measured_time_moves_a_sorts_cuts():
 def some_plans():
     records = zipf(random.Random(0), b"", 2000, 100_000)
     yield unplanned(PLAIN_WORDS, ["node"], 7), records
+    yield planned(LIGHT, 1, goal=Goal(reducers=3, unit_bytes=100_000)), LIGHT
     for goal in (Goal(reducers=1), Goal(reducers=5, unit_bytes=30_000), Goal(reducers=5, stripes=False)):
         yield make_plan(clustered(records, 3, SPLITTABLE), goal), records
 

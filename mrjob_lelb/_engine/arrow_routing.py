@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from typing import Sequence
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,6 +14,7 @@ from mrjob_lelb._engine.columns import Array, bytes_of, offsets_of, ranges_of
 
 _SLICE_BYTES = 1 << 17  # hashed at once: the running sums of a slice stay in the cache
 _LONG_KEY = 64  # bytes; from here on, a call for each key costs less than Arrow's work for each byte
+_HEAD_BYTES = 8
 _INVERSE_OF_31 = pow(31, -1, 1 << 32)
 
 
@@ -20,9 +24,9 @@ class ArrowRouter:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         if plan.in_key_order:
-            self._cuts = pa.array(plan.cuts, pa.binary())
+            self._ranges = _Ranges(plan.cuts)
             return
-        self._cuts = pa.array([each.start for each in plan.ranges[1:]], pa.binary())
+        self._ranges = _Ranges([] if plan.hashed else [each.start for each in plan.ranges[1:]])
         # On one line, range after range, each range takes `HASHES` places and each unit a stretch of them.
         places = [
             number * HASHES + lowest_hash
@@ -35,15 +39,15 @@ class ArrowRouter:
         self._powers = pa.array([1], pa.uint64())
 
     def units_of(self, keys: Array) -> Array:
-        if self._plan.in_key_order:
-            return ranges_of(keys, self._cuts)
         if not len(keys):
             return pa.array([], pa.int32())
+        if self._plan.in_key_order:
+            return self._ranges.of(keys)
         if self._plan.hashed:
             return _remainder(_hadoop_hashes(keys), len(self._plan.units))
         places = self._stripe_hashes(keys)
-        if len(self._cuts):
-            ranges = ranges_of(keys, self._cuts).cast(pa.uint64())
+        if len(self._plan.ranges) > 1:
+            ranges = self._ranges.of(keys).cast(pa.uint64())
             places = pc.add(pc.multiply(ranges, _unsigned(HASHES)), places)
         units = ranges_of(places, self._places).cast(pa.int32())
         if len(self._placed_keys):
@@ -82,6 +86,30 @@ class ArrowRouter:
             higher = _modulo(pc.multiply(self._powers, _unsigned(pow(256, len(self._powers), HASHES))))
             self._powers = pa.concat_arrays([higher, self._powers])
         return self._powers[len(self._powers) - count :]
+
+
+class _Ranges:
+    """Finds the ranges of keys: by their heads, which is twice as fast, if those decide every cut."""
+
+    def __init__(self, cuts: Sequence[bytes]) -> None:
+        self._by_heads = bool(cuts) and all(
+            len(cut) <= _HEAD_BYTES and not cut.endswith(b"\0") for cut in cuts
+        )
+        self._cuts = pa.array(cuts, pa.binary())
+        if self._by_heads:
+            self._cuts = heads_of(self._cuts)
+
+    def of(self, keys: Array) -> Array:
+        return ranges_of(heads_of(keys) if self._by_heads else keys, self._cuts)
+
+
+def heads_of(keys: Array) -> Array:
+    """Each key's first eight bytes, filled up with zeros, as a number. The numbers sort as those bytes do."""
+    heads = pc.binary_slice(keys, 0, _HEAD_BYTES).view(pa.string())
+    filled = pc.ascii_rpad(heads, _HEAD_BYTES, "\0").view(pa.binary())
+    if sys.byteorder == "little":
+        filled = pc.binary_reverse(filled)
+    return pa.Array.from_buffers(pa.uint64(), len(keys), [None, pa.py_buffer(bytes_of(filled))])
 
 
 def _hadoop_hashes(keys: Array) -> Array:

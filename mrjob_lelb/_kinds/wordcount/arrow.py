@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.acero  # grouping needs it, and loaded here it is loaded once for all forked tasks
 import pyarrow.compute as pc
 
-from mrjob_lelb._engine.arrow_routing import ArrowRouter
+from mrjob_lelb._engine.arrow_routing import ArrowRouter, heads_of
 from mrjob_lelb._engine.columns import Array, as_value, bytes_of, grouped, lines_of, with_line_ends
 from mrjob_lelb._kinds.wordcount.tokens import Tokens
 
@@ -78,6 +78,10 @@ class Words:
     def total(self) -> int:
         return len(self) if self._counts is None else int(pc.sum(self._counts).as_py() or 0)
 
+    @property
+    def highest_count(self) -> int:
+        return 1 if self._counts is None else int(pc.max(self._counts).as_py() or 0)
+
     def summed(self) -> Words:
         if self._counts is None:
             return Words(*pc.value_counts(self._words).flatten())
@@ -113,11 +117,14 @@ class Words:
         return self._taken(pc.select_k_unstable(table, min(keep, len(self)), order))
 
     def sorted(self) -> Words:
-        return self._taken(pc.array_sort_indices(self._words))
+        """Numbers compare faster than bytes, and the first eight bytes tell most words apart."""
+        table = pa.table({"head": heads_of(self._words), "word": self._words})
+        return self._taken(pc.sort_indices(table, [("head", "ascending"), ("word", "ascending")]))
 
     def lines(self) -> bytes:
-        counts = self._every_count().cast(pa.string()).view(pa.binary())
-        return bytes(bytes_of(pc.binary_join_element_wise(self._words, b"\t", counts, b"\n", b"")))
+        counts = self._every_count().dictionary_encode()  # few differ, so each is spelled once
+        endings = with_line_ends(counts.dictionary.cast(pa.string()).view(pa.binary())).take(counts.indices)
+        return bytes(bytes_of(pc.binary_join_element_wise(self._words, endings, b"\t")))
 
     def _every_count(self) -> Array:
         return pa.repeat(1, len(self)) if self._counts is None else self._counts

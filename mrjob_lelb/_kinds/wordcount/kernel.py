@@ -67,7 +67,7 @@ class WordKernel(Kernel):
             if parts.full:
                 return
             for words in self._totals(blocks):
-                self.note_keys((count, word) for word, count in words.most_frequent(TOP_KEYS).pairs())
+                self._note_most_frequent(words)
                 if self.spec.limit.ranked and self.spec.limit.stop:
                     ranked.add(words.most_frequent(self.spec.limit.stop).lines())
                 else:
@@ -82,6 +82,10 @@ class WordKernel(Kernel):
         for batch in batches(chunks, self.spec.budget.batch):
             records.update(self._tokens.words(batch.data))
         return Seen(records, {word: count * (len(word) + 1) for word, count in records.items()})
+
+    def _note_most_frequent(self, words: Words) -> None:
+        if len(self.top_keys) < TOP_KEYS or words.highest_count > min(self.top_keys)[0]:
+            self.note_keys((count, word) for word, count in words.most_frequent(TOP_KEYS).pairs())
 
     def _buffer_bytes(self, combiner: ConditionalCombiner) -> int:
         return self.spec.budget.combining_buffer if combiner.wants_most else self.spec.budget.map_buffer

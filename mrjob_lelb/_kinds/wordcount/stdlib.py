@@ -73,6 +73,10 @@ class Words:
     def total(self) -> int:
         return len(self) if self._counts is None else sum(self._counts)
 
+    @property
+    def highest_count(self) -> int:
+        return max(self._counts or [1])
+
     def summed(self) -> Words:
         totals: dict[bytes, int]
         if self._counts is None:
