@@ -1,0 +1,62 @@
+"""One job on the backend: its store, its progress, and the check that every task has delivered."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from typing import Any, Iterator, Mapping
+
+from mrjob_lelb._backends.backend import Outcome
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.interrupts import uninterrupted
+from mrjob_lelb._driver.inputs import naming_places
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._driver.watching import watched
+from mrjob_lelb._engine.parts import lay_out
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.stores import open_store
+from mrjob_lelb._io.files import read_file, side_by_side, visible_files
+from mrjob_lelb._kinds.kind import Work
+
+Stats = Mapping[str, Any]  # what one task left: its `maps`, its `reducer` and its `output_records`
+
+
+def submit(run: Run, work: Work, spec: Spec, directory: str) -> tuple[Outcome, list[Stats]]:
+    places = naming_places(run.files, work.sources)
+    with run.record.timing("job"), _store(run, spec), places, watched(run, spec) as watched_spec:
+        outcome = run.backend.run(watched_spec, directory)
+    return outcome, _stats_of(run, spec, directory)
+
+
+def _stats_of(run: Run, spec: Spec, directory: str) -> list[Stats]:
+    """What the tasks measured, once it is clear that all of them have left their parts."""
+    tasks = len(spec.splits) if spec.map_only else spec.reducers
+    parts = tasks if spec.map_only else len(lay_out(spec.plan, spec.output.ordered)[1])
+    parts_found = visible_files(run.files, f"{directory}/parts")
+    stats_found = visible_files(run.files, f"{directory}/stats")
+    if (len(parts_found), len(stats_found)) != (parts, tasks):
+        raise LELBError(
+            f"the job left {len(parts_found)} of {parts} parts, from {len(stats_found)} of {tasks} tasks"
+        )
+    return side_by_side(
+        lambda entry: json.loads(read_file(run.files, entry.path)), stats_found, run.on_cluster
+    )
+
+
+@contextlib.contextmanager
+def _store(run: Run, spec: Spec) -> Iterator[None]:
+    """Check the user's store before the job, and empty it afterwards."""
+    if not spec.shuffle.store:
+        yield
+        return
+    store = open_store(spec.shuffle.store, spec.job_id, run.files if run.on_cluster else None)
+    hosts = [spec.address_of(reducer) for reducer in range(spec.reducers)]
+    store.check(hosts)
+    try:
+        yield
+    finally:
+        try:
+            with uninterrupted():
+                store.clear(hosts)
+        except LELBError as error:
+            run.note(spec.step, f"the job's data could not be removed from {error}")
