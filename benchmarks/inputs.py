@@ -63,6 +63,16 @@ def words(times: int = 10) -> Path:
     return kept(f"words-{31 * times}.txt", lambda: [wordnet().read_bytes()] * times)
 
 
+def two_lines() -> Path:
+    return kept("tiny.txt", lambda: [b"b\na\n"])
+
+
+def small_files() -> list[Path]:
+    """10,000 files of 20 lines of WordNet each."""
+    lines = wordnet().read_bytes().splitlines(keepends=True)
+    return [kept(f"small/{n}", lambda n=n: lines[n * 20 : n * 20 + 20]) for n in range(10_000)]
+
+
 def unique_words(millions: int) -> Path:
     """Distinct words of 8 hexadecimal digits in no order, ten to a line."""
 

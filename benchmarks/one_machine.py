@@ -208,10 +208,8 @@ def memory() -> None:
 
 
 def shapes() -> None:
-    lines = inputs.wordnet().read_bytes().splitlines(keepends=True)
-    small = [inputs.kept(f"small/{n}", lambda n=n: lines[n * 20 : n * 20 + 20]) for n in range(10_000)]
     long = inputs.kept("long-line.txt", lambda: [b"z\n", b"word " * 10_000_000, b"\na\n"])
-    tiny = inputs.kept("tiny.txt", lambda: [b"b\na\n"])
+    tiny, small = inputs.two_lines(), inputs.small_files()
     ratio_table()
     for name, files in (("two lines", [tiny]), ("10,000 small files", small), ("a 50 MB line", [long])):
         ratio_row(

@@ -8,7 +8,8 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from mrjob_lelb._api.adopt import LELBJob
-    from mrjob_lelb._api.commands import Result, explain, plan, run, sample, sort, wordcount
+    from mrjob_lelb._api.commands import explain, plan, run, sample, sort, wordcount
+    from mrjob_lelb._api.result import Result
     from mrjob_lelb._core.errors import LELBError, UsageError
     from mrjob_lelb._core.options import Options
     from mrjob_lelb._kinds.user.splitting import splittable
@@ -30,6 +31,7 @@ __all__ = [
 
 _HOMES = {
     "LELBJob": "_api.adopt",
+    "Result": "_api.result",
     "LELBError": "_core.errors",
     "UsageError": "_core.errors",
     "Options": "_core.options",

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 import os
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable, Mapping, Sequence, TypeVar, Union
 
+from mrjob_lelb._api.result import Result
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import flags_of
 from mrjob_lelb._core.options import Options
@@ -19,14 +19,6 @@ if TYPE_CHECKING:
 Path = Union[str, "os.PathLike[str]"]
 Paths = Union[Path, Sequence[Path]]
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True)
-class Result:
-    """`report` is what `--report` writes, and `summary` what the command prints at its end."""
-
-    report: Mapping[str, Any]
-    summary: str
 
 
 def _with_options_of_its_kind(function: F) -> F:
@@ -80,10 +72,12 @@ def plan(counts: Path, output: Path, *, options: Options | None = None) -> None:
     planned(os.fspath(counts), os.fspath(output), options or Options())
 
 
-def explain(path: Path, *, form: str = "text") -> str:
-    """Explain a partition file or a report. `form` is "text", "json", "trace" or "html"."""
+def explain(path: Path | Result, *, form: str = "text") -> str:
+    """Explain a partition file, a report or a result. `form` is "text", "json", "trace" or "html"."""
     from mrjob_lelb._report import explain as explaining
 
+    if isinstance(path, Result):
+        return explaining.explain_report(path.report["job"], dict(path.report), form)
     return explaining.explain(os.fspath(path), form)
 
 
@@ -119,4 +113,4 @@ def _launch(
         raise UsageError('no input was given; "-" is standard input')
     named = job if isinstance(job, type) else os.fspath(job)
     record = launch(Request(named, paths, options or Options(), stdout or standard_output(), **more))
-    return Result(record.report(), summary(record))
+    return Result(record.report(), summary(record), _output=getattr(record, "result", None))
