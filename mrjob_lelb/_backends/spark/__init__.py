@@ -1,0 +1,1 @@
+"""The backend on Spark, and what `mrjob_lelb.spark` is made of."""

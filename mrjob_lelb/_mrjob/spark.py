@@ -1,0 +1,154 @@
+"""mrjob's Spark runner."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import json
+import os
+import shutil
+import sys
+from typing import Any, Sequence
+
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._io.files import Files, copy_file
+from mrjob_lelb._mrjob.commands import CommandRunner
+
+# isort: split
+from mrjob.compat import translate_jobconf_for_all_versions
+from mrjob.spark.runner import SparkMRJobRunner
+from mrjob.util import unarchive
+
+# mrjob builds a command for a step. This number stands for our application, which runs all planned steps.
+_APPLICATION = -1
+
+
+class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
+    """It finds Spark, and knows mrjob's part of a `spark-submit` command."""
+
+    _scratch_files: Files | None = None
+
+    def __init__(self, job_class: Any, **kwargs: Any) -> None:
+        super().__init__(job_class, **{**kwargs, "mrjob_cls": job_class})
+        self._upload_mgr = None  # in client mode, Spark hands out the job's files by itself
+
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps our application from running this job."""
+        reasons = {
+            "in cluster deploy mode Spark's driver is out of the planner's reach; use client mode": (
+                self._spark_deploy_mode() != "client"
+            ),
+            "a local Spark master runs no --setup commands; use -r local": (
+                self.option("setup") and self.runs_in_one_jvm
+            ),
+            "planned steps cannot --skip-internal-protocol": self.option("skip_internal_protocol"),
+            "planned steps take --reducers in place of --max-output-files": self._max_output_files,
+        }
+        return next((reason for reason, applies in reasons.items() if applies), None)
+
+    @property
+    def runs_on_this_machine(self) -> bool:
+        return bool(self._spark_master().startswith("local"))
+
+    @property
+    def runs_in_one_jvm(self) -> bool:
+        """Then the executor has no directory of its own, in which tasks would find the job's files."""
+        return not self._spark_executors_have_own_wd()
+
+    def prepare_files(self) -> None:
+        submit = self.get_spark_submit_bin()[0]
+        if not shutil.which(submit):
+            raise LELBError(
+                f"no `{submit}` command: install mrjob-lelb's [spark] extra, set SPARK_HOME, "
+                "or give --spark-submit-bin"
+            )
+        super().prepare_files()
+        self._copy_files_to_wd_mirror()
+
+    def use_files(self, files: Files, scratch: str) -> None:
+        """The cleanup removes `scratch` through `files`."""
+        self._scratch_files, self._spark_tmp_dir = files, scratch
+
+    def copy_files_to(self, files: Files, directory: str) -> None:
+        files.mkdir(directory)
+        for name, path in self._working_dir_mgr.name_to_path("file").items():
+            copy_file(files, path, f"{directory}/{name}")
+            os.chmod(f"{directory}/{name}", 0o700)  # as on an executor, a job may run any of its files
+        for name, path in self._working_dir_mgr.name_to_path("archive").items():
+            archive = f"{self.local_scratch}/archives/{name}/{os.path.basename(path)}"
+            copy_file(files, path, archive)
+            unarchive(archive, f"{directory}/{name}")
+
+    def application_command(self) -> tuple[list[str], dict[str, str]]:
+        """All that comes before the application's file, and the environment."""
+        command = [*self.get_spark_submit_bin(), *self._spark_submit_args(_APPLICATION)]
+        return command, {**os.environ, **self._spark_cmdenv(_APPLICATION)}
+
+    def task_environment(self, step: int, own: dict[str, Any]) -> dict[str, str]:
+        """The step's jobconf and `own` over it, as Streaming would show them to a task."""
+        settings = {**self._jobconf_for_step(step), "mapreduce.job.id": self.get_job_key(), **own}
+        variables = {
+            spelling.replace(".", "_"): str(value)
+            for name, value in settings.items()
+            for spelling in translate_jobconf_for_all_versions(name)
+        }
+        return {**variables, **self._cmdenv()}
+
+    def stock_command(
+        self, step: int, inputs: Sequence[str], directory: str, reducers: int | None
+    ) -> tuple[list[str], dict[str, str]]:
+        """mrjob's own command for a step, and its environment."""
+        self._aim_stock_step(step, inputs, directory)
+        command = list(self._args_for_spark_step(step))
+        if self._steps[step]["type"] == "streaming":
+            # mrjob describes only this step, and its harness then looks it up by its number in the job.
+            command[command.index("--steps-desc") + 1] = json.dumps(self._steps)
+            command += ["--num-reducers", str(reducers)] if reducers else []
+        return command, {**os.environ, **self._spark_cmdenv(step)}
+
+    def stock_counters_directory(self, step: int) -> str:
+        return str(self._counter_output_dir(step))
+
+    def _get_step(self, step_num: int) -> Any:
+        return {"type": "streaming"} if step_num == _APPLICATION else super()._get_step(step_num)
+
+    def _jobconf_for_step(self, step_num: int) -> Any:
+        jobconf = super()._jobconf_for_step(step_num)
+        if step_num != _APPLICATION:
+            return jobconf
+        # spark-submit drops what is not Spark's, and passes on to Hadoop what has this prefix.
+        return {
+            name if name.startswith("spark.") else f"spark.hadoop.{name}": jobconf[name] for name in jobconf
+        }
+
+    def _has_streaming_steps(self) -> bool:
+        return bool(self.stock_bundle) and super()._has_streaming_steps()
+
+    def _has_spark_steps(self) -> bool:
+        return True
+
+    def _has_pyspark_steps(self) -> bool:
+        return True
+
+    def _default_python_bin(self, local: bool = False) -> list[str]:
+        return [
+            os.environ.get("PYSPARK_PYTHON") or (sys.executable if self.runs_on_this_machine else "python3")
+        ]
+
+    def _find_spark_submit_bin(self) -> list[str]:
+        found = super()._find_spark_submit_bin()
+        # pip's wrapper asks the tasks' Python where Spark is, and that one need not have pyspark.
+        of_pip = os.path.exists(os.path.join(os.path.dirname(found[0]), "find_spark_home.py"))
+        pyspark = importlib.util.find_spec("pyspark")
+        if pyspark and pyspark.origin and (of_pip or not shutil.which(found[0])):
+            return [os.path.join(os.path.dirname(pyspark.origin), "bin", "spark-submit")]
+        return list(found)
+
+    def _check_spark_tmp_dir_opt(self) -> None:
+        """A plain path may well be a file system that all hosts mount. Tasks say so if it is not."""
+
+    def _cleanup_hadoop_tmp(self) -> None:
+        with contextlib.suppress(OSError):  # the cluster may be what failed
+            if self._scratch_files:
+                self._scratch_files.delete(self._spark_tmp_dir)
