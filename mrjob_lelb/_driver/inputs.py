@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from typing import Iterator, Sequence
 
 from mrjob_lelb._backends.failures import TaskFailed
-from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
-from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._core.errors import InputError, LELBError, UsageError
+from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._driver.reading import reading_details
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults, open_source
+from mrjob_lelb._driver.spooling import STDIN, spooled
+from mrjob_lelb._io import globs
+from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
 from mrjob_lelb._io.files import Entry, Files, is_uri, side_by_side, visible_files
-from mrjob_lelb._io.formats import format_by_suffix, load_format
-from mrjob_lelb._io.formats.lines import HEAD_BYTES
-from mrjob_lelb._io.signatures import refuse_binary
+from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, load_format
+from mrjob_lelb._io.signatures import refuse_suffix
 from mrjob_lelb._io.splits import Source
 
-_STDIN = "-"
 _RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
+_MRJOB_READS = ("", ".gz", ".bz2")
+_MOST_INSPECTED = 16  # of the compressed files on a cluster. Tasks look at the others.
 
 
 class Inputs:
@@ -26,106 +30,136 @@ class Inputs:
 
     def __init__(self, run: Run, paths: Sequence[str]) -> None:
         self._run = run
-        self._recursive = any(str(value).lower() == "true" for value in run.runner.jobconf(0, _RECURSIVE))
-        listed = [list(self._listed(path)) for path in paths or [_STDIN]]
+        self._details = reading_details(run.options)
+        by_jobconf = any(str(value).lower() == "true" for value in run.runner.jobconf(0, _RECURSIVE))
+        self._recursive = run.options.recursive or by_jobconf
+        self._stock_reason = run.kind.stock_reason(0, run.runner)
+        listed = [list(self._listed(path)) for path in paths or [STDIN]]
         self.entries = [entry for entries in listed for entry in entries]
         self._arguments = [argument for argument, entries in enumerate(listed) for _ in entries]
 
     def sources(self) -> list[Source]:
         as_rows = self._run.kind.reads_rows(self._run.runner)
+        unserved = [name for name in self._details if name != "encoding" or not as_rows]
+        if unserved and (self._stock_reason or not as_rows):
+            raise UsageError(
+                f"--{unserved[0].replace('_', '-')} cannot apply, since step 1 runs as stock mrjob runs it: "
+                f"{self._stock_reason or 'it reads the files itself'}"
+            )
         waits = any(is_uri(entry.path) or entry.path.endswith(COMPRESSIONS) for entry in self.entries)
-        return side_by_side(lambda number: self._source(number, as_rows), range(len(self.entries)), waits)
+        sources = side_by_side(lambda number: self._source(number, as_rows), range(len(self.entries)), waits)
+        if as_rows:
+            self._tell_of(sources)
+        return sources
 
     def check_unchanged(self) -> None:
         def check(entry: Entry) -> None:
-            if not _is_stream(entry) and self._run.files.stat(entry.path) != entry:
+            if not _is_stream(entry) and _has_changed(entry, self._run.files.stat(entry.path)):
                 raise LELBError(f"{entry.path}: the input changed during the run")
 
         side_by_side(check, self.entries, waits=self._run.on_cluster)
 
     def _listed(self, given: str) -> Iterator[Entry]:
-        if given == _STDIN:
-            yield Entry(_STDIN, False, 0, 0)
+        if given == STDIN:
+            yield Entry(STDIN, False, 0, 0)
             return
         files, path = self._run.files, self._run.backend.locate(given)
         with naming_faults(given):
             literal = files.stat(path)
-            matches = [literal] if literal else [entry for entry in files.glob(path) if not entry.hidden]
+            matches = [literal] if literal else globs.matches(files, path)
             if not matches:
                 raise LELBError(f"{given}: no such file or directory")
             for match in matches:
                 yield from self._below(match) if match.is_dir else [match]
 
     def _below(self, directory: Entry) -> Iterator[Entry]:
+        if self._recursive:
+            yield from globs.below(self._run.files, directory)
+            return
         for entry in self._run.files.children(directory.path):
-            if entry.hidden:
-                continue
-            if entry.is_dir and not self._recursive:
+            if entry.is_dir and not entry.hidden:
                 raise LELBError(
-                    f"{entry.path}: a directory inside an input directory; name its files with a glob, "
-                    "or add -D mapreduce.input.fileinputformat.input.dir.recursive=true"
+                    f"{entry.path}: a directory inside an input directory; "
+                    "add --recursive, or name its files with a glob"
                 )
-            yield from self._below(entry) if entry.is_dir else [entry]
+            if not entry.hidden:
+                yield entry
 
     def _source(self, number: int, as_rows: bool) -> Source:
         """Without `as_rows`, the file is left for the job's own code or input format to read."""
         entry = self.entries[number]
-        source = _as_source("standard input" if entry.path == _STDIN else entry.path, entry)
+        source = _as_source("standard input" if entry.path == STDIN else entry.path, entry)
         source = source._replace(argument=self._arguments[number])
         if not as_rows:
             source = source._replace(compression="")
+            return spooled(self._run, source, number, entry.path, False) if _is_stream(entry) else source
+        source = self._with_options(source)
+        rows_format = load_format(source.format)
         if source.compression and not entry.size and not _is_stream(entry):
             raise LELBError(f"{source.name}: the compressed file is cut short")
-        if not is_uri(source.path) and (source.compression or _is_stream(entry)):
-            original = "" if _is_stream(entry) else source.path
-            source = self._spooled(source, entry, f"{self._run.runner.local_scratch}/input/{number}", as_rows)
-            source = source._replace(original=original, whole=source.whole and self._run.kind.ships_job)
-        return load_format(source.format).inspect(self._run.files, source) if as_rows else source
+        stays = is_uri(source.path) and rows_format.is_text and not self._is_beyond_stock(source)
+        if _is_stream(entry) or (source.streamed and not stays):
+            original = "" if _is_stream(entry) or self._is_beyond_stock(source) else source.path
+            whole = bool(source.compression) and self._run.kind.ships_job
+            source = spooled(self._run, source, number, entry.path, rows_format.is_text)
+            source = source._replace(original=original, whole=whole)
+        if source.compression and number >= _MOST_INSPECTED and not self._stock_reason:
+            return source
+        return rows_format.inspect(self._run.files, source)
 
-    def _spooled(self, source: Source, entry: Entry, path: str, as_rows: bool) -> Source:
-        def slices() -> Iterator[bytes]:
-            with naming_faults(source.name):
-                stream = (
-                    self._run.runner.stdin if entry.path == _STDIN else open_source(self._run.files, source)
-                )
-                yield from iter(lambda: stream.read(1 << 20), b"")
-                if entry.path != _STDIN:
-                    stream.close()
+    def _with_options(self, source: Source) -> Source:
+        refuse_suffix(source.name, source.path)
+        if load_format(source.format).is_text:
+            source = source._replace(format=JSON_LINES) if "jsonl" in self._details else source
+            source = source.with_details(**self._details)
+            return source._replace(whole=source.streamed)
+        if self._stock_reason:
+            raise LELBError(
+                f"{source.name}: step 1 runs as stock mrjob, which reads only text: {self._stock_reason}"
+            )
+        return source.with_details(max_bad_records=self._run.options.max_bad_records)
 
-        try:
-            with self._run.files.create(path) as spool:
-                line_start = 0
-                for data in slices():
-                    if as_rows and not spool.tell():  # before a large wrong file is copied
-                        refuse_binary(source.name, data[:HEAD_BYTES])
-                    if b"\n" in data:
-                        line_start = spool.tell() + data.rindex(b"\n") + 1
-                    spool.write(data)
-                    if as_rows and spool.tell() - line_start > MAX_LINE_BYTES:
-                        raise LELBError(
-                            f"{source.name}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
-                        )
-                return source._replace(path=path, size=spool.tell(), compression="")
-        except OSError as error:
-            raise LELBError(f"{source.name}: cannot keep a copy in {path}: {cause_of(error)}") from None
+    def _is_beyond_stock(self, source: Source) -> bool:
+        """Whether a first step that runs as stock mrjob would take the file's bytes for text."""
+        readable: tuple[str, ...] = _MRJOB_READS
+        if self._stock_reason and is_uri(source.path):
+            has_codecs = not self._run.runner.get_hadoop_version().startswith(("0.", "1."))
+            readable += (".deflate", ".snappy", ".lz4") if has_codecs else (".deflate",)
+        return bool(self._stock_reason) and (
+            source.compression not in readable or "encoding" in self._details
+        )
+
+    def _tell_of(self, sources: Sequence[Source]) -> None:
+        run = self._run
+        needy = (
+            s for s in sources if s.compression.startswith(".zst") or load_format(s.format).needs_pyarrow
+        )
+        if run.on_cluster and (source := next(needy, None)):
+            run.backend.caller.warn(f"to read {source.name}, the Python on every worker needs pyarrow")
+        tables = (source for source in sources if source.format != FORMATS["lines"])
+        if named := next(filter(None, (re.search(r"/(\w+=[^/]*)/", source.uri) for source in tables)), None):
+            run.record.notes.append(f"directory names such as {named[1]} are not read as columns")
 
 
 def parts_as_sources(files: Files, directory: str, writer: str) -> list[Source]:
     """A step's output as the next one's input."""
-    return [_as_source(f"{entry.name} of {writer}", entry) for entry in visible_files(files, directory)]
+    sources = [_as_source(f"{entry.name} of {writer}", entry) for entry in visible_files(files, directory)]
+    for source in sources:
+        refuse_suffix(source.name, source.path)
+    return sources
 
 
 @contextlib.contextmanager
 def naming_places(files: Files, sources: Sequence[Source]) -> Iterator[None]:
-    """Give a task's error the file and line that it is about."""
+    """Give an error the file and line that it is about, be it a task's or the driver's own."""
     try:
         yield
-    except TaskFailed as failure:
+    except (TaskFailed, InputError) as failure:
         if not failure.place:
             raise
         number, offset = failure.place
-        place = load_format(sources[number].format).place(files, sources[number], offset)
-        raise TaskFailed(f"{place}: {failure}", None, failure.final) from None
+        (place,) = load_format(sources[number].format).places(files, sources[number], [offset])
+        raise TaskFailed(f"{place}: {failure}", None, getattr(failure, "final", True)) from None
 
 
 def _as_source(name: str, entry: Entry) -> Source:
@@ -136,12 +170,20 @@ def _as_source(name: str, entry: Entry) -> Source:
     return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))
 
 
+def _has_changed(before: Entry, now: Entry | None) -> bool:
+    if now is None or (now.size, now.is_dir) != (before.size, before.is_dir):
+        return True
+    # An object store may list times in milliseconds, and give one file's in seconds, cut or rounded.
+    is_coarse = is_uri(before.path) and not (before.modified % 1000 and now.modified % 1000)
+    return abs(now.modified - before.modified) >= (1000 if is_coarse else 1)
+
+
 def _is_stream(entry: Entry) -> bool:
     """What can be read only once, or only by this process."""
     path = entry.path
     by_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
     return (
-        path == _STDIN
+        path == STDIN
         or by_descriptor
         or (not is_uri(path) and os.path.exists(path) and not os.path.isfile(path))
     )

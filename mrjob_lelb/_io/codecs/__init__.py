@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Iterable, Iterator
 from mrjob_lelb._core.errors import DataError, LELBError, cause_of
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.signatures import refuse_binary
 from mrjob_lelb._io.splits import Source
 
 #: By suffix, what turns a stream into its slices. Each raises EOFError if it is cut, or else `Damaged`.
@@ -34,7 +35,8 @@ class Damaged(Exception):
 
 def open_source(files: Files, source: Source) -> BinaryIO:
     """A source's text, from its first byte."""
-    return decoded(files.open(source.path), source)
+    stream = files.open(source.path)
+    return io.BufferedReader(_Slices(_text(stream, source, False), stream)) if source.streamed else stream
 
 
 def decompressed(stream: BinaryIO, compression: str) -> BinaryIO:
@@ -43,15 +45,8 @@ def decompressed(stream: BinaryIO, compression: str) -> BinaryIO:
 
 
 def decoded(stream: BinaryIO, source: Source, head_only: bool = False) -> BinaryIO:
-    """With `head_only`, `stream` ends anywhere, and the result has the whole lines up to there."""
-    if not source.streamed:
-        return stream
-    slices = _unpacked(stream, source.compression)
-    if source.details.get("encoding"):
-        slices = _as_utf8(slices, source, head_only)
-    if source.details.get("cr_line_ends"):
-        slices = (data.translate(SWAP_CR_AND_LF) for data in slices)
-    return io.BufferedReader(_Slices(_whole_lines(slices) if head_only else slices, stream))
+    """`stream` stays open. With `head_only` it may end anywhere, and gives the whole lines before."""
+    return io.BufferedReader(_Slices(_text(stream, source, head_only), None)) if source.streamed else stream
 
 
 @contextlib.contextmanager
@@ -68,6 +63,15 @@ def naming_faults(name: str) -> Iterator[None]:
         raise LELBError(f"{name}: cannot read: {cause_of(error)}") from None
 
 
+def _text(stream: BinaryIO, source: Source, head_only: bool) -> Iterator[bytes]:
+    slices = _unpacked(stream, source.compression)
+    if source.details.get("encoding"):
+        slices = _as_utf8(slices, source, head_only)
+    if source.details.get("cr_line_ends"):
+        slices = (data.translate(SWAP_CR_AND_LF) for data in slices)
+    return _whole_lines(slices) if head_only else slices
+
+
 def _unpacked(stream: BinaryIO, compression: str) -> Iterator[bytes]:
     if compression:
         yield from load(f"{__name__}.{_CODECS[compression]}")(stream)
@@ -80,7 +84,9 @@ def _as_utf8(slices: Iterable[bytes], source: Source, head_only: bool) -> Iterat
     decoder = codecs.getincrementaldecoder(encoding)()
     line, state = 1, decoder.getstate()
     try:
-        for data in slices:
+        for number, data in enumerate(slices):
+            if not number:
+                refuse_binary(source.name, data, encoding)
             text = decoder.decode(data)
             line, state = line + text.count("\n"), decoder.getstate()
             yield text.encode()
@@ -112,7 +118,7 @@ def _whole_lines(slices: Iterable[bytes]) -> Iterator[bytes]:
 class _Slices(io.RawIOBase):
     """Slices of bytes as a stream."""
 
-    def __init__(self, slices: Iterator[bytes], origin: BinaryIO) -> None:
+    def __init__(self, slices: Iterator[bytes], origin: BinaryIO | None) -> None:
         self._slices = filter(None, slices)
         self._origin = origin
         self._rest = memoryview(b"")
@@ -129,4 +135,5 @@ class _Slices(io.RawIOBase):
 
     def close(self) -> None:
         super().close()
-        self._origin.close()
+        if self._origin:
+            self._origin.close()

@@ -12,7 +12,8 @@ from typing import Any, BinaryIO, Callable, Iterator
 
 from mrjob_lelb._io.codecs import SLICE_BYTES, Damaged
 
-_READ_BYTES = 1 << 16
+_FIRST_READ_BYTES = 1 << 12  # the driver wants only the first lines of each file
+_READ_BYTES = 1 << 18
 
 
 def gzip_slices(stream: BinaryIO) -> Iterator[bytes]:
@@ -40,9 +41,10 @@ def _members(
 ) -> Iterator[bytes]:
     member, number = begin(), 1
     data = unpacked = b""
+    portion = _FIRST_READ_BYTES
     while True:
         if not data and (member.eof or not unpacked):
-            data = stream.read(_READ_BYTES)
+            data, portion = stream.read(portion), min(portion * 2, _READ_BYTES)
             if not data:
                 if member.eof:
                     return

@@ -17,10 +17,17 @@ if TYPE_CHECKING:
 
 #: No suffix chooses it: a kind does, under --csv.
 CSV = "mrjob_lelb._io.formats.csv_rows:Csv"
+JSON_LINES = "mrjob_lelb._io.formats.json_lines:JsonLines"
+_FIRST_ROWS_BYTES = 1 << 15
 
 
 class Format(ABC):
     """The driver cuts a file at any byte, for splits and for the sample. The format finds the rows there."""
+
+    #: Whether --encoding and --comment apply, and a task can read a compressed file from its start.
+    #: Any other file is unpacked by the driver, so that its format can seek.
+    is_text = False
+    needs_pyarrow = False  # on the workers
 
     def inspect(self, files: Files, source: Source) -> Source:
         """In the driver: refuse a wrong file, and say what to `skip` and whether it must stay `whole`."""
@@ -43,9 +50,16 @@ class Format(ABC):
         """What a user's mapper gets for each row. None where the job's input protocol reads the lines."""
         return None
 
-    def place(self, files: Files, source: Source, offset: int) -> str:
-        """An offset as an error message names it."""
-        return f"{source.name}, at byte {offset:,}"
+    def row_bytes(self, files: Files, source: Source) -> float:
+        """How much of the file a row takes, by its first rows."""
+        with naming_faults(source.name), files.open(source.path) as stream:
+            chunks = self.sample(stream, source, [Span(0, source.skip, source.size)], _FIRST_ROWS_BYTES)
+            first = next((chunk.data for chunk in chunks if chunk.data), b"\n")
+        return len(first) / first.count(b"\n")
+
+    def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
+        """Rising offsets, as messages name them."""
+        return [f"{source.name}, at byte {offset:,}" for offset in offsets]
 
     def writer(self, stream: BinaryIO) -> BinaryIO:
         """What takes the rows of one part, as lines. Closing it closes `stream`."""
@@ -77,8 +91,8 @@ def read_spans(
 ) -> Iterator[Chunk]:
     for number, own in groupby(spans, lambda span: span.source):
         source = sources[number]
-        rows_format = load_format(source.format)
         with naming_faults(source.name), files.open(source.path) as stream:
+            rows_format = load_format(source.format)
             if sampled:
                 yield from rows_format.sample(stream, source, list(own), size)
             else:

@@ -6,7 +6,7 @@ import codecs
 import io
 import os
 import re
-from typing import BinaryIO, Iterator
+from typing import BinaryIO, Iterator, Sequence, cast
 
 from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
 from mrjob_lelb._core.errors import InputError, LELBError
@@ -23,25 +23,40 @@ _COUNTED_BYTES = 4 << 30  # past this, an error names a byte: counting lines wou
 class Lines(Format):
     """A row ends at LF. A span passes over the line that is under way, and finishes its own last one."""
 
+    is_text = True
+
     def inspect(self, files: Files, source: Source) -> Source:
         with naming_faults(source.name), open_source(files, source) as stream:
             head = stream.read(HEAD_BYTES)
-        refuse_binary(source.name, head)
         if head and not source.size:
             raise LELBError(f"{source.name}: its size is unknown")
-        return source._replace(skip=len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+        return source._replace(skip=_mark_length(source, head))
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         return _without_comments(lines_in(stream, source, span, size), source)
 
-    def place(self, files: Files, source: Source, offset: int) -> str:
-        if offset > _COUNTED_BYTES:
-            return super().place(files, source, offset)
-        line = 1
+    def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
+        near = [offset for offset in offsets if offset <= _COUNTED_BYTES]
+        named, line = [], 1
         with naming_faults(source.name), open_source(files, source) as stream:
-            for start in range(0, offset, 1 << 20):
-                line += stream.read(min(1 << 20, offset - start)).count(b"\n")
-        return f"{source.name}:{line}"
+            for passed, offset in zip([0, *near], near):
+                for start in range(passed, offset, 1 << 20):
+                    line += stream.read(min(1 << 20, offset - start)).count(b"\n")
+                named.append(f"{source.name}:{line}")
+        return named + super().places(files, source, offsets[len(near) :])
+
+
+def pass_start(stream: BinaryIO, source: Source) -> int:
+    """Read what stands before the first row, and return its length. It serves an uninspected source too."""
+    skip = source.skip
+    if source.streamed and not skip:
+        skip = _mark_length(source, cast(io.BufferedReader, stream).peek(HEAD_BYTES))
+    return len(stream.read(skip))
+
+
+def _mark_length(source: Source, head: bytes) -> int:
+    refuse_binary(source.name, head)
+    return len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
 
 
 def first_byte(source: Source, span: Span) -> int:
@@ -63,10 +78,8 @@ def lines_from(stream: BinaryIO, source: Source, span: Span, size: int) -> Itera
     if source.streamed:
         head_only = span.end < source.size
         stream = decoded(stream, source, head_only)
-        stream.read(source.skip)
-        yield from _whole_lines(
-            stream, span.source, source.skip, None, min(size, 1 << 14) if head_only else size
-        )
+        skip = pass_start(stream, source)
+        yield from _whole_lines(stream, span.source, skip, None, min(size, 1 << 14) if head_only else size)
         return
     offset = first_byte(source, span)
     if offset < span.start:  # the line that is under way belongs to the span before

@@ -26,14 +26,14 @@ class Fields(stdlib.Fields):
         if data and self.wanted and self.table.format != "jsonl":
             plain = self.splits_plainly(data)
             self._batches_to_split -= 1
-            parsed = None if plain and self._batches_to_split >= 0 else self._parsed(data)
+            parsed = None if plain and self._batches_to_split >= 0 else self.parsed(data)
             if parsed is not None:
                 return parsed
             if plain:
                 return self._split(data)
         return [pa.array(values, pa.binary()) for values in self.lists(data)]
 
-    def _parsed(self, data: bytes) -> list[Array] | None:
+    def parsed(self, data: bytes) -> list[Array] | None:
         """By Arrow's CSV reader, which needs rows of one width."""
         table = self.table
         if len(table.separator) > 1 or not 0 < table.separator[0] < 128 or data.startswith(codecs.BOM_UTF8):

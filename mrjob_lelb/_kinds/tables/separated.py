@@ -48,6 +48,12 @@ def describe_separated(
         top = read_top(files, source, options.skip, options.csv or options.header)
         return (first_part and _continued(first_part, top)) or _head(options, plain, top, fields)
 
+    if not (options.csv or options.header or options.skip):  # there is only its width to learn
+        return (
+            _common_table([head_of(source) for source in sources[:_ROWS_COMPARED]]) or plain,
+            list(sources),
+            [],
+        )
     waits = any(is_uri(source.path) for source in sources)
     leaders = _first_parts(sources) if options.header else {}
     own = [number for number in range(len(sources)) if number not in leaders]

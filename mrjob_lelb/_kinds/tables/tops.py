@@ -10,6 +10,7 @@ from mrjob_lelb._core.ceilings import MAX_HEADER_BYTES
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._io.codecs import SWAP_CR_AND_LF, naming_faults, open_source
 from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.formats.lines import pass_start
 from mrjob_lelb._io.formats.quoting import as_one_line
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
@@ -62,7 +63,7 @@ def read_top(files: Files, source: Source, skip: int | None, is_table: bool) -> 
         source = source.with_details(cr_line_ends=True)._replace(whole=True)
     comment = os.fsencode(source.details.get("comment", ""))
     with naming_faults(source.name), open_source(files, source) as stream:
-        offset = len(stream.read(source.skip))
+        offset = pass_start(stream, source)
         following = iter(lambda: stream.readline(MAX_HEADER_BYTES + 1), b"")
         for _, line in zip(range(skip or 0), following):
             offset += len(_within_limit(source, line))

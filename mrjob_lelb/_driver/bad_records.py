@@ -1,0 +1,87 @@
+"""--max-bad-records in the driver: counting the skipped rows over all maps, and keeping them."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+from itertools import groupby
+from typing import Any, Iterator, Mapping, Sequence
+
+from mrjob_lelb._core.errors import DataError, LELBError, cause_of
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._engine.bad_records import too_many, without_advice
+from mrjob_lelb._io.files import copy_file
+from mrjob_lelb._io.formats import load_format
+from mrjob_lelb._io.splits import Source
+
+FILE_NAME = "_bad_records.jsonl"
+
+
+def gather_bad_records(run: Run, sources: Sequence[Source], tasks: Sequence[Mapping[str, Any]]) -> int:
+    """Return how many rows a step's winning attempts skipped. Raise if that is too many."""
+    paths = [task["bad_records"] for task in tasks if "bad_records" in task]
+    if not paths:
+        return 0
+    most = run.options.max_bad_records
+    causes: dict[tuple[int, int], str] = {}  # by place, since every map may read a join's small side
+    for source, offset, _, cause in _records(run, paths):
+        causes[source, offset] = cause
+        if len(causes) > most:
+            (place,) = _named(run, sources, [(source, offset)]).values()
+            raise DataError(f"{place}: {too_many(cause, most)}")
+    places = _named(run, sources, sorted(causes))
+    try:
+        kept = _keep(run, paths, dict(places))
+    except OSError as error:
+        raise LELBError(f"cannot keep the rows that were skipped: {cause_of(error)}") from None
+    first = min(causes)
+    run.record.notes.append(
+        f"skipped {len(causes):,} row{'s' * (len(causes) > 1)} that could not be read, kept in {kept}; "
+        f"the first is {places[first]}: {without_advice(causes[first])}"
+    )
+    return len(causes)
+
+
+def put_bad_records(run: Run, directory: str) -> None:
+    """Into the directory that is about to be published as the run's output."""
+    if os.path.exists(_waiting(run)):
+        copy_file(run.files, _waiting(run), f"{directory}/{FILE_NAME}")
+
+
+def _waiting(run: Run) -> str:
+    return f"{run.runner.local_scratch}/{FILE_NAME}"
+
+
+def _records(run: Run, paths: Sequence[str]) -> Iterator[list[Any]]:
+    for path in paths:
+        with run.files.open(path) as stream:
+            yield from map(json.loads, stream)
+
+
+def _named(
+    run: Run, sources: Sequence[Source], places: Sequence[tuple[int, int]]
+) -> dict[tuple[int, int], str]:
+    names: list[str] = []
+    for number, own in groupby(places, lambda place: place[0]):
+        source = sources[number]
+        names += load_format(source.format).places(run.files, source, [offset for _, offset in own])
+    return dict(zip(places, names))
+
+
+def _keep(run: Run, paths: Sequence[str], unwritten: dict[tuple[int, int], str]) -> str:
+    """Return where the user will find them. A run with no output directory leaves a file of its own."""
+    with open(_waiting(run), "w") as file:
+        for source, offset, row, cause in _records(run, paths):
+            if place := unwritten.pop((source, offset), None):
+                name, _, line = place.rpartition(":")
+                where = {"file": name, "line": int(line)} if line.isdigit() else {"file": place}
+                text = row.encode("latin-1").decode(errors="surrogateescape")
+                print(json.dumps({**where, "cause": without_advice(cause), "row": text}), file=file)
+    if run.options.output:
+        return f"{run.options.output.rstrip('/')}/{FILE_NAME}"
+    descriptor, path = tempfile.mkstemp(".jsonl", "mrjob-lelb-bad-records-")
+    os.close(descriptor)
+    shutil.copyfile(_waiting(run), path)
+    return path

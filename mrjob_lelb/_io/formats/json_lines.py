@@ -1,0 +1,79 @@
+"""JSON lines: an object on each line."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from typing import Any, BinaryIO, Iterable, Iterator, Sequence
+
+from mrjob_lelb._io.files import Files, is_uri, side_by_side
+from mrjob_lelb._io.formats import read_spans, rejected
+from mrjob_lelb._io.formats.lines import Lines
+from mrjob_lelb._io.splits import BadRow, Chunk, Source, Span
+from mrjob_lelb._io.tables import Table, json_rows
+
+_HEAD_BYTES = 1 << 18
+_MOST_HEADS = 32
+
+
+class JsonLines(Lines):
+    """By its suffix alone such a file is lines, as to stock mrjob. --jsonl or a table makes it JSON."""
+
+    def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
+        chunks = super().read(stream, source, span, size)
+        if not source.details.get("jsonl"):
+            return chunks
+        # Otherwise whoever takes a row's fields finds its fault, and it is parsed once less.
+        checks = source.details.get("max_bad_records") or not source.details.get("fields")
+        return (part for chunk in chunks for part in _objects(chunk, source, bool(checks)))
+
+    def table(self, files: Files, sources: Sequence[Source]) -> Table:
+        """The columns are the keys that the first rows have, in the order in which they appear."""
+
+        def keys_of(source: Source) -> dict[str, Any]:
+            keys: dict[str, Any] = {}
+            whole = [Span(0, source.skip, source.size)]
+            chunks = read_spans(files, [source.with_details(jsonl=False)], whole, _HEAD_BYTES)
+            for chunk in chunks:
+                for line in chunk.data.split(b"\n"):
+                    with contextlib.suppress(BadRow):  # a task reports it, with its line
+                        keys.update(json_rows.parsed(line))
+                if chunk.offset + len(chunk.data) >= _HEAD_BYTES:
+                    break
+            return keys
+
+        some = sources[:: -(-len(sources) // _MOST_HEADS)]
+        found = side_by_side(keys_of, some, waits=any(is_uri(source.path) for source in some))
+        names = list(dict.fromkeys(key for keys in found for key in keys))
+        return Table("jsonl", names=names, width=len(names))
+
+    def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
+        if not source.details.get("jsonl"):
+            return None
+        return [json.loads(line.decode(errors="surrogateescape")) for line in chunk.data.split(b"\n")[:-1]]
+
+
+def _objects(chunk: Chunk, source: Source, checks: bool) -> Iterator[Chunk]:
+    """A chunk without its blank lines, which are no rows, and if it `checks`, without its bad ones."""
+    data = chunk.data
+    start = end = 0
+    if checks or data.count(b"\n{") + data.startswith(b"{") < data.count(b"\n"):
+        for line in data.split(b"\n")[:-1]:
+            at, end = end, end + len(line) + 1
+            fault = _fault(line) if checks else None
+            if fault or not line.strip():
+                if at > start:
+                    yield Chunk(chunk.source, chunk.offset + start, data[start:at])
+                if fault:
+                    yield rejected(source, chunk.source, chunk.offset + at, line + b"\n", fault)
+                start = end
+    if start < len(data):
+        yield Chunk(chunk.source, chunk.offset + start, data[start:])
+
+
+def _fault(line: bytes) -> str | None:
+    try:
+        json_rows.parsed(line)
+    except BadRow as error:
+        return str(error)
+    return None
