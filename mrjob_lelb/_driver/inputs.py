@@ -5,17 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._core.errors import InputError, LELBError, UsageError
+from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._driver.reading import reading_details
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.spooling import STDIN, spooled
 from mrjob_lelb._io import globs
 from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
-from mrjob_lelb._io.files import Entry, Files, is_uri, side_by_side, visible_files
+from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, side_by_side, visible_files
 from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, load_format
 from mrjob_lelb._io.signatures import refuse_suffix
 from mrjob_lelb._io.splits import Source
@@ -93,8 +94,11 @@ class Inputs:
         if not as_rows:
             source = source._replace(compression="")
             return spooled(self._run, source, number, entry.path, False) if _is_stream(entry) else source
-        source = self._with_options(source)
+        source = _with_details(source, self._details)
         rows_format = load_format(source.format)
+        if self._stock_reason and not rows_format.is_text:
+            reason = f"step 1 runs as stock mrjob, which reads only text: {self._stock_reason}"
+            raise LELBError(f"{source.name}: {reason}")
         if source.compression and not entry.size and not _is_stream(entry):
             raise LELBError(f"{source.name}: the compressed file is cut short")
         stays = is_uri(source.path) and rows_format.is_text and not self._is_beyond_stock(source)
@@ -106,18 +110,6 @@ class Inputs:
         if source.compression and number >= _MOST_INSPECTED and not self._stock_reason:
             return source
         return rows_format.inspect(self._run.files, source)
-
-    def _with_options(self, source: Source) -> Source:
-        refuse_suffix(source.name, source.path)
-        if load_format(source.format).is_text:
-            source = source._replace(format=JSON_LINES) if "jsonl" in self._details else source
-            source = source.with_details(**self._details)
-            return source._replace(whole=source.streamed)
-        if self._stock_reason:
-            raise LELBError(
-                f"{source.name}: step 1 runs as stock mrjob, which reads only text: {self._stock_reason}"
-            )
-        return source.with_details(max_bad_records=self._run.options.max_bad_records)
 
     def _is_beyond_stock(self, source: Source) -> bool:
         """Whether a first step that runs as stock mrjob would take the file's bytes for text."""
@@ -139,6 +131,14 @@ class Inputs:
         tables = (source for source in sources if source.format != FORMATS["lines"])
         if named := next(filter(None, (re.search(r"/(\w+=[^/]*)/", source.uri) for source in tables)), None):
             run.record.notes.append(f"directory names such as {named[1]} are not read as columns")
+
+
+def local_source(path: str, name: str, options: Options) -> Source:
+    """One file of this machine, as a definition under a stock runner reads it: in place, and as a whole."""
+    files = LocalFiles()
+    entry = Entry(path, False, os.path.getsize(path), 0)
+    source = _with_details(_as_source(name, entry), reading_details(options))
+    return load_format(source.format).inspect(files, source)
 
 
 def parts_as_sources(files: Files, directory: str, writer: str) -> list[Source]:
@@ -168,6 +168,14 @@ def _as_source(name: str, entry: Entry) -> Source:
     compression = next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "")
     rows_format = format_by_suffix(path.removesuffix(compression))
     return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))
+
+
+def _with_details(source: Source, details: Mapping[str, Any]) -> Source:
+    refuse_suffix(source.name, source.path)
+    if not load_format(source.format).is_text:
+        return source.with_details(max_bad_records=details.get("max_bad_records", 0))
+    source = source.with_details(**details)
+    return source._replace(format=JSON_LINES if "jsonl" in details else source.format, whole=source.streamed)
 
 
 def _has_changed(before: Entry, now: Entry | None) -> bool:

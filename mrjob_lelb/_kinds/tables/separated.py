@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SEPARATORS = {b",": "commas", b";": "semicolons", b"\t": "tabs", b"|": "bars"}
 _ROWS_COMPARED = 6
 _MOST_TITLE_ROWS = 30
-_OUR_PART = re.compile(r"(.*part-)\d{5}(\.\w+)?")
+_OUR_PART = re.compile(r"(.*part-)\d{5}((?:\.\w+)*)")
 
 
 class _Head(NamedTuple):
@@ -171,7 +171,7 @@ def _first_parts(sources: Sequence[Source]) -> dict[int, int]:
     """For each of a job's later parts, where its first part is among the sources."""
     numbers = {source.uri: number for number, source in enumerate(sources)}
     parts = {number: _OUR_PART.fullmatch(source.uri) for number, source in enumerate(sources)}
-    firsts = {n: numbers.get(f"{part[1]}00000{part[2] or ''}") for n, part in parts.items() if part}
+    firsts = {n: numbers.get(f"{part[1]}00000{part[2]}") for n, part in parts.items() if part}
     return {
         n: first for n, first in firsts.items() if first is not None and sources[n].uri != sources[first].uri
     }
