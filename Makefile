@@ -3,10 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HADOOP ?= 0.20.2
 CLUSTER := hadoop_conf/test-cluster
+PACKAGES := redis-server chromium openjdk-17-jre-headless
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
 
 .PHONY: run test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
-.PHONY: bench bench-cluster bench-traffic reproduce
+.PHONY: bench bench-cluster bench-traffic bench-spark reproduce
 
 run: $(VENV)/.base
 	$(BIN)/mrjob-lelb wordcount examples/data/wordnet-excerpt.txt --top 5
@@ -15,7 +16,7 @@ run: $(VENV)/.base
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto
 
-test-tools: $(VENV)/.dev tools
+test-tools: $(VENV)/.dev $(VENV)/.spark tools
 	$(BIN)/pytest --numprocesses auto -m 'tools and not cluster'
 
 lint: $(VENV)/.dev
@@ -31,13 +32,13 @@ $(VENV)/.dev $(VENV)/.bench $(VENV)/.spark: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install -q -e '.[$*]'
 	@touch $@
 
-# Some tests start a real Redis server, a real browser, or the oldest Python that a worker may have.
+# Some tests start a real Redis server, a real browser, Spark, or the oldest Python that a worker may have.
 tools: $(VENV)/.base
 	@$(BIN)/python -c 'from tests.support import python38; python38()' 2>/dev/null || \
 	  micromamba create -y -q -p $(CURDIR)/build/python3.8 -c conda-forge python=3.8
-	@command -v redis-server >/dev/null && command -v chromium >/dev/null || \
-	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq redis-server chromium; } || \
-	  { echo "install redis-server and chromium, or run this as root on Debian" >&2; exit 1; }
+	@command -v redis-server >/dev/null && command -v chromium >/dev/null && command -v java >/dev/null || \
+	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(PACKAGES); } || \
+	  { echo "install $(PACKAGES), or run this as root on Debian" >&2; exit 1; }
 
 jar:
 	$(PYTHON) shim/build.py $(JAR)
@@ -53,10 +54,10 @@ cluster-up:
 cluster-down:
 	$(CLUSTER) down
 
-test-cluster: $(VENV)/.dev tools
+test-cluster: $(VENV)/.dev $(VENV)/.spark tools
 	$(BIN)/pytest -m 'cluster and not stress' tests/cluster
 
-test-cluster-all: $(VENV)/.dev tools
+test-cluster-all: $(VENV)/.dev $(VENV)/.spark tools
 	$(BIN)/pytest -m cluster tests/cluster
 
 bench: $(VENV)/.bench
@@ -67,6 +68,9 @@ bench-cluster: $(VENV)/.bench tools
 
 bench-traffic: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.cluster_traffic $(ONLY)
+
+bench-spark: $(VENV)/.bench $(VENV)/.spark tools
+	$(BIN)/python -m benchmarks.on_spark $(ONLY)
 
 reproduce: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.reproduce $(ONLY)

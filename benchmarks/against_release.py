@@ -25,7 +25,7 @@ def commands() -> dict[str, list[object]]:
         "its first 100 lines": ["sort", *clustered, "--limit", 100],
         "flights as CSV, by a number": ["sort", inputs.flights(), "--csv", "--header", "-k", "distance:n"],
         "a user's word count of WordNet": ["run", JOBS / "word_count.py", inputs.wordnet()],
-        "a user's job on flights": ["run", JOBS / "delays.py", inputs.flights()],
+        "a user's job on flights": ["run", JOBS.with_name("workloads") / "delays.py", inputs.flights()],
         "sort of 10,000 small files": ["sort", inputs.small_files()[0].parent],
         "sort of two lines": ["sort", inputs.two_lines()],
     }

@@ -63,6 +63,15 @@ def words(times: int = 10) -> Path:
     return kept(f"words-{31 * times}.txt", lambda: [wordnet().read_bytes()] * times)
 
 
+def workload(name: str) -> Path:
+    """An input of the jobs in `workloads/`, such as visits.tsv."""
+    if not (DATA / "workloads").exists():
+        script = Path(__file__).parent / "workloads" / "make_inputs.py"
+        subprocess.run([sys.executable, script, DATA / ".unfinished-" / "workloads"], check=True)
+        (DATA / ".unfinished-" / "workloads").rename(DATA / "workloads")
+    return DATA / "workloads" / name
+
+
 def two_lines() -> Path:
     return kept("tiny.txt", lambda: [b"b\na\n"])
 

@@ -1,6 +1,7 @@
 """Balanced, locality-aware Hadoop Streaming jobs on mrjob.
 
-The names in `__all__` and the `jobs` package are public. All that starts with an underscore may change.
+The names in `__all__` and the modules `jobs` and `spark` are public.
+All that starts with an underscore may change.
 """
 
 import importlib as _importlib
@@ -47,4 +48,4 @@ def __getattr__(name: str) -> _typing.Any:
 
 
 def __dir__() -> _typing.List[str]:
-    return [*__all__, "jobs"]
+    return [*__all__, "jobs", "spark"]

@@ -94,7 +94,7 @@ class Backend(ABC):
         if path.startswith("file://"):
             return path.removeprefix("file://").removeprefix("localhost")
         if is_uri(path):
-            raise UsageError(f"{path}: this file system needs Hadoop; use -r hadoop")
+            raise UsageError(f"{path}: this file system needs Hadoop; use -r hadoop or -r spark")
         return path
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:

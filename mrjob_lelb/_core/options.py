@@ -135,7 +135,7 @@ class Options:
         None, size, "SIZE", "The most that sampling reads. Default: 32M.", least=1, also_for=_SAMPLE
     )
     sample_on: str | None = choice(
-        None, ("driver", "cluster"), "Where -r hadoop samples. Default: driver.", also_for=_SAMPLE
+        None, ("driver", "cluster"), "Where a cluster's job is sampled. Default: driver.", also_for=_SAMPLE
     )
 
     # The shuffle

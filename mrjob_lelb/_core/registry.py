@@ -20,6 +20,7 @@ BACKENDS = {
     "inline": "mrjob_lelb._backends.fork.inline:InlineBackend",
     "local": "mrjob_lelb._backends.fork.local:LocalBackend",
     "hadoop": "mrjob_lelb._backends.hadoop.backend:HadoopBackend",
+    "spark": "mrjob_lelb._backends.spark.backend:SparkBackend",
 }
 
 #: By name, which is also the suffix of its files. A file with any other suffix holds lines.

@@ -1,0 +1,23 @@
+"""visits.tsv joined to users.tsv in the reducer. One user has 40% of the visits."""
+
+from mrjob.job import MRJob
+
+
+class Join(MRJob):
+    SORT_VALUES = True
+
+    def mapper(self, _, line):
+        user, *rest = line.split("\t")
+        yield user, ["a" if len(rest) == 1 else "b", *rest]
+
+    def reducer(self, user, rows):
+        region = None
+        for side, *rest in rows:
+            if side == "a":
+                region = rest[0]
+            else:
+                yield rest[0], [user, region, rest[1]]
+
+
+if __name__ == "__main__":
+    Join.run()
