@@ -1,4 +1,7 @@
-"""Visits for each user in clicks.jsonl: a pause of over 30 minutes starts a new one. One user has 30% of the rows."""
+"""Visits for each user in clicks.jsonl: a pause of over 30 minutes starts a new one.
+
+One user has 30% of the rows.
+"""
 
 import json
 
@@ -10,7 +13,7 @@ class VisitsPerUser(MRJob):
 
     def mapper(self, _, line):
         click = json.loads(line)
-        yield click["user"], ["%010d" % click["ts"], click["url"]]  # padded, since values sort as text
+        yield click["user"], [f"{click['ts']:010d}", click["url"]]  # padded, since values sort as text
 
     def reducer(self, user, clicks):
         visits, last = 0, None

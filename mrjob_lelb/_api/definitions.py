@@ -60,8 +60,8 @@ class Definition(LELBJob):
         settings = {flag.name: getattr(self.options, flag.attribute) for flag in flags_of(self._KIND)}
         return self._KIND(**settings)
 
-    def _shuffle_key(self, key: Any, value: Any) -> bytes:
-        """What the plan routes a record by, as the first mapper emitted it."""
+    def _shuffle_key(self, key: Any, value: Any) -> bytes | None:
+        """What the plan routes one of the first mapper's records by. None for a table's header."""
         raise NotImplementedError
 
     def _stands_for(self) -> Any:

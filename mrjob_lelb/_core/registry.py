@@ -26,6 +26,9 @@ BACKENDS = {
 #: By name, which is also the suffix of its files. A file with any other suffix holds lines.
 FORMATS = {
     "lines": "mrjob_lelb._io.formats.lines:Lines",
+    "jsonl": "mrjob_lelb._io.formats.json_lines:JsonLines",
+    "ndjson": "mrjob_lelb._io.formats.json_lines:JsonLines",
+    "parquet": "mrjob_lelb._io.formats.parquet:Parquet",
 }
 
 

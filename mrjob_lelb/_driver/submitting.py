@@ -8,6 +8,7 @@ from typing import Any, Sequence
 
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver import sizing
+from mrjob_lelb._driver.bad_records import gather_bad_records
 from mrjob_lelb._driver.job import Stats, submit
 from mrjob_lelb._driver.pending import finish_pending
 from mrjob_lelb._driver.profiles import keep_profiles
@@ -24,8 +25,10 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     outcome, stats = submit(run, step.work, spec, directory)
     keep_profiles(run, spec, _tasks(stats))
     tally = sum((Counter(task["tally"]) for task in _tasks(stats)), Counter())
+    skipped = gather_bad_records(run, step.work.sources, _tasks(stats))
     notes = [*outcome.notes, *step.work.verify(tally)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
+    measured["bad_records"] = skipped
     if drift := drift_note(measured):
         notes.append(drift)
     if outcome.bound is not None:

@@ -32,7 +32,9 @@ class TaskContext:
         return planned_host
 
     def chunks(self, spec: Spec, split: int) -> Iterator[Chunk]:
-        return read_spans(self.files, spec.sources, spec.splits[split].spans, spec.budget.batch)
+        return read_spans(
+            self.files, spec.sources, spec.splits[split].spans, spec.budget.batch, sampled=bool(spec.sample)
+        )
 
     def task_numbers(self, spec: Spec) -> Sequence[int]:
         """The backend's number for each of the plan's reducers."""

@@ -10,6 +10,7 @@ from types import MappingProxyType, ModuleType
 from typing import Any, Iterable, Mapping, NamedTuple
 
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._engine.bad_records import BadRecords
 from mrjob_lelb._engine.context import Counters, TaskContext
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
@@ -42,6 +43,7 @@ class Kernel(ABC):
         self.spec = spec
         self.context = context
         self.status = Status(spec, context)
+        self.bad_records = BadRecords(spec, context)
         self.tally: Counter[str] = Counter()  # summed over all tasks, for the report and `Work.verify`
         self.figures: dict[str, Any] = {}  # what else the task's entry in the report should have
         self.counters: Counters = {}

@@ -26,13 +26,13 @@ def run_map(spec: Spec, split: int, context: TaskContext) -> None:
     planned_host = spec.hosts[spec.splits[split].node]
 
     def chunks() -> Iterator[Chunk]:
-        for chunk in context.chunks(spec, split):
+        for chunk in kernel.bad_records.sifted(context.chunks(spec, split)):
             kernel.tally["input_bytes"] += len(chunk.data)
             yield chunk
             kernel.status.advance(kernel.tally["input_bytes"])
 
     def stats() -> dict[str, Any]:
-        return {**_stats(kernel, split, planned_host), **meter.read(kernel.profiles)}
+        return {**so_far(), **kernel.bad_records.figures(), **meter.read(kernel.profiles)}
 
     def so_far() -> dict[str, Any]:
         return {**_stats(kernel, split, planned_host), **meter.so_far()}

@@ -93,10 +93,10 @@ class Sampling(WordCount):
 
     def _count(self, pairs: Iterable[tuple[Any, Any]] | None) -> None:
         for key, value in pairs or ():
-            if isinstance(self._job, Definition):
-                self._seen[self._job._shuffle_key(key, value)] += 1
-            else:
+            if not isinstance(self._job, Definition):
                 self._seen[self._write(key, value).partition(b"\t")[0]] += 1
+            elif (shuffle_key := self._job._shuffle_key(key, value)) is not None:
+                self._seen[shuffle_key] += 1
 
     def _emit(self) -> Iterator[tuple[None, tuple[str, str, int]]]:
         self._count(self._step["mapper_final"] and self._step["mapper_final"]())
