@@ -65,6 +65,11 @@ class Client:
         return self._last(rb"Running job: (job_\S+)")
 
     @property
+    def failed_task(self) -> str | None:
+        """The one that YARN blames for the job's failure, as it stands in its attempts' names."""
+        return self._last(rb"Task failed task(_\w+)")
+
+    @property
     def progress(self) -> str:
         return " ".join((self._last(rb"(map \d+% +reduce \d+%)") or "submitting").split())
 

@@ -43,10 +43,13 @@ def _post_mortem(client: Client, shim: Shim, step: int, job_dir: str) -> str:
         if shim.framework == "classic" and client.job_id:
             reasons = shim.failed_attempts(client.job_id)
         printed = {entry.name: entry.path for entry in shim.files.children(f"{job_dir}/stderr")}
-    # A job fails by the task that has used up its attempts. Hadoop does not always list the last of them.
-    attempt = max([*reasons, *printed], key=lambda name: (name in reasons, _number_of(name)), default=None)
-    if not attempt:
+    attempts = [*reasons, *printed]
+    if shim.framework == "yarn":  # a job that failed for another reason may have got over some attempts
+        attempts = [name for name in attempts if name.startswith(f"attempt{client.failed_task}_")]
+    if not attempts:
         return client.diagnosis()
+    # The latest of which Hadoop has told the reason. Of a task's very last, YARN does not.
+    attempt = max(attempts, key=lambda name: (name in reasons, _number_of(name)))
     stderr = b""
     with contextlib.suppress(OSError, KeyError):
         stderr = read_file(shim.files, printed[attempt])
