@@ -121,9 +121,9 @@ def test_a_stock_step_reads_files_with_any_names(cluster, on_hadoop, bare_python
 def test_a_setting_that_changes_the_records_is_obeyed(cluster, on_hadoop, bare_python, tmp_path):
     if not cluster.yarn:
         pytest.skip("0.20.2 has no such setting")
-    job = ("run", EXAMPLES / "mr_word_freq_count.py", write(tmp_path / "records", "a'a;b;a'a"))
+    job = ("run", EXAMPLES / "mr_word_freq_count.py", write(tmp_path / "records", "a'b'a"))
     done = on_hadoop(*job, "-D", "textinputformat.record.delimiter='", "--python-bin", bare_python)
-    assert sorted(done.stdout.splitlines()) == [b'"a"\t4', b'"b"\t1']
+    assert sorted(done.stdout.splitlines()) == [b'"a"\t2', b'"b"\t1']
 
 
 def test_a_failed_stock_task_shows_its_step_phase_status_and_stderr(on_hadoop, bare_python):

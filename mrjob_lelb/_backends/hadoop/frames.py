@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import io
-from typing import Any, BinaryIO, Iterator, Sequence
+from itertools import groupby
+from typing import Any, BinaryIO, Iterator
 
 from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.codecs import naming_faults
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.formats.lines import lines_from
-from mrjob_lelb._io.splits import Chunk, Source, Split
+from mrjob_lelb._io.splits import Chunk, Source
 
 
 def comes_in_frames(source: Source) -> bool:
@@ -18,20 +20,20 @@ def comes_in_frames(source: Source) -> bool:
     return source.format == FORMATS["lines"] and not source.details
 
 
-def read_split(
-    stdin: BinaryIO, files: Files, sources: Sequence[Source], split: Split, size: int
-) -> Iterator[Chunk]:
+def read_split(stdin: BinaryIO, files: Files, spec: Spec, split: int) -> Iterator[Chunk]:
     """For each span of lines, the shim's input format sends some frames and then an empty one."""
-    for span in split.spans:
-        source = sources[span.source]
+    size = spec.budget.batch
+    for number, spans in groupby(spec.splits[split].spans, lambda span: span.source):
+        source = spec.sources[number]
         if not comes_in_frames(source):
-            yield from read_spans(files, sources, [span], size)
+            yield from read_spans(files, spec.sources, list(spans), size, sampled=bool(spec.sample))
             continue
-        stream = io.BufferedReader(_Frames(stdin))
-        with naming_faults(source.name):
-            yield from lines_from(stream, source, span, size)
-            while stream.read(size):
-                pass
+        for span in spans:
+            stream = io.BufferedReader(_Frames(stdin))
+            with naming_faults(source.name):
+                yield from lines_from(stream, source, span, size)
+                while stream.read(size):
+                    pass
 
 
 class _Frames(io.RawIOBase):

@@ -34,7 +34,7 @@ class HadoopContext(TaskContext):
         return short_host(os.environ.get("NM_HOST") or socket.gethostname())
 
     def chunks(self, spec: Spec, split: int) -> Iterator[Chunk]:
-        return read_split(self._stdin, self.files, spec.sources, spec.splits[split], spec.budget.batch)
+        return read_split(self._stdin, self.files, spec, split)
 
     def task_numbers(self, spec: Spec) -> Sequence[int]:
         return bind(spec, self.files)
