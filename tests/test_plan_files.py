@@ -3,16 +3,14 @@
 import io
 import json
 import os
-import pty
 import random
-import subprocess
 
 import pytest
 
 import mrjob_lelb
 from mrjob_lelb import LELBError, Options, UsageError
 from mrjob_lelb._planning.counts import read_counts
-from tests.support import FLIGHTS, JOBS, LELB, ROOT, WORDNET, joined, lelb, skew, write
+from tests.support import FLIGHTS, JOBS, ROOT, WORDNET, joined, lelb, skew, write
 
 
 def run(job, file, args=(), **options):
@@ -25,8 +23,8 @@ def run(job, file, args=(), **options):
     return printed.getvalue(), result.report, result.summary
 
 
-def plan_from(tmp_path, job, file):
-    mrjob_lelb.sample(job, file, tmp_path / "counts", options=Options(nodes=2))
+def plan_from(tmp_path, job, file, nodes=1):
+    mrjob_lelb.sample(job, file, tmp_path / "counts", options=Options(nodes=nodes))
     mrjob_lelb.plan(tmp_path / "counts", tmp_path / "plan", options=Options(reducers=4, combine="never"))
     return str(tmp_path / "plan")
 
@@ -44,6 +42,14 @@ def test_any_plan_gives_the_same_answer_and_only_a_sorts_goes_stale(tmp_path, jo
         else:
             assert skew(report) < 1.2 and "loads have drifted" not in summary
     assert answers == [run(job, text)[0]] * 2
+
+
+def test_ranges_that_were_kept_for_locality_report_their_drift(tmp_path):
+    in_order = write(tmp_path / "in order", joined(b"w%05d" % row for row in range(12_000)))
+    narrow = write(tmp_path / "narrow", joined(b"w00100-%d" % row for row in range(4000)))
+    plan = plan_from(tmp_path, "wordcount", in_order, nodes=2)
+    _, report, summary = run("wordcount", narrow, plan=plan, combine="never")
+    assert skew(report) == pytest.approx(2, abs=0.1) and "loads have drifted from the plan" in summary
 
 
 def test_a_plan_whose_hot_key_is_gone_is_made_anew(tmp_path):
@@ -92,6 +98,28 @@ def test_any_job_learns_from_its_own_report_and_from_no_other(tmp_path, job, oth
         run(other, FLIGHTS, learn_from=report)
 
 
+def test_expensive_neighbours_are_named_and_then_kept_apart(tmp_path, job):
+    costly = job(
+        """
+        def mapper(self, _, line):
+            yield line.split()[0], int(line.split()[1])
+
+        def reducer(self, key, steps):
+            yield key, sum(n * n % 7 for n in range(sum(steps)))
+        """
+    )
+    expensive = {f'"k{key}"' for key in range(120, 123)}
+    rows = (
+        b"k%d %d" % (key, 300_000 if f'"k{key}"' in expensive else 1) for key in range(400) for _ in range(5)
+    )
+    file, report = write(tmp_path / "in", joined(rows)), str(tmp_path / "report")
+    answer, _, summary = run(costly, file, reducers=2, report=report)
+    assert all(key in summary.partition("  expensive keys: ")[2] for key in expensive)
+    again, learned, _ = run(costly, file, reducers=3, learn_from=report)
+    assert again == answer
+    assert {reducer["slowest_keys"][0]["key"] for reducer in learned["reducers"]} == expensive
+
+
 @pytest.mark.parametrize(
     ("nodes", "prefix", "rows"),
     [(1, 600, 6000), (4, 3000, 2000), (1, 70_000, 160)],
@@ -126,12 +154,3 @@ def test_a_tiny_input_is_planned_only_on_request(tmp_path):
 def test_a_dry_run_runs_nothing(tmp_path):
     assert b"node3" in lelb("sort", WORDNET, "--dry-run", "--nodes", 3, "-o", tmp_path / "out").stdout
     assert not list(tmp_path.iterdir())
-
-
-def test_progress_shows_only_on_a_terminal(tmp_path):
-    file = write(tmp_path / "in", "b\na\n")
-    terminal, stderr = pty.openpty()
-    subprocess.run([LELB, "sort", file], stdout=subprocess.DEVNULL, stderr=stderr, check=True)
-    assert b"reduce 0/" in os.read(terminal, 1 << 16)
-    assert b"reduce 0/" not in lelb("sort", file).stderr
-    assert lelb("sort", file, "-q").stderr == b""

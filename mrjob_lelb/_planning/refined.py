@@ -18,6 +18,8 @@ class Budget(NamedTuple):
 
 
 class Effort(NamedTuple):
+    """How hard to look for the best plan."""
+
     exact_cells: int  # up to this many units times nodes, the solver has the EXACT budget
     solver_cells: int  # and up to this many, the CLOSE one
     search_work: int  # cells that the local search may look at, from each start
@@ -33,6 +35,8 @@ _TIGHT = 0.02  # a bound this close to the plan is not worth a solver run of its
 
 
 class Outcome(NamedTuple):
+    """Each unit's owner, and how good any other owners could be."""
+
     owners: list[int]
     lower_bound: float  # on the heaviest load of any plan
     local_bound: float  # on the local records of any plan that is within the rule, or as even as this one

@@ -16,6 +16,7 @@ from mrjob_lelb._report.timing import Cause, slowest_tasks
 _UNEVEN = 1.1  # times the mean load
 _LITTLE_LOCALITY = 0.05  # of the records
 _FEW_RECORDS = 1000  # for each reducer: below this, balance costs no time worth advice
+_HOW_TO_SPLIT = "If the reducer can work on a part of a key's values, put one of these above it:"
 _SPLITTABLE = """from mrjob_lelb import splittable
 
 @splittable()                      # if the pieces' outputs can simply be put together
@@ -55,7 +56,7 @@ def _learn(step: Step) -> Iterator[Advice]:
         yield Advice(
             "A sample cannot see what a key costs, but this report can. Planned by it, the slowest reducer "
             f"would take about {seconds(reachable)} of CPU, not {seconds(max(times))}. Add to the command:",
-            "--learn-from THIS_REPORT",
+            f"--learn-from {step.report}",
         )
 
 
@@ -80,8 +81,8 @@ def _key_too_big(step: Step) -> Iterator[Advice]:
         useful = counted(math.ceil(total / key.load), "reducer")
         yield _remedy(
             step,
-            f"The key '{key.name}' is too big to balance: it is {percent(key.load, total)} of the load, "
-            f"and one reducer must take all of it, so more than {useful} gain nothing.",
+            f"The key {_quoted(key.name)} is too big to balance: it is {percent(key.load, total)} of the "
+            f"load, and one reducer must take all of it, so more than {useful} gain nothing.",
             f"the heaviest reducer could fall from {skew(loads):.2f}x the mean to about the mean",
         )
 
@@ -92,13 +93,18 @@ def _key_too_slow(step: Step) -> Iterator[Advice]:
         return
     mean = sum(reducer["cpu_seconds"] for reducer in step.reducers) / len(step.reducers)
     if key.load > _UNEVEN * mean and step.traits.users_code and key.records > 1:
-        learning = "" if step.balance == "time" else ", and planned with --learn-from"
+        remedy = "With the key split" if step.balance == "time" else "With the key split and --learn-from"
         yield Advice(
-            f"The key '{key.name}' alone takes {seconds(key.load)} of CPU, so no plan can do better while it "
-            f"stays whole. Split{learning}, the slowest reducer could fall to about {seconds(mean)}. If the "
-            "reducer can work on a part of a key's values, put one of these above it:",
+            f"The key {_quoted(key.name)} alone takes {seconds(key.load)} of CPU, and no plan gets below "
+            f"that while it stays whole. {remedy}, the slowest reducer could fall to about {seconds(mean)}. "
+            f"{_HOW_TO_SPLIT}",
             _SPLITTABLE,
         )
+
+
+def _quoted(key: str) -> str:
+    """A key in JSON has its own quotes or brackets."""
+    return key if key.startswith(('"', "[")) else f"'{key}'"
 
 
 def _remedy(step: Step, finding: str, gain: str) -> Advice:
@@ -116,8 +122,7 @@ def _remedy(step: Step, finding: str, gain: str) -> Advice:
             f"{finding} The job can split keys, but the sample missed this one or a limit forbade it."
         )
     if traits.users_code:
-        remedy = "If the reducer can work on a part of a key's values, put one of these above it:"
-        return Advice(f"{finding} With the key split, {gain}. {remedy}", _SPLITTABLE)
+        return Advice(f"{finding} With the key split, {gain}. {_HOW_TO_SPLIT}", _SPLITTABLE)
     return Advice(finding)
 
 

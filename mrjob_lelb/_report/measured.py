@@ -30,6 +30,7 @@ class Record:
         self.rows: int | None = None  # where the driver cut the reducers' output
         self.dry_run = ""
         self.reader_left = False
+        self.result: Any = None  # reads the published rows, for `Result.rows`
         self.published = False  # whether the output is in its place
         self.seconds = dict.fromkeys(("total", "sample", "plan", "job", "publish"), 0.0)
         self._began = time.time()

@@ -48,11 +48,12 @@ def _shown(step: Step) -> dict[str, Any]:
 
 def _load_charts(step: Step) -> Iterator[charts.Chart]:
     every = findings.series(step)
-    side_by_side = len(every) > 1 and len(every[0].loads) <= _SIDE_BY_SIDE
+    few_reducers = len(step.hosts) <= _SIDE_BY_SIDE
     for series in every:
         caption = f"{series.name.capitalize()}, in {series.measure}: "
         caption += f"the highest is {times_mean(series.loads)} (dashed)."
         if series.predicted:
             caption += " Black marks are the predictions."
-        width = charts.HALF if side_by_side else charts.FULL
+        odd_one_out = len(every) % 2 and series is every[0]
+        width = charts.HALF if few_reducers and not odd_one_out else charts.FULL
         yield charts.loads(series, step.hosts, findings.top_of(series, every), width, caption)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from typing import Any, Mapping, Sequence
 
 from mrjob_lelb._core.errors import LELBError
@@ -29,7 +31,10 @@ def of_plans(name: str, plans: Sequence[Plan]) -> Subject:
 def of_report(name: str, stored: Mapping[str, Any]) -> Subject:
     try:
         report = checked(stored, Report)
-        steps = [Step.of_run({**step, "facts": _checked_facts(step["facts"])}) for step in report["steps"]]
+        file = printable(shlex.quote(name)) if os.path.isfile(name) else "REPORT"
+        steps = [
+            Step.of_run({**step, "facts": _checked_facts(step["facts"])}, file) for step in report["steps"]
+        ]
     except ValueError as error:
         raise LELBError(f"{name}: malformed report: {error}") from None
     seconds: dict[str, Any] = dict(report["seconds"])

@@ -19,11 +19,12 @@ class Step:
     facts: Mapping[str, Any]  # empty where nothing was planned
     measured: Mapping[str, Any] = field(default_factory=dict)  # empty for a plan
     units: int | None = None
+    report: str = "REPORT"  # the file that it was measured in
 
     @classmethod
-    def of_run(cls, measured: Mapping[str, Any]) -> Step:
+    def of_run(cls, measured: Mapping[str, Any], report: str = "REPORT") -> Step:
         hosts = [reducer["host"] for reducer in measured["reducers"]]
-        return cls(measured["algorithm"], hosts, measured["facts"], measured)
+        return cls(measured["algorithm"], hosts, measured["facts"], measured, report=report)
 
     @property
     def maps(self) -> Sequence[Task]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from mrjob_lelb._mrjob.runner import Runner
 
 _WORD_BYTES = 8
+_ABOVE_TAB = bytes(range(ord("\t") + 1, 256))
 _TOP_OBSTACLE = "--top orders by count, so each reducer picks after summing"
 
 
@@ -70,5 +72,20 @@ class _Counting(Work):
         if spec.limit.ranked:
             return merged_runs(parts, rank_of, spill)
         if spec.output.ordered and not spec.plan.in_key_order:
-            return merged_runs(parts, word_of, spill)
+            return _merged_by_word(parts, spill)
         return None
+
+
+def _merged_by_word(parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes]:
+    """Whole lines sort as their words do, and much faster, unless a word has a tab or a lower byte."""
+    seen: Counter[str] = Counter()
+
+    def inspected(slices: Iterable[bytes]) -> Iterator[bytes]:
+        for data in slices:
+            seen.update(lines=data.count(b"\n"), low_bytes=len(data.translate(None, _ABOVE_TAB)))
+            yield data
+
+    for part in parts:
+        spill.add_slices(inspected(part))
+    if spill:
+        yield from spill.merged_slices(bytes if seen["low_bytes"] == seen["lines"] else word_of)
