@@ -18,6 +18,8 @@ from mrjob_lelb._planning.counts import Counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._planning.staleness import bets_on_its_sample, checked
 
+_FEW_ROWS = 100_000
+
 
 def plan_step(run: Run, step: Step, plans: Plans) -> Step:
     work, spec = step.work, step.spec
@@ -132,7 +134,12 @@ def _reason_not_to_plan(run: Run, step: Step) -> str | None:
         return "hashing needs no counts" if hashes else None
     if step.reducers == 1 and has_small_limit(run, step.spec):
         return "one reducer is enough for so small a limit"
-    is_small = step.spec.input_bytes < SMALL_INPUT and not (work.outgrows_input and step.reducers > 1)
+    rows = sum(source.details.get("rows", 0) for source in work.sources)  # Parquet packs many in few bytes
+    is_small = (
+        step.spec.input_bytes < SMALL_INPUT
+        and rows < _FEW_ROWS
+        and not (work.outgrows_input and step.reducers > 1)
+    )
     if is_small and not _needs_ranges(step) and options.nodes == 1:
         return "the input is too small for it to pay"
     return None

@@ -15,10 +15,9 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, samples_on_cluster
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._engine.spec import Sample
-from mrjob_lelb._io.files import Files, read_file
-from mrjob_lelb._io.formats import read_spans
-from mrjob_lelb._io.splits import Source, Span, Split
-from mrjob_lelb._io.windows import fetched, head_of, windows_of
+from mrjob_lelb._io.files import read_file
+from mrjob_lelb._io.splits import Split
+from mrjob_lelb._io.windows import fetched, head_of, merged_splits, row_bytes, windows_of
 from mrjob_lelb._io.writing import Output
 from mrjob_lelb._planning.counts import Cell, Counts
 
@@ -26,19 +25,21 @@ _MOST_BYTES = 32 << 20
 _LEAST_BYTES = 256 << 10
 _READ_WHOLE = 1 << 20
 _LEAST_SORTED_ROWS = 1500  # for each reducer
-_FIRST_ROWS_BYTES = 1 << 15
 
 
 def take_sample(run: Run, step: Step, reducers: int) -> Counts:
     """Sample by the step's splits, finely enough for `reducers`."""
-    spec = step.spec
-    compressed = any(source.compression for source in step.work.sources)
+    splits = merged_splits(step.spec.sources, step.spec.splits, _most_bytes(run))
+    spec = replace(step.spec, splits=splits)
+    step = step._replace(spec=spec)
+    compressed = any(source.streamed for source in step.work.sources)
     if compressed:
         run.note(spec.step, "only the heads of compressed files on the cluster could be sampled")
     with run.record.timing("sample"), naming_places(run.files, step.work.sources):
         windows, most_keys = _choose_windows(run, step, reducers)
         try:
-            return replace(_count(run, step, windows, most_keys), heads_only=compressed)
+            counts = _count(run, step, windows, most_keys)
+            return replace(counts, heads_only=compressed and counts.fraction != 1)
         except TaskFailed as failure:
             if failure.final or not run.kind.ships_job:
                 raise
@@ -55,12 +56,16 @@ def mean_record_bytes(counts: Counts) -> float:
     return sum(cell.bytes for cell in cells) / sum(cell.records for cell in cells) if cells else 1
 
 
+def _most_bytes(run: Run) -> int:
+    return run.options.sample_bytes or _MOST_BYTES
+
+
 def _choose_windows(run: Run, step: Step, reducers: int) -> tuple[list[Split], int]:
     """Each split's windows, and how many keys the counts may keep."""
     spec, options = step.spec, run.options
     total = spec.input_bytes
     tolerance = max(options.tolerance, 0.01)
-    record_bytes = step.work.record_bytes or _row_bytes(run.files, step.work.sources)
+    record_bytes = step.work.record_bytes or row_bytes(run.files, step.work.sources)
     units = total // spec.budget.unit_bytes(total, max(record_bytes, 1)) + 1
     # A reducer's load is off by about 1/sqrt(its rows), and the worst of many by a few times that.
     rows = max(6 * math.log2(reducers + 1) * reducers / tolerance**2, 32 * units)
@@ -68,23 +73,16 @@ def _choose_windows(run: Run, step: Step, reducers: int) -> tuple[list[Split], i
     if step.work.traits.ordered:  # its cuts rest on the sample alone, and long rows are quick to read
         affordable = min(max(affordable, _LEAST_SORTED_ROWS * reducers * record_bytes), total)
     wanted = total if total <= _READ_WHOLE else min(max(rows * record_bytes, _LEAST_BYTES), affordable)
-    fraction = min(wanted, options.sample_bytes or _MOST_BYTES) / total if total else 1
+    fraction = min(wanted, _most_bytes(run)) / total if total else 1
     # In sorted input a window is one sighting, however many rows it has.
     windows = min(max(3.2 * reducers / tolerance, 256), 4096)
     each = math.ceil(windows / len(spec.splits))
     chance = random.Random(options.seed)
     most_keys = int(max(20 * reducers / tolerance, 4 * units))
-    return [windows_of(spec.sources, split, fraction, each, chance) for split in spec.splits], most_keys
-
-
-def _row_bytes(files: Files, sources: Sequence[Source]) -> float:
-    """The mean size of the first rows of the largest source."""
-    if not sources:
-        return 1
-    number = max(range(len(sources)), key=lambda number: sources[number].size)
-    whole = Span(number, sources[number].skip, sources[number].size)
-    first = next(read_spans(files, sources, [whole], _FIRST_ROWS_BYTES), None)
-    return len(first.data) / first.data.count(b"\n") if first and first.data else 1
+    most_share = min(_most_bytes(run) / max(total, 1), 1)
+    return [
+        windows_of(spec.sources, split, fraction, each, chance, most_share) for split in spec.splits
+    ], most_keys
 
 
 def _count(run: Run, step: Step, windows: Sequence[Split], most_keys: int) -> Counts:
