@@ -15,7 +15,9 @@ def ran(*inputs, command="sort", **settings):
     shared = {name: settings.pop(name) for name in _SHARED & set(settings)}
     options, stdout = mrjob_lelb.Options(**{"in_process": True, **shared}), io.BytesIO()
     arguments = [settings.pop("job")] if command == "run" else []
-    result = getattr(mrjob_lelb, command)(*arguments, list(inputs), options=options, stdout=stdout, **settings)
+    result = getattr(mrjob_lelb, command)(
+        *arguments, list(inputs), options=options, stdout=stdout, **settings
+    )
     return stdout.getvalue(), "\n".join(result.report["notes"])
 
 

@@ -103,7 +103,9 @@ def test_other_compressions_are_refused_by_name(tmp_path):
 def test_plain_python_unpacks_what_the_libraries_pack():
     for seed in range(SEEDS // 3):
         chance = random.Random(seed)
-        words = [chance.randbytes(chance.choice([1, 5, 70, 300])) * chance.choice([1, 1, 90]) for _ in range(9)]
+        words = [
+            chance.randbytes(chance.choice([1, 5, 70, 300])) * chance.choice([1, 1, 90]) for _ in range(9)
+        ]
         data = b"".join(chance.choices(words, k=chance.randint(1, 40)))
         assert plain_python.snappy(pa.compress(data, "snappy", asbytes=True), len(data)) == data
         assert plain_python.lz4(pa.compress(data, "lz4_raw", asbytes=True), len(data)) == data
@@ -129,7 +131,9 @@ def test_the_head_of_a_file_gives_whole_lines(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", [".gz", ".bz2", ".snappy"])
-@pytest.mark.parametrize(("files", "size", "each"), [(20_000, 5 << 20, 1), (20_000, 9000, 50), (12, 9 << 20, 4)])
+@pytest.mark.parametrize(
+    ("files", "size", "each"), [(20_000, 5 << 20, 1), (20_000, 9000, 50), (12, 9 << 20, 4)]
+)
 def test_the_sample_of_compressed_files_keeps_to_its_cap(suffix, files, size, each):
     cap, total = 32 << 20, files * size
     sources = [Source("f", "", "", size, suffix)] * files

@@ -71,7 +71,12 @@ def flights(tmp_path_factory):
 
 @pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
 def test_flights_in_each_format_give_the_same_rows(flights, kernel):
-    how = {"keys": ["dep_delay:nr", "time_hour", "carrier", "flight:n"], "kernel": kernel, "maps": 5, "reducers": 3}
+    how = {
+        "keys": ["dep_delay:nr", "time_hour", "carrier", "flight:n"],
+        "kernel": kernel,
+        "maps": 5,
+        "reducers": 3,
+    }
     as_csv = printed(FLIGHTS, csv=True, header=True, **how)
     assert printed(flights, **how) == as_csv
     objects = map(json.loads, printed(flights.with_suffix(".jsonl"), **how).splitlines())

@@ -36,7 +36,7 @@ def zipped(content):
         ("archive.txt", zipped("a b"), "a zip archive"),
         ("archive.gz", gzip.compress(zipped("a b")), "a zip archive"),
         ("unnamed", gzip.compress(b"a b"), "suffix .gz"),
-        ("wide.txt", "a b".encode("utf-16"), "UTF-16 text; convert it with: iconv"),
+        ("wide.txt", "a b".encode("utf-16"), "UTF-16 text; say --encoding utf-16"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -98,6 +98,7 @@ def test_directories_and_globs_are_listed_as_hadoop_lists_them(tmp_path):
     (tmp_path / "below").mkdir()
     write(tmp_path / "below" / "c", "c")
     assert "below: a directory inside" in refusal("sort", tmp_path)
+    assert lelb("sort", tmp_path, "--recursive").stdout == b"a.txt\nb.log\nc\n"
     recursive = "-Dmapreduce.input.fileinputformat.input.dir.recursive=true"
     assert lelb("sort", tmp_path, recursive).stdout == b"a.txt\nb.log\nc\n"
 

@@ -111,7 +111,7 @@ class _File:
     """An open file, of which only the source's `fields` are read, if it names any."""
 
     def __init__(self, stream: BinaryIO, source: Source) -> None:
-        sized = pa.PythonFile(_Sized(stream, source.size), "r")
+        sized = pa.PythonFile(_Sized(stream, source), "r")
         self._file = pq.ParquetFile(
             sized, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
         )
@@ -193,23 +193,27 @@ def _opened(files: Files, source: Source) -> Iterator[_File]:
 def _naming_faults(source: Source) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0]
         raise DataError(f"{source.name}: the Parquet file is cut short or damaged: {cause}") from None
 
 
 class _Sized(io.RawIOBase):
-    """A stream that can seek from its end, which Hadoop's cannot."""
+    """A stream that can seek from its end, which Hadoop's cannot. Its errors do not pass for Arrow's."""
 
-    def __init__(self, stream: BinaryIO, size: int) -> None:
+    def __init__(self, stream: BinaryIO, source: Source) -> None:
         self._stream = stream
-        self._size = size
+        self._source = source
+
+    def readable(self) -> bool:
+        return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._stream.seek(offset + self._size if whence == os.SEEK_END else offset)
+        return self._stream.seek(offset + self._source.size if whence == os.SEEK_END else offset)
 
     def tell(self) -> int:
         return self._stream.tell()
 
     def read(self, size: int = -1) -> bytes:
-        return self._stream.read(size)
+        with naming_faults(self._source.name):
+            return self._stream.read(size)

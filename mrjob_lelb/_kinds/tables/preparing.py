@@ -87,5 +87,7 @@ def _number_of(field: int | str, table: Table, where: str) -> int:
     if not found:
         listed = shorten(os.fsencode(", ".join(names)), 200)
         advice = "" if table.schema else " (use --skip N if lines stand above the header)"
+        if any("\udc80" <= letter <= "\udcff" for letter in "".join(names)):
+            advice = " (it is not UTF-8: name its encoding, such as --encoding latin-1)"
         raise LELBError(f"{where}: no column is named {field!r}; the header has {listed}{advice}")
     return found[0]
