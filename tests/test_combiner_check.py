@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import lelb, refusal, stock_rows, write
+from tests.user_support import error_of, rows_of, text_file
 
 MAPPER = """
     def mapper(self, _, line):
@@ -62,3 +63,44 @@ def test_a_change_of_order_is_harmless(tmp_path, job):
         yield key, list(values)
     """
     assert b"3.0" in lelb("run", job(MAPPER + functions), stdin=b"1\n2\n3\n").stdout
+
+
+def counting(job, combiner, reducer, declared=""):
+    return job(
+        f"""
+        {declared}
+        def mapper(self, _, line):
+            yield "a", eval(line)
+        def combiner(self, key, values):
+            return [(key, each) for each in {combiner}]
+        def reducer(self, key, values):
+            return [(key, each) for each in {reducer}]
+        """
+    )
+
+
+@pytest.mark.parametrize("least", [100, 5000])
+def test_a_threshold_that_no_sampled_group_reaches_is_found(tmp_path, job, least):
+    dropping = f"filter(lambda total: total >= {least}, [sum(values)])"
+    file = text_file(tmp_path / "in", [1] * 150)
+    assert "combiner is not safe" in error_of(counting(job, dropping, dropping), file, maps=2)
+
+
+@pytest.mark.parametrize("result", ["[sum(values)]", "[abs(sum(values)) > 1]"])
+def test_amounts_that_net_to_zero_are_lawful(tmp_path, job, result):
+    amounts = [sign * (n * 1e9 / 7) for sign in (1, -1) for n in range(1, 6)]
+    assert len(rows_of(counting(job, "[sum(values)]", result), text_file(tmp_path / "in", amounts))) == 1
+
+
+def test_a_sketch_may_say_that_it_is_approximate(tmp_path, job):
+    every_other = "sorted(values)[::2]", "[sorted(values)[-1]]"
+    file = text_file(tmp_path / "in", range(10))
+    assert "COMBINER_APPROXIMATE" in error_of(counting(job, *every_other), file)
+    assert rows_of(counting(job, *every_other, "COMBINER_APPROXIMATE = True"), file) == ['"a"\t8']
+
+
+def test_a_combiner_that_the_reducer_needs_is_not_told_to_stay_out(tmp_path, job):
+    shaping = counting(job, "[[sum(values), 1]]", "[sum(total for total, _ in values)]")
+    said = error_of(shaping, text_file(tmp_path / "in", range(10)))
+    assert "have the mapper emit values of the shape that the combiner does" in said
+    assert "--combine never" not in said

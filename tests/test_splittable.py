@@ -1,0 +1,153 @@
+"""A hot key in pieces gives the rows of the whole key."""
+
+import random
+from collections import defaultdict
+
+import pytest
+
+from mrjob_lelb import splittable
+from tests.support import skew, stock_rows
+from tests.user_support import error_of, ran, rows_of, script, text_file
+
+HEAD = "from mrjob_lelb import splittable\n"
+MAIN = "if __name__ == '__main__':\n    J.run()\n"
+JOIN = """
+class J(MRJob):
+    SORT_VALUES = True
+    def mapper(self, _, line):
+        user, *rest = line.split()
+        yield user, ["a" if len(rest) == 1 else "b", *rest]
+    @splittable({declared})
+    def reducer(self, user, rows):
+        region = None
+        for side, *rest in rows:
+            if side == "a":
+                region = rest[0]
+                {for_a_user}
+            else:
+                yield rest[0], [user, region]
+"""
+SHARED = "shared=lambda row: row[0] == 'a'"
+GAPS = """
+def stitch(user, outputs):
+    spans = [span for ((_, span),) in outputs]
+    assert all(type(span) is list for span in spans), "outputs come through the internal protocol"
+    between = [after[0] - before[1] for before, after in zip(spans, spans[1:])]
+    yield user, max(between + [span[2] for span in spans])
+    yield user, sum(span[3] for span in spans)
+
+class J(MRJob):
+    SORT_VALUES = "natural"
+    def mapper(self, _, line):
+        user, time, _ = line.split()
+        yield user, int(time)
+    @splittable(merge=stitch)
+    def reducer(self, user, times):
+        times = list(times)
+        gap = max((b - a for a, b in zip(times, times[1:])), default=0)
+        yield user, (times[0], times[-1], gap, len(times))
+"""
+SUMS = """
+class J(MRJob):
+    def steps(self):
+        return [MRStep(mapper=self.read, reducer=self.add), MRStep(reducer=self.double)]
+    def read(self, _, line):
+        yield line.split()[0], 1
+    @splittable(merge=lambda user, outputs: [(user, {merged}(n for output in outputs for _, n in output))])
+    def add(self, user, ones):
+        self.increment_counter("calls", str(user == "bot"))
+        yield user, sum(ones)
+    def double(self, user, counts):
+        yield user, 2 * sum(counts)
+"""
+PLANNED = {"reducers": 4, "algorithm": "refined"}
+
+
+@pytest.fixture
+def visits(tmp_path):
+    chance = random.Random(1)
+    users = ("bot" if chance.random() < 0.6 else f"u{chance.randrange(200)}" for _ in range(4000))
+    return text_file(tmp_path / "visits", (f"{user} {chance.randrange(10**6)} x" for user in users))
+
+
+@pytest.fixture
+def users(tmp_path):
+    return text_file(tmp_path / "users", (f"{user} r{len(user)}" for user in ["bot", "u1", "u20", "idle"]))
+
+
+def job_of(tmp_path, source, **blanks):
+    return script(tmp_path / "job.py", HEAD + source.format(**blanks) + MAIN)
+
+
+def times_by_user(visits):
+    times = defaultdict(list)
+    for user, time, _ in map(str.split, visits.read_text().splitlines()):
+        times[user].append(int(time))
+    return {user: sorted(times[user]) for user in sorted(times)}
+
+
+def test_shared_values_reach_every_piece(tmp_path, visits, users):
+    job = job_of(tmp_path, JOIN, declared=SHARED, for_a_user="")
+    rows, result = ran(job, visits, users, nodes=2, **PLANNED)
+    assert sorted(row.encode() for row in rows) == stock_rows(job, visits, users)
+    assert skew(result.report) <= 1.15
+    assert rows_of(job, visits, users, limit=5, offset=1000, **PLANNED) == rows[1000:1005]
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_merge_gets_the_ranges_of_sorted_values_in_order(tmp_path, visits, runner):
+    due = []
+    for user, times in times_by_user(visits).items():
+        due += [f'"{user}"\t{max(b - a for a, b in zip(times, times[1:]))}', f'"{user}"\t{len(times)}']
+    job, plan = job_of(tmp_path, GAPS), str(tmp_path / "plan")
+    rows, result = ran(job, visits, runner=runner, save_plan=plan, **PLANNED)
+    assert rows == due
+    assert skew(result.report) <= 1.15
+    if runner == "inline":
+        rows, result = ran(job, visits, plan=plan, limit=3, offset=1)
+        assert rows == due[1:4]
+        assert skew(result.report) <= 1.15
+
+
+def test_an_earlier_step_with_unsorted_values(tmp_path, visits):
+    rows, result = ran(job_of(tmp_path, SUMS, merged="sum"), visits, **PLANNED)
+    assert rows == [f'"{user}"\t{2 * len(times)}' for user, times in times_by_user(visits).items()]
+    assert result.report["counters"][0]["calls"]["True"] > 1
+    assert skew(result.report["steps"][0]) <= 1.15
+
+
+def test_a_reducer_that_treats_each_value_alone(tmp_path, visits, job):
+    echo = job(
+        """
+        def mapper(self, _, line):
+            yield line.split()[0], line
+        @__import__("mrjob_lelb").splittable()
+        def reducer(self, user, lines):
+            return ((None, line) for line in lines)
+        """
+    )
+    rows, result = ran(echo, visits, **PLANNED)
+    assert sorted(rows) == sorted(f'null\t"{line}"' for line in visits.read_text().splitlines())
+    assert skew(result.report) <= 1.15
+
+
+@pytest.mark.parametrize(
+    ("source", "blanks", "why"),
+    [
+        (SUMS, {"merged": "max"}, "whole, but"),
+        (JOIN, {"declared": "", "for_a_user": ""}, "whole, but"),
+        (JOIN, {"declared": SHARED, "for_a_user": "yield user, region"}, "which has only shared values"),
+    ],
+    ids=["a wrong merge", "a join that shares nothing", "rows for shared values"],
+)
+def test_a_declaration_that_changes_the_result_is_refused(tmp_path, visits, users, source, blanks, why):
+    said = error_of(job_of(tmp_path, source, **blanks), visits, users)
+    assert "not splittable as declared" in said
+    assert why in said
+
+
+def test_a_wrong_declaration_is_told_at_once():
+    with pytest.raises(TypeError, match=r"write @splittable\(\)"):
+        splittable(print)
+    with pytest.raises(TypeError, match="takes a function"):
+        splittable(shared="a")
