@@ -232,10 +232,10 @@ def test_a_stop_iteration_fails_the_job_at_its_line(tmp_path, job, runner):
 @pytest.mark.parametrize(
     ("runner", "phase", "ending", "wanted"),
     [
-        ("inline", "mapper", "os._exit(7)", "the mapper of step 1 exited with status 7"),
-        ("local", "reducer", "sys.exit(7)", "the reducer of step 1 exited with status 7"),
+        ("inline", "mapper", "os._exit(7)", "the mapper of step 1 returned non-zero exit status 7"),
+        ("local", "reducer", "sys.exit(7)", "the reducer of step 1 returned non-zero exit status 7"),
         ("inline", "mapper", "os.kill(os.getpid(), 9)", "the mapper of step 1 was killed by SIGKILL"),
-        ("inline", "combiner", "os._exit(7)", "step 1 exited with status 7:\nin its combiner"),
+        ("inline", "combiner", "os._exit(7)", "step 1 returned non-zero exit status 7:\nin its combiner"),
     ],
 )
 def test_a_task_that_exits_is_named_with_what_it_printed(job, words, runner, phase, ending, wanted):

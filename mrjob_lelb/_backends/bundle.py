@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.util
 import os
+import shutil
 import zipfile
 from pathlib import Path
 from typing import Any, Iterable
@@ -50,8 +51,12 @@ class Bundle:
         """The same for this machine, where links let Python use its compiled files."""
         os.mkdir(directory)
         Path(directory, "__main__.py").write_text(self._main)
-        for name, member in self._members(spec).items():
-            Path(directory, name).symlink_to(member)
+        try:
+            for name, member in self._members(spec).items():
+                Path(directory, name).symlink_to(member)
+        except (OSError, NotImplementedError):  # a file system without links; Python runs a zip by any name
+            shutil.rmtree(directory)
+            self.write_zip(directory, spec)
 
     def offer_to_stock_steps(self) -> None:
         self._runner.stock_bundle = f"{self._runner.local_scratch}/mrjob.zip"

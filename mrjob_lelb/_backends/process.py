@@ -54,7 +54,9 @@ class _HideUnusedModules:
 
     @staticmethod
     def find_spec(name: str, *_: Any, **__: Any) -> None:
-        if name in _UNUSED_BY_OUR_KERNELS:
+        version = getattr(sys.modules.get("pyarrow"), "__version__", None) or "18"
+        needed = name == "numpy" and int(version.partition(".")[0]) < 18  # it sets that before it needs numpy
+        if name in _UNUSED_BY_OUR_KERNELS and not needed:
             raise ModuleNotFoundError(f"{name} is not loaded in a task", name=name)
 
 

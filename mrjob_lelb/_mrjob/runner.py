@@ -37,6 +37,10 @@ class StepFailed(LELBError, StepFailedException):  # type: ignore[misc]
         return str(self.reason)
 
 
+class Unsupported(UsageError, NotImplementedError):
+    """The runner cannot run such a step. mrjob's drivers catch it under its second name."""
+
+
 class Starter(NamedTuple):
     """How the tasks of a user's job get to its class."""
 
@@ -82,7 +86,9 @@ class Runner(MRJobRunner):  # type: ignore[misc]
             runner = cls(type(job), **kwargs)
             runner.starter = starter
             return runner
-        except (NotImplementedError, ValueError) as error:
+        except NotImplementedError as error:
+            raise Unsupported(str(error)) from None
+        except ValueError as error:
             raise UsageError(str(error)) from None
         except OSError as error:
             raise LELBError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from functools import partial
@@ -22,10 +23,13 @@ RunTasks = Callable[[Iterable[Callable[[], None]]], None]
 class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
     """It gives each task a directory and an environment, as Hadoop would."""
 
-    def begin_job(self, step: int, output: str) -> str:
+    _job_dirs: dict[int, str] = {}  # noqa: RUF012 - replaced, and never changed, before the first job
+
+    def begin_job(self, step: int, output: str, is_sample: bool = False) -> str:
         """Return the job's own directory."""
         self.jobs_begun += 1
         self._step_output = output
+        self._choose_job_dir(step, is_sample)
         self._create_dist_cache_dir(step)
         return self._step_dir(step)
 
@@ -37,6 +41,7 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
         self, step: int, inputs: Sequence[str], directory: str, run_tasks: RunTasks
     ) -> dict[str, dict[str, int]]:
         self._aim_stock_step(step, inputs, directory)
+        self._choose_job_dir(step, is_sample=False)
         self._run_tasks = run_tasks
         self._counters: list[dict[str, dict[str, int]]] = [{} for _ in range(step + 1)]
         self._copy_files_to_wd_mirror()
@@ -50,6 +55,10 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
     def _telling_failure(
         self, invoke: Callable[..., None], phase: str, step: int, number: int
     ) -> Callable[..., None]:
+        if phase == "mapper" and step == 0 and self._uses_input_manifest():
+            with open(self._task_input_path(phase, step, number), errors="replace") as manifest:
+                name = manifest.readline().split("\t")[-1].rstrip()
+            return partial(_showing_stderr, invoke, f"mapper of {name}", self._task_stderr_path(phase, step, number))
         return partial(_showing_stderr, invoke, phase, self._task_stderr_path(phase, step, number))
 
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: None = None) -> None:
@@ -59,7 +68,13 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
         """The summary lists them."""
 
     def _step_dir(self, step_num: int) -> str:
-        return f"{self.local_scratch}/job-{self.jobs_begun}"
+        return self._job_dirs.get(step_num) or os.path.abspath(super()._step_dir(step_num))
+
+    def _choose_job_dir(self, step: int, is_sample: bool) -> None:
+        """A step's own job works where mrjob's would, so that its tasks' logs are where people look."""
+        self._job_dirs = {number: path for number, path in self._job_dirs.items() if number != step}
+        if is_sample or os.path.exists(self._step_dir(step)):
+            self._job_dirs[step] = f"{self.local_scratch}/job-{self.jobs_begun}"
 
     def _input_paths_for_step(self, step_num: int) -> list[str]:
         return self._step_inputs

@@ -14,7 +14,7 @@ from mrjob_lelb._backends.backend import Backend, Outcome, Topology, usable_core
 from mrjob_lelb._backends.failures import TaskFailed, failures_in
 from mrjob_lelb._backends.fork.processes import Task, Watcher, run_forked
 from mrjob_lelb._backends.fork.task import Home
-from mrjob_lelb._core.keytext import printable
+from mrjob_lelb._core.keytext import printable, shorten
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._mrjob.sim import SimRunner
@@ -36,7 +36,7 @@ class ForkBackend(Backend):
         self.topology = Topology(hosts, workers, workers, simulated=True)
 
     def run(self, spec: Spec, directory: str) -> Outcome:
-        job_dir = self.runner.begin_job(spec.step, directory)
+        job_dir = self.runner.begin_job(spec.step, directory, bool(spec.sample))
         self.files.mkdir(f"{job_dir}/errors")
         # Blocks go through files here, so that only their addresses are sorted and routed.
         shuffle = spec.shuffle._replace(store=spec.shuffle.store or f"file://{job_dir}")
@@ -80,7 +80,7 @@ class ForkBackend(Backend):
             environment["mapreduce_job_reduces"] = environment["mapred_reduce_tasks"] = str(spec.reducers)
             homes.append(Home(directory, environment))
             Path(homes[-1].input).write_bytes(stdin)
-            return Task(f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]))
+            return Task(f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]), homes[-1].log)
 
         doing = "sampling" if spec.sample else {"mapper": "map", "reducer": "reduce"}[phase]
         watcher = Watcher(
@@ -104,5 +104,8 @@ def _shuffled(outputs: Sequence[str], reducers: int) -> list[bytes]:
     for output in outputs:
         with open(output, "rb") as stream:
             for line in stream:
+                if not line[:5].isdigit():
+                    shown = shorten(line.rstrip())
+                    raise TaskFailed(f"a task's command printed {shown}; check --python-bin and --setup", final=True)
                 lines[int(line[:5])].append(line)
     return [b"".join(sorted(lines.pop(task, []))) for task in range(reducers)]

@@ -25,6 +25,7 @@ class Task(NamedTuple):
 
     name: str  # for errors, such as "the mapper of step 1"
     run: Callable[[], None]
+    log: str | None = None  # a file that keeps what it prints
 
 
 class Watcher(NamedTuple):
@@ -41,6 +42,7 @@ class Worker:
         """It adds itself to `on_record` before any interrupt can come, or nothing would end it."""
         self.name = task.name
         self.said = b""
+        self._log = task.log
         self._status: int | None = None
         self.stderr, their_stderr = os.pipe()
         their_lifeline, self._lifeline = os.pipe()
@@ -62,6 +64,9 @@ class Worker:
     def read(self) -> bytes:
         more = os.read(self.stderr, 1 << 16)
         self.said = (self.said + more)[-_KEPT_STDERR:]
+        if more and self._log:
+            with contextlib.suppress(OSError), open(self._log, "ab") as log:
+                log.write(more)
         return more
 
     def has_ended(self, wait: bool) -> bool:

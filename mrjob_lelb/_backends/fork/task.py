@@ -29,6 +29,10 @@ class Home(NamedTuple):
     def output(self) -> str:
         return f"{self.directory}/../output"
 
+    @property
+    def log(self) -> str:
+        return f"{self.directory}/../stderr"
+
     def enter(self) -> None:
         """For good, in a process that the task has to itself."""
         os.chdir(self.directory)

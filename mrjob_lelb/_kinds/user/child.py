@@ -17,7 +17,7 @@ import signal
 import socket
 import sys
 import threading
-from typing import Any, Callable, Iterator, NoReturn
+from typing import Any, Callable, ContextManager, Iterator, NoReturn
 
 from mrjob_lelb._core import errors
 from mrjob_lelb._core.children import describe_exit, fork
@@ -30,6 +30,7 @@ Work = Callable[[Iterator[Any], Emit], Any]
 
 _WANTS_INPUT, _OUTPUT, _RESULT, _FAILURE = range(4)
 _LENGTH_BYTES = 8
+_ALONE = contextlib.nullcontext()
 _COMPRESSORS = ("gzip", "bz2", "lzma")
 
 
@@ -90,9 +91,11 @@ def _serve(
 
 
 def _be_child(work: Work, link: socket.socket, printing: int) -> NoReturn:
+    sending = threading.Lock()  # a thread may report progress
+
     def items() -> Iterator[Any]:
         while True:
-            _send(link, (_WANTS_INPUT, None))
+            _send(link, (_WANTS_INPUT, None), sending)
             item = _receive(link)
             if item is None:
                 return
@@ -103,7 +106,7 @@ def _be_child(work: Work, link: socket.socket, printing: int) -> NoReturn:
         _leave_the_task_behind(link, printing)
         ending: tuple[int, Any]
         try:
-            ending = _RESULT, work(items(), lambda output: _send(link, (_OUTPUT, output)))
+            ending = _RESULT, work(items(), lambda output: _send(link, (_OUTPUT, output), sending))
             end_as_python_does()
         except LELBError as error:
             ending = _FAILURE, (type(error).__name__, str(error), getattr(error, "place", None))
@@ -112,7 +115,7 @@ def _be_child(work: Work, link: socket.socket, printing: int) -> NoReturn:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
-        _send(link, ending)
+        _send(link, ending, sending)
         status = 0
     finally:
         os._exit(status)  # any other way out would flush the task's buffers a second time
@@ -163,10 +166,11 @@ def _rebuilt(name: str, message: str, place: tuple[int, int] | None) -> LELBErro
     return error
 
 
-def _send(link: socket.socket, message: Any) -> None:
+def _send(link: socket.socket, message: Any, sending: ContextManager[Any] = _ALONE) -> None:
     data = marshal.dumps(message)
-    link.sendall(len(data).to_bytes(_LENGTH_BYTES, "big"))
-    link.sendall(data)
+    with sending:
+        link.sendall(len(data).to_bytes(_LENGTH_BYTES, "big"))
+        link.sendall(data)
 
 
 def _receive(link: socket.socket) -> Any:

@@ -12,6 +12,7 @@ import time
 from typing import Any, Callable, Iterator, Mapping
 
 from mrjob_lelb._backends.fork.context import InlineContext
+from mrjob_lelb._core.children import describe_status
 from mrjob_lelb._core.errors import DataError, JobError, LELBError, OwnError
 from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.context import Counters
@@ -85,7 +86,7 @@ class Host:
             exited = isinstance(error, SystemExit) and not isinstance(error.code, str)
             who, _, key = doing().partition(" on key ")
             step = f" of step {self._kernel.spec.step + 1}" if exited or self._settings.steps > 1 else ""
-            how = f"exited with status {getattr(error, 'code', 0) or 0}" if exited else "failed"
+            how = describe_status(getattr(error, "code", 0) or 0) if exited else "failed"
             message = f"{who}{step} {how}{key and f' on key {key}'}:\n{users_traceback(error)}"
             if self._inline and self._inline.in_process:
                 raise OwnError(message, error) from None

@@ -6,9 +6,10 @@ The functions named `work` run in the job's process, and exchange only plain dat
 from __future__ import annotations
 
 import contextlib
+import threading
 from collections import Counter
 from itertools import chain, groupby
-from typing import Any, BinaryIO, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, Callable, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.blocks import Block
@@ -17,7 +18,7 @@ from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts, first_lines, part_name
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spec import Spec, Watch
 from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._io.splits import Chunk
 from mrjob_lelb._kinds.user.child import Emit
@@ -71,17 +72,21 @@ class UserKernel(Kernel):
         def work(step: JobStep, batches: Iterator[Any], emit: Emit) -> Any:
             step.streams.stdout.emit = lambda *rows: emit(rows)
             reduction = Reduction(self.spec, step, self._settings, notices, sorter, emit)
-            with self._host.blaming(lambda: _on_key("the reducer", reduction.key)):
+            blaming = self._host.blaming(lambda: _on_key("the reducer", reduction.key))
+            with _now_and_then(self.spec.watch, lambda: emit([*reduction.progress()])), blaming:
                 return reduction.run(chain.from_iterable(batches))
+
+        def take(given: Any) -> None:
+            if isinstance(given, list):
+                self.status.advance(*given)
+            elif isinstance(given, bytes):
+                pending.write(given)
+            else:
+                write(given)
 
         write = self._writer(parts, marks_order(self.spec))
         with contextlib.closing(_PendingFile(self.context, delivery.reducer)) as pending:
-            figures = self._host.run(
-                "reducer",
-                work,
-                chain([first] if first else [], batches),
-                lambda given: pending.write(given) if isinstance(given, bytes) else write(given),
-            )
+            figures = self._host.run("reducer", work, chain([first] if first else [], batches), take)
         self.note_keys(figures["heaviest"])
         self.figures["slowest_keys"] = figures["slowest_keys"]
         self.figures["units"] = {unit: [self._records[unit], cpu] for unit, cpu in figures["units"].items()}
@@ -154,6 +159,27 @@ class _PendingFile:
     def close(self) -> None:
         if self._stream:
             self._stream.close()
+
+
+@contextlib.contextmanager
+def _now_and_then(watch: Watch | None, action: Callable[[], None]) -> Iterator[None]:
+    """From a thread, so that it also happens inside one slow key."""
+    over = threading.Event()
+
+    def repeat(interval: float) -> None:
+        while not over.wait(interval):
+            action()
+
+    if not watch:
+        yield
+        return
+    thread = threading.Thread(target=repeat, args=[watch.interval], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def _summed(notices: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from mrjob_lelb._kinds.user.step import PLAIN_PROTOCOLS, shuffle_protocol
 from mrjob_lelb._mrjob.instances import overridden_task_methods
 from mrjob_lelb._mrjob.runner import Runner, Starter
 
+_WAY_OUT = "Define it at the top level of a file (in a notebook, with %%writefile), or use -r inline."
 KERNEL = "mrjob_lelb._kinds.user.kernel:UserKernel"
 
 
@@ -99,7 +100,7 @@ class UserKind(Kind):
         if self._options.runner == "inline":
             return [f"tasks start as copies of this process, and not from the job's script: {obstacle}"]
         if not self._loaded.script.path or "<locals>" in self._loaded.script.class_name:
-            raise UsageError(f"-r {self._options.runner} cannot start {self.name} in a task: {obstacle}")
+            raise UsageError(f"-r {self._options.runner} cannot start {self.name} in a task: {obstacle}. {_WAY_OUT}")
         return [f"tasks import the job's script, and miss whatever else this process has set up: {obstacle}"]
 
     def output_reader(self) -> Callable[[bytes], tuple[Any, Any]]:

@@ -50,7 +50,7 @@ class Reduction:
         self._numbers = NumbersAsText() if self._codec.sort_values and not step.natural else None
         self._clock = KeyClock()
         self._heaviest = [(0, b"")] * TOP_KEYS
-        self._values = 0
+        self._values = self._values_before = 0  # of this key, and of all before it
         self._only_shared = False
         self._fault: Exception | None = None
 
@@ -68,6 +68,10 @@ class Reduction:
             "units": self._clock.units,
             "warning": self._numbers and self._numbers.warning,
         }
+
+    def progress(self) -> tuple[int, bytes | None]:
+        """The records that have been reduced, and the key that the reducer is at."""
+        return self._values_before + self._values, self.key
 
     def _in_order(self, blocks: Blocks) -> Iterator[Iterable[bytes]]:
         """Runs of lines, in the order in which they are reduced."""
@@ -109,6 +113,7 @@ class Reduction:
             if last_key is not None and encoded > last_key:
                 return  # some map dropped rows of this key
             before = before or clock.begin()  # only now has the unit been sorted
+            self._values_before += self._values
             self.key, self._values = encoded, 0
             if watched:
                 portions = self._watched(encoded, portions)
