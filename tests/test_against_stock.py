@@ -16,7 +16,7 @@ import pytest
 from tests.support import stock_rows
 from tests.user_support import rows_of, script
 
-# Where a mapper keeps its counts. Each is emitted by mapper_final, so one that outlives its file counts twice.
+# Where a mapper keeps its counts. mapper_final emits them, so any that outlive their file count twice.
 STATES = {
     "instance": ("self.state", "self.state = collections.Counter()"),
     "class": ("self.STATE", "pass"),
@@ -109,8 +109,12 @@ def some_job(directory, chance):
 
 def some_files(directory, chance):
     for number in range(chance.randint(1, 3)):
-        lines = (" ".join(chance.choices(WORDS, k=chance.randrange(6))) for _ in range(chance.choice([2, 300])))
-        suffix, pack = chance.choice([("", bytes), ("", bytes), (".gz", gzip.compress), (".bz2", bz2.compress)])
+        lines = (
+            " ".join(chance.choices(WORDS, k=chance.randrange(6))) for _ in range(chance.choice([2, 300]))
+        )
+        suffix, pack = chance.choice(
+            [("", bytes), ("", bytes), (".gz", gzip.compress), (".bz2", bz2.compress)]
+        )
         path = directory / f"in{number}{suffix}"
         path.write_bytes(pack(chance.choice(["\n", "\r\n"]).join(lines).encode()))
         yield path
@@ -125,7 +129,7 @@ def test_a_job_built_from_parts(tmp_path, seed):
         "runner": chance.choice(["inline", "inline", "local"]),
         "maps": chance.randint(1, 3),
         "reducers": chance.randint(1, 3),
-        "memory": chance.choice([1 << 18, 1 << 28]),
+        "memory": chance.choice([1 << 20, 1 << 28]),
         "algorithm": chance.choice(["hash", "refined"]),
         "combine": chance.choice(["auto", "always", "never"]),
     }
@@ -133,6 +137,8 @@ def test_a_job_built_from_parts(tmp_path, seed):
     assert sorted(row.encode() for row in rows) == due != [], json.dumps(options)
     flags = [f"--{name}={value}" for name, value in options.items()]
     adopted = subprocess.run(
-        [sys.executable, job, *files, "-q", *flags], env={**os.environ, "ADOPTED": "1"}, stdout=subprocess.PIPE
+        [sys.executable, job, *files, "-q", *flags],
+        env={**os.environ, "ADOPTED": "1"},
+        stdout=subprocess.PIPE,
     )
     assert adopted.stdout.decode().splitlines() == rows

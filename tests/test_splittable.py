@@ -98,7 +98,8 @@ def test_shared_values_reach_every_piece(tmp_path, visits, users):
 def test_merge_gets_the_ranges_of_sorted_values_in_order(tmp_path, visits, runner):
     due = []
     for user, times in times_by_user(visits).items():
-        due += [f'"{user}"\t{max(b - a for a, b in zip(times, times[1:]))}', f'"{user}"\t{len(times)}']
+        gap = max((b - a for a, b in zip(times, times[1:])), default=0)
+        due += [f'"{user}"\t{gap}', f'"{user}"\t{len(times)}']
     job, plan = job_of(tmp_path, GAPS), str(tmp_path / "plan")
     rows, result = ran(job, visits, runner=runner, save_plan=plan, **PLANNED)
     assert rows == due
@@ -144,6 +145,22 @@ def test_a_declaration_that_changes_the_result_is_refused(tmp_path, visits, user
     said = error_of(job_of(tmp_path, source, **blanks), visits, users)
     assert "not splittable as declared" in said
     assert why in said
+
+
+def test_so_is_one_whose_final_rows_tell_the_pieces(visits, job):
+    largest = job(
+        """
+        most = 0
+        def mapper(self, _, line):
+            yield line.split()[0], 1
+        @__import__("mrjob_lelb").splittable()
+        def reducer(self, user, ones):
+            self.most = max(self.most, sum(ones))
+        def reducer_final(self):
+            yield "most", self.most
+        """
+    )
+    assert "not splittable as declared" in error_of(largest, visits)
 
 
 def test_a_wrong_declaration_is_told_at_once():

@@ -154,7 +154,7 @@ def test_one_run_leaves_nothing_for_the_next(tmp_path, words, runner):
         os.environ["LEFT"] = "behind"
         class J(MRJob):
             JOBCONF = {"from.the.driver": helper.NAME}
-            def mapper_final(self):
+            def mapper(self, _, line):
                 yield helper.NAME, os.environ["from_the_driver"]
         """
         job = script(tmp_path / name / "job.py", source)
@@ -201,12 +201,12 @@ def test_a_job_in_a_package_with_planned_and_stock_steps_and_no_main_block(tmp_p
 
 
 def test_a_class_is_chosen_by_name(tmp_path, words):
-    source = "".join(f"class {n}(MRJob):\n    def mapper_final(self):\n        yield {n!r}, 1\n" for n in "AB")
+    source = "".join(f"class {n}(MRJob):\n    def mapper(self, *_):\n        yield {n!r}, 1\n" for n in "AB")
     job = script(tmp_path / "jobs.py", source)
     assert f"it has several jobs (A, B); name one, as in {job}:A" in error_of(job, words)
     assert "no MRJob named C; it has A, B" in error_of(f"{job}:C", words)
     script(job, source + "if __name__ == '__main__':\n    A.run()")
-    assert rows_of(f"{job}:B", words) == ['"B"\t1']
+    assert rows_of(f"{job}:B", words) == ['"B"\t1'] * 2
 
 
 def test_a_class_that_only_this_process_has_still_runs_inline(words):

@@ -105,7 +105,7 @@ class J(MRJob):
     assert found == [f"null\t{3000 // groups}"] * groups
 
 
-PEAK = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); print(os.wait4(child, 0)[2][2])"
+PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_the_budget_holds_for_large_keys_and_values(tmp_path, job, pair, sort_va
         file = text_file(tmp_path / "in", range(lines))
         command = [LELB, "run", large, file, "--memory", "16M", "--workers", "1"]
         done = subprocess.run([sys.executable, "-S", "-c", PEAK, *command], capture_output=True, text=True)
-        assert f"{lines:,}" in done.stderr.partition("seen")[2]
+        assert f"seen={lines}" in done.stderr
         return int(done.stdout) / 1024
 
     assert peak_megabytes(3000) < peak_megabytes(1) + 16  # the records take 63 MB
@@ -179,7 +179,9 @@ def sorting(job, mode, value="eval(line)"):
     ],
 )
 def test_natural_order_is_pythons_in_groups_of_any_size(tmp_path, job, values):
-    rows = rows_of(sorting(job, "natural"), text_file(tmp_path / "in", map(ascii, values)), maps=2, memory=1 << 17)
+    rows = rows_of(
+        sorting(job, "natural"), text_file(tmp_path / "in", map(ascii, values)), maps=2, memory=1 << 17
+    )
     assert [json.loads(row.split("\t")[1]) for row in rows] == sorted(values)
 
 
@@ -191,10 +193,14 @@ def test_values_that_cannot_be_ordered_fail_by_their_key(tmp_path, job, values):
 
 def test_natural_order_is_refused_where_a_step_runs_as_stock(tmp_path, job):
     args = ["-D", "stream.num.map.output.key.fields=2"]
-    assert "must run as stock" in error_of(sorting(job, "natural"), text_file(tmp_path / "in", [1]), args=args)
+    assert "must run as stock" in error_of(
+        sorting(job, "natural"), text_file(tmp_path / "in", [1]), args=args
+    )
 
 
-@pytest.mark.parametrize(("value", "warns"), [("[int(line), 'url']", True), ("['%03d' % int(line), 5]", False)])
+@pytest.mark.parametrize(
+    ("value", "warns"), [("[int(line), 'url']", True), ("['%03d' % int(line), 5]", False)]
+)
 def test_numbers_that_are_sorted_as_text_get_a_warning(tmp_path, job, value, warns):
     summary = ran(sorting(job, True, value), text_file(tmp_path / "in", [9, 10]))[1].summary
     assert ('the number 10 came before 9; for numeric order, use SORT_VALUES = "natural"' in summary) == warns

@@ -159,12 +159,6 @@ def _task_server(is_clean: bool) -> contextlib.AbstractContextManager[Any]:
     return contextlib.closing(TaskServer(KERNEL, is_clean))
 
 
-def class_in(name: str) -> Any:
-    from mrjob_lelb._kinds.user.loading import class_in
-
-    return class_in(name)
-
-
 def _load(name: str, args: Sequence[str]) -> contextlib.AbstractContextManager[Loaded]:
     from mrjob_lelb._kinds.user.loading import from_file
 

@@ -58,7 +58,9 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
         if phase == "mapper" and step == 0 and self._uses_input_manifest():
             with open(self._task_input_path(phase, step, number), errors="replace") as manifest:
                 name = manifest.readline().split("\t")[-1].rstrip()
-            return partial(_showing_stderr, invoke, f"mapper of {name}", self._task_stderr_path(phase, step, number))
+            return partial(
+                _showing_stderr, invoke, f"mapper of {name}", self._task_stderr_path(phase, step, number)
+            )
         return partial(_showing_stderr, invoke, phase, self._task_stderr_path(phase, step, number))
 
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: None = None) -> None:

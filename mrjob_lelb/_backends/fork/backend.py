@@ -80,7 +80,9 @@ class ForkBackend(Backend):
             environment["mapreduce_job_reduces"] = environment["mapred_reduce_tasks"] = str(spec.reducers)
             homes.append(Home(directory, environment))
             Path(homes[-1].input).write_bytes(stdin)
-            return Task(f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]), homes[-1].log)
+            return Task(
+                f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]), homes[-1].log
+            )
 
         doing = "sampling" if spec.sample else {"mapper": "map", "reducer": "reduce"}[phase]
         watcher = Watcher(
@@ -106,6 +108,8 @@ def _shuffled(outputs: Sequence[str], reducers: int) -> list[bytes]:
             for line in stream:
                 if not line[:5].isdigit():
                     shown = shorten(line.rstrip())
-                    raise TaskFailed(f"a task's command printed {shown}; check --python-bin and --setup", final=True)
+                    raise TaskFailed(
+                        f"a task's command printed {shown}; check --python-bin and --setup", final=True
+                    )
                 lines[int(line[:5])].append(line)
     return [b"".join(sorted(lines.pop(task, []))) for task in range(reducers)]

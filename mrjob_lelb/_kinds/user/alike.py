@@ -13,6 +13,19 @@ class Failed(str):
     """What a trial gave when the job's code raised."""
 
 
+def plain(value: Any) -> Any:
+    """A copy that has only built-in types, and can so leave a child. The job may change the value later."""
+    if type(value) in (str, bytes, int, float, bool, type(None)):
+        return value
+    if isinstance(value, dict):
+        return {name if type(name) in (str, int) else repr(name): plain(item) for name, item in value.items()}
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return tuple(map(plain, value)) if isinstance(value, tuple) else list(map(plain, value))
+    if isinstance(value, float):  # such as numpy's
+        return float(value)
+    return repr(value) if " at 0x" not in repr(value) else plain(getattr(value, "__dict__", None))
+
+
 def shown(result: Any) -> str:
     text = f"an error ({result})" if isinstance(result, Failed) else ", ".join(map(repr, result)) or "nothing"
     return text if len(text) <= 200 else text[:200] + "…"
@@ -34,13 +47,11 @@ def alike(one: Any, other: Any, rounding: float) -> bool:
         return close or (one != one and other != other)
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(alike(one[name], other[name], rounding) for name in one)
-    if isinstance(one, (list, tuple, set)) and isinstance(other, (list, tuple, set)):
+    if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):
         return len(one) == len(other) and _alike_in_some_order(one, other, rounding)
     if isinstance(one, (str, bytes)) and type(one) is type(other):
         return one == other or _alike_words(one, other, rounding)
-    if type(one) is type(other) and hasattr(one, "__dict__"):
-        return alike(vars(one), vars(other), rounding)
-    return repr(one) == repr(other) or bool(one == other)
+    return bool(one == other)
 
 
 def _alike_in_some_order(one: Iterable[Any], other: Iterable[Any], rounding: float) -> bool:

@@ -7,8 +7,6 @@ import importlib
 import marshal
 import os
 import sys
-import threading
-import time
 from typing import Any, Callable, Iterator, Mapping
 
 from mrjob_lelb._backends.fork.context import InlineContext
@@ -18,7 +16,7 @@ from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._kinds.user.child import Emit, run_in_child
-from mrjob_lelb._kinds.user.printed import HEARTBEAT, Printed
+from mrjob_lelb._kinds.user.printed import Printed
 from mrjob_lelb._kinds.user.settings import Settings
 from mrjob_lelb._kinds.user.starting import code_of, run_script_as_task
 from mrjob_lelb._kinds.user.step import JobStep, task_args
@@ -28,7 +26,6 @@ from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
 #: Gets the job's step, the items of its input, and a function to hand its output to.
 StepWork = Callable[[JobStep, Iterator[Any], Emit], Any]
 
-_HEARTBEAT_SECONDS = 30
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _NEVER_AHEAD = ("multiprocessing", "concurrent", "logging", "this")  # they have state, or act when imported
 
@@ -113,8 +110,6 @@ class Host:
         inherited = sys.stdin, sys.stdout, sys.stderr  # noqa: F841 - kept alive, so never flushed here
         sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__ = streams.texts()  # type: ignore[misc,assignment]
         quick_parsers.use()
-        if "mapred_task_timeout" in os.environ or "mapreduce_task_timeout" in os.environ:
-            threading.Thread(target=_heartbeat, daemon=True).start()
         modules_before = set(sys.modules)
         results: list[Any] = []
 
@@ -196,12 +191,3 @@ def _standard_modules(before: set[str]) -> list[str]:
         if (standard and top not in _NEVER_AHEAD) or top == "mrjob_lelb":
             found.append(name)
     return found
-
-
-def _heartbeat() -> None:
-    """The task's own process only waits, so it is this one that shows Hadoop that work goes on."""
-    while True:
-        used = time.process_time()
-        time.sleep(_HEARTBEAT_SECONDS)
-        if time.process_time() - used > 0.01:
-            os.write(2, HEARTBEAT)

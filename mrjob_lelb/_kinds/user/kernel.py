@@ -6,10 +6,9 @@ The functions named `work` run in the job's process, and exchange only plain dat
 from __future__ import annotations
 
 import contextlib
-import threading
 from collections import Counter
 from itertools import chain, groupby
-from typing import Any, BinaryIO, Callable, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.blocks import Block
@@ -18,7 +17,7 @@ from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts, first_lines, part_name
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._engine.spec import Spec, Watch
+from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._io.splits import Chunk
 from mrjob_lelb._kinds.user.child import Emit
@@ -27,6 +26,7 @@ from mrjob_lelb._kinds.user.host import Host
 from mrjob_lelb._kinds.user.map_side import MapSide
 from mrjob_lelb._kinds.user.ordering import framed, marks_order
 from mrjob_lelb._kinds.user.pieces import Merging
+from mrjob_lelb._kinds.user.progress import telling_progress
 from mrjob_lelb._kinds.user.reducing import Reduction
 from mrjob_lelb._kinds.user.sample_side import SampleSide
 from mrjob_lelb._kinds.user.settings import WARNING, Settings
@@ -73,7 +73,10 @@ class UserKernel(Kernel):
             step.streams.stdout.emit = lambda *rows: emit(rows)
             reduction = Reduction(self.spec, step, self._settings, notices, sorter, emit)
             blaming = self._host.blaming(lambda: _on_key("the reducer", reduction.key))
-            with _now_and_then(self.spec.watch, lambda: emit([*reduction.progress()])), blaming:
+            interval = self.spec.watch.interval if self.spec.watch else None
+            with telling_progress(
+                interval, reduction.progress, lambda now: emit([*now]), reduction.clock.lapped
+            ), blaming:
                 return reduction.run(chain.from_iterable(batches))
 
         def take(given: Any) -> None:
@@ -159,27 +162,6 @@ class _PendingFile:
     def close(self) -> None:
         if self._stream:
             self._stream.close()
-
-
-@contextlib.contextmanager
-def _now_and_then(watch: Watch | None, action: Callable[[], None]) -> Iterator[None]:
-    """From a thread, so that it also happens inside one slow key."""
-    over = threading.Event()
-
-    def repeat(interval: float) -> None:
-        while not over.wait(interval):
-            action()
-
-    if not watch:
-        yield
-        return
-    thread = threading.Thread(target=repeat, args=[watch.interval], daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
 
 
 def _summed(notices: Sequence[dict[str, Any]]) -> dict[str, Any]:

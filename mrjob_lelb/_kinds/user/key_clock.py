@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import threading
 import time
 from typing import Any, Iterable, Iterator, TypeVar
 
@@ -24,6 +25,7 @@ class KeyClock:
 
     def __init__(self) -> None:
         self.units: dict[int, float] = {}
+        self.lapped = threading.Event()
         self.due = self._wall = self._cpu = 0.0
         self._slowest = [(_LAP_SECONDS, b"", 0)] * _SLOWEST
 
@@ -36,6 +38,8 @@ class KeyClock:
     def lap(self, key: bytes, records: int, key_began: float) -> float:
         cpu_before, of_earlier_keys = self._cpu, key_began - self._wall
         now = self.begin()
+        if not self.lapped.is_set():
+            self.lapped.set()
         seconds = self._cpu - cpu_before - of_earlier_keys
         if seconds > self._slowest[0][0]:
             heapq.heapreplace(self._slowest, (seconds, key[: _LONGEST_NAMED + 1], records))

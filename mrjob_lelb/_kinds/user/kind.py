@@ -100,7 +100,9 @@ class UserKind(Kind):
         if self._options.runner == "inline":
             return [f"tasks start as copies of this process, and not from the job's script: {obstacle}"]
         if not self._loaded.script.path or "<locals>" in self._loaded.script.class_name:
-            raise UsageError(f"-r {self._options.runner} cannot start {self.name} in a task: {obstacle}. {_WAY_OUT}")
+            raise UsageError(
+                f"-r {self._options.runner} cannot start {self.name} in a task: {obstacle}. {_WAY_OUT}"
+            )
         return [f"tasks import the job's script, and miss whatever else this process has set up: {obstacle}"]
 
     def output_reader(self) -> Callable[[bytes], tuple[Any, Any]]:

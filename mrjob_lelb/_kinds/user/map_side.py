@@ -11,7 +11,7 @@ from typing import Any, Iterable, Iterator, Sequence
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._io.splits import Chunk, Source, Span
+from mrjob_lelb._io.splits import Chunk, Rejected, Source, Span
 from mrjob_lelb._kinds.user.child import Emit
 from mrjob_lelb._kinds.user.dispatch import UNROUTED, Dispatch
 from mrjob_lelb._kinds.user.host import Host
@@ -39,20 +39,30 @@ class MapSide:
         def work(step: JobStep, items: Iterator[Any], emit: Emit) -> dict[str, int]:
             mapper = step.started("mapper")
             mapper.output.emit = lambda *rows: emit(rows)
-            mapping = Mapping(step, mapper, starmap(Chunk, items))
+            mapping = Mapping(
+                step, mapper, starmap(Chunk, items), self._spec.sources, lambda row: emit([*row])
+            )
             with self._host.blaming(lambda: "the mapper", mapping.place):
                 mapper.output.add(mapping.pairs(shuffled=False), mapper.writer())
                 mapper.output.finish()
             return {"input_records": mapping.lines_read, "records": mapper.output.rows()}
 
         for items in self._files(chunks):
-            self._kernel.tally.update(self._host.run("mapper", work, items, write, self._variables))
+            self._kernel.tally.update(
+                self._host.run("mapper", work, items, self._sifting(write), self._variables)
+            )
 
     def send(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         self._sender = sender
 
         def work(step: JobStep, items: Iterator[Any], emit: Emit) -> dict[str, Any]:
-            mapping = Mapping(step, step.started("mapper"), starmap(Chunk, items))
+            mapping = Mapping(
+                step,
+                step.started("mapper"),
+                starmap(Chunk, items),
+                self._spec.sources,
+                lambda row: emit([*row]),
+            )
             dispatch = self._dispatch(step, emit)
             with self._host.blaming(
                 lambda: dispatch.doing, lambda: mapping.place() if dispatch.doing == "the mapper" else None
@@ -61,7 +71,7 @@ class MapSide:
             return {**dispatch.findings(), "input_records": mapping.lines_read}
 
         for items in self._files(chunks):
-            self._note(self._host.run("mapper", work, items, self._take, self._variables))
+            self._note(self._host.run("mapper", work, items, self._sifting(self._take), self._variables))
         while self._waiting:  # a second time for what a combiner gave
             self._send_waiting()
 
@@ -78,6 +88,11 @@ class MapSide:
                 ahead = next(by_file, None)
             else:
                 yield iter(())
+
+    def _sifting(self, take: Emit) -> Emit:
+        """A list is a row that the input protocol could not read."""
+        bad_records = self._kernel.bad_records
+        return lambda given: bad_records.add(Rejected(*given)) if isinstance(given, list) else take(given)
 
     def _dispatch(self, step: JobStep, emit: Emit) -> Dispatch:
         return Dispatch(
@@ -98,7 +113,7 @@ class MapSide:
             return
         self._waiting[unit].append((records, lines))
         self._waiting_bytes += len(lines) + 100
-        if self._waiting_bytes >= 2 * self._spec.budget.batch:
+        if self._waiting_bytes >= self._spec.budget.in_flight:
             self._send_waiting()
 
     def _send_waiting(self) -> None:

@@ -8,8 +8,6 @@ import os
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._kinds.user.streams import Reporter
 
-HEARTBEAT = b"still working\n"
-
 _KEPT_BYTES = 2000
 _LONGEST_LINE = 1 << 16
 
@@ -42,6 +40,6 @@ class Printed:
     def _pass_on(self, line: bytes) -> None:
         with contextlib.suppress(OSError):
             os.write(2, line)
-        if line != HEARTBEAT and not line.startswith(b"reporter:"):
+        if not line.startswith(b"reporter:"):
             self.lines += 1
             self._end = (self._end + line)[-_KEPT_BYTES:]

@@ -48,7 +48,7 @@ class Reduction:
         self._pieces_by_unit = pieces_of(spec.plan, notices["filled"]) if settings.splits else {}
         self._pieces: dict[bytes, tuple[Piece, bytes]] = {}  # by own spelling, each with its first line
         self._numbers = NumbersAsText() if self._codec.sort_values and not step.natural else None
-        self._clock = KeyClock()
+        self.clock = KeyClock()
         self._heaviest = [(0, b"")] * TOP_KEYS
         self._values = self._values_before = 0  # of this key, and of all before it
         self._only_shared = False
@@ -64,8 +64,8 @@ class Reduction:
         self._reducer.output.finish()
         return {
             "heaviest": [pair for pair in self._heaviest if pair[0]],
-            "slowest_keys": self._clock.slowest_keys(),
-            "units": self._clock.units,
+            "slowest_keys": self.clock.slowest_keys(),
+            "units": self.clock.units,
             "warning": self._numbers and self._numbers.warning,
         }
 
@@ -76,7 +76,7 @@ class Reduction:
     def _in_order(self, blocks: Blocks) -> Iterator[Iterable[bytes]]:
         """Runs of lines, in the order in which they are reduced."""
         codec, sorter = self._codec, self._sorter
-        units = self._clock.timing_units(groupby(blocks, lambda block: block[0]))
+        units = self.clock.timing_units(groupby(blocks, lambda block: block[0]))
         runs: Iterable[Iterable[bytes]] = (self._sorted_unit(unit, own) for unit, own in units)
         if self._notices["respelled"]:  # a key's own spelling may belong among another unit's keys
             runs = [sorter.sorted(gathered(chain.from_iterable(runs), len, 1 << 14), codec.sort_key)]
@@ -106,7 +106,7 @@ class Reduction:
     def _reduce(self, groups: Iterator[Group]) -> None:
         """Its loop runs once for each key, so what is rare stays behind one test."""
         call, write, output = self._reducer.call, self._write, self._reducer.output
-        clock, heaviest, last_key = self._clock, self._heaviest, self._notices["last_key"]
+        clock, heaviest, last_key = self.clock, self._heaviest, self._notices["last_key"]
         watched = self._codec.sort_values or self._splitting
         before = 0.0
         for encoded, key, portions in groups:

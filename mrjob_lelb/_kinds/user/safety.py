@@ -5,19 +5,19 @@ from __future__ import annotations
 import sys
 from functools import partial
 from itertools import chain
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._kinds.user.alike import Failed, shown
 from mrjob_lelb._kinds.user.codec import Pair
-from mrjob_lelb._kinds.user.step import JobStep, Phase
+from mrjob_lelb._kinds.user.step import JobStep
 from mrjob_lelb._kinds.user.trial import Rows, Trial, Way, first_difference, groups_in
 
 
 def check_combiner(step: JobStep, rows: Sequence[bytes]) -> None:
     approximate = getattr(step.job, "COMBINER_APPROXIMATE", False)
-    found = first_difference(partial(_CombinerTrial, step, approximate), step, groups_in(rows))
+    found = first_difference(partial(_CombinerTrial, step, approximate), groups_in(rows))
     if not found:
         return
     key, expected, how, result = found
@@ -38,8 +38,8 @@ def check_combiner(step: JobStep, rows: Sequence[bytes]) -> None:
 class _CombinerTrial(Trial):
     """Combines between some cuts, leaves the rest as it is, and reduces."""
 
-    def __init__(self, step: JobStep, approximate: bool, phase: Callable[[str], Phase]) -> None:
-        super().__init__(step, phase)
+    def __init__(self, step: JobStep, approximate: bool, is_careful: bool) -> None:
+        super().__init__(step, is_careful)
         self._approximate = approximate
 
     def _matters(self, expected: Any, result: Any) -> bool:
@@ -60,6 +60,9 @@ class _CombinerTrial(Trial):
         return self._reduced(self._combine(combined) if twice else combined)
 
     def _combine(self, rows: Rows) -> Rows:
-        phase = self._phase("combiner")
-        pairs = chain(self._run(phase, rows), phase.written(finished=True))
-        return self._codec.plain_lines(self._codec.gather(pairs, sys.maxsize)[0])
+        def combined() -> Rows:
+            phase = self._phase("combiner")
+            pairs = chain(self._run(phase, rows), phase.written(finished=True))
+            return self._codec.plain_lines(self._codec.gather(pairs, sys.maxsize)[0])
+
+        return self._apart(combined)

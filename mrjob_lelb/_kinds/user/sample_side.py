@@ -43,9 +43,8 @@ class SampleSide:
             def files() -> Iterator[Iterator[Pair]]:
                 for own in by_file:
                     os.environ.update(self._variables(own))
-                    mappings[:] = [
-                        Mapping(step, step.another("mapper") if mappings else step.started("mapper"), own)
-                    ]
+                    mapper = step.another("mapper") if mappings else step.started("mapper")
+                    mappings[:] = [Mapping(step, mapper, own, self._spec.sources, lambda rejected: None)]
                     yield mappings[0].pairs(shuffled=True)
 
             def place() -> tuple[int, int] | None:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import groupby
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._kinds.user.alike import Failed, shown
+from mrjob_lelb._kinds.user.alike import Failed, plain, shown
 from mrjob_lelb._kinds.user.codec import Pair, key_of
 from mrjob_lelb._kinds.user.pieces import rows_for_shared_alone
 from mrjob_lelb._kinds.user.splitting import internal_protocol, splitting_of
-from mrjob_lelb._kinds.user.step import JobStep
+from mrjob_lelb._kinds.user.step import JobStep, Phase
 from mrjob_lelb._kinds.user.trial import Rows, Trial, Way, attempt, first_difference, groups_in
 from mrjob_lelb._kinds.user.trial_rows import KEYS, shape_of
 
@@ -24,8 +24,9 @@ def check_splitting(step: JobStep, rows: Sequence[bytes]) -> None:
     for group in groups[:2] if len(shapes) <= KEYS else ():
         own = {shape_of(codec.encoded(codec.record_in(row))) for row in group}
         lent = [codec.under(key_of(group[0]), row) for shape, row in shapes.items() if shape not in own]
-        groups += [lent + group] if lent and all(key_of(row) == key_of(group[0]) for row in lent) else []
-    found = first_difference(partial(_SplittingTrial, step), step, groups)
+        if lent and all(key_of(row) == key_of(group[0]) for row in lent):
+            groups.insert(0, lent + group)
+    found = first_difference(partial(_SplittingTrial, step), groups)
     if found:
         key, expected, how, result = found
         raise DataError(
@@ -38,6 +39,12 @@ def check_splitting(step: JobStep, rows: Sequence[bytes]) -> None:
 class _SplittingTrial(Trial):
     """Cuts the values as a plan would: sorted ones into ranges, and others in turn."""
 
+    def __init__(self, step: JobStep, is_careful: bool) -> None:
+        super().__init__(step, is_careful)
+        splitting = splitting_of(step.job.steps()[step.number]["reducer"])
+        assert splitting
+        self._splitting = splitting
+
     def _matters(self, expected: Any, result: Any) -> bool:
         return not isinstance(expected, Failed)  # the group may lack a value that the reducer counts on
 
@@ -45,12 +52,14 @@ class _SplittingTrial(Trial):
         return self._result([rows])
 
     def _ways(self, rows: Rows) -> Iterator[Way]:
-        splitting = splitting_of(self._phase("reducer").call)
-        assert splitting
-        is_shared = splitting.shared or (lambda value: False)
-        shared = [row for row in rows if is_shared(next(next(self._calls([row]))[1]))]
-        own = [row for row in rows if row not in shared]
-        if shared and not isinstance(alone := attempt(self._reduced, shared), Failed) and alone:
+        is_shared = self._splitting.shared or (lambda value: False)
+        sharing = {row for row in set(rows) if is_shared(next(next(self._calls([row]))[1]))}
+        shared, own = [row for row in rows if row in sharing], [row for row in rows if row not in sharing]
+        if (
+            shared
+            and not isinstance(alone := attempt(self._apart, partial(self._reduce_piece, shared)), Failed)
+            and any(alone)
+        ):
             raise rows_for_shared_alone(key_of(rows[0]))
         for count in sorted({2, 3, min(len(own), 16)} - {0, 1}):
             pieces = [shared + piece for piece in self._cut(own, count) if piece]
@@ -65,21 +74,46 @@ class _SplittingTrial(Trial):
         ends = [len(equals) * piece // count for piece in range(count + 1)]
         return [[row for same in equals[start:end] for row in same] for start, end in zip(ends, ends[1:])]
 
-    def _result(self, pieces: list[Rows]) -> list[Pair]:
-        """Without the rows of `reducer_init` and `reducer_final`, which come split or not."""
-        outputs: list[list[Any]] = []
-        written: list[Pair] = []
+    def _result(self, pieces: list[Rows]) -> list[Any]:
+        reduced = [self._apart(partial(self._reduce_piece, rows)) for rows in pieces]
+        rows = [row for own, _ in reduced for row in own]
+        if self._splitting.merge:
+            rows += self._apart(partial(self._merge, pieces[0], [lines for _, lines in reduced]))
+        if self._has_final:
+            rows += self._apart(partial(self._final_rows, pieces))
+        return rows
+
+    def _reduce_piece(self, rows: Rows) -> tuple[list[Any], list[bytes]]:
+        """Its rows, and its outputs for `merge`."""
+        reducer = self._begun()
+        pairs = self._piece(reducer, rows)
+        if self._splitting.merge:
+            write = internal_protocol(reducer.job).write
+            own, outputs = [], [write(*pair) for pair in pairs]
+        else:
+            own, outputs = list(map(plain, pairs)), []
+        return own + [(None, line) for line in reducer.output.take_lines()], outputs
+
+    def _merge(self, rows: Rows, outputs: list[list[bytes]]) -> list[Any]:
+        assert self._splitting.merge
+        key, read = next(self._calls(rows))[0], internal_protocol(self._step.job).read
+        pairs = self._splitting.merge(key, [[tuple(read(line)) for line in lines] for lines in outputs])
+        return list(map(plain, pairs or ()))
+
+    def _final_rows(self, pieces: list[Rows]) -> list[Any]:
+        """Each reducer gives such rows, split or not. But one reducer's must not tell how a key was cut."""
+        reducer = self._begun()
         for rows in pieces:
-            reducer = self._phase("reducer")
-            splitting, carrier = splitting_of(reducer.call), internal_protocol(reducer.job)
-            assert splitting
-            list(reducer.init())
-            reducer.output.take_lines()
-            key, values = next(self._calls(rows))
-            pairs = splitting.piece(key, values) or ()
-            outputs.append([tuple(carrier.read(carrier.write(*p))) if splitting.merge else p for p in pairs])
-            written += [(None, line) for line in reducer.output.take_lines()]
+            list(self._piece(reducer, rows))
+        return list(map(plain, reducer.final()))
+
+    def _begun(self) -> Phase:
+        reducer = self._phase("reducer")
+        list(reducer.init())
+        reducer.output.take_lines()
+        return reducer
+
+    def _piece(self, reducer: Phase, rows: Rows) -> Iterable[Pair]:
+        splitting = splitting_of(reducer.call)
         assert splitting
-        if splitting.merge:
-            return [*(splitting.merge(key, outputs) or ()), *written]
-        return [pair for output in outputs for pair in output] + written
+        return splitting.piece(*next(self._calls(rows))) or ()

@@ -104,6 +104,9 @@ class JobStep:
         read: Read = job.pick_protocols(self.number, "mapper" if "mapper" in self.has else "reducer")[0]
         return read
 
+    def has_own_input_protocol(self) -> bool:
+        return type(self.job.input_protocol()) is not protocol.RawValueProtocol
+
     def in_order(self, codec: Codec, common: bytes, records: list[Any]) -> list[Any]:
         """One key's held records, in the order in which its reducer would see them."""
         if self.natural:

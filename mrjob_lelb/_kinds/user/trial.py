@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import random
+import time
 from collections import defaultdict
 from functools import lru_cache
-from typing import Any, Callable, Iterator, List, Sequence, Tuple
+from itertools import chain
+from typing import Any, Callable, Iterator, List, Sequence, Tuple, TypeVar
 
-from mrjob_lelb._kinds.user.alike import Failed, alike, rounding_in
+from mrjob_lelb._core.errors import JobError
+from mrjob_lelb._kinds.user.alike import Failed, alike, plain, rounding_in
+from mrjob_lelb._kinds.user.child import run_in_child
 from mrjob_lelb._kinds.user.codec import Pair, key_of
 from mrjob_lelb._kinds.user.step import JobStep, Phase
 from mrjob_lelb._kinds.user.trial_rows import KEYS, VALUES
@@ -17,6 +21,9 @@ Way = Tuple[str, Callable[[], Any]]  # how a group is treated, and a function th
 
 _MANY_ROWS = (1 << 10, 1 << 13, 1 << 16)
 _MOST_BYTES = 2 << 20
+_SECONDS = 0.3  # of CPU, after which no further group is tried
+
+T = TypeVar("T")
 
 
 def groups_in(rows: Sequence[bytes]) -> list[Rows]:
@@ -29,12 +36,16 @@ def groups_in(rows: Sequence[bytes]) -> list[Rows]:
 
 
 def first_difference(
-    trial_with: Callable[[Callable[[str], Phase]], Trial], step: JobStep, groups: list[Rows]
+    trial_of: Callable[[bool], Trial], groups: list[Rows]
 ) -> tuple[bytes, Any, str, Any] | None:
-    # Making a job's instance takes far longer than a trial. So only a suspect group gets fresh ones.
-    quick, careful = trial_with(lru_cache(None)(step.another)), trial_with(step.another)
-    for group in [*groups, *quick.enlarged(groups)]:
-        difference = quick.difference(group) and careful.is_repeatable(group) and careful.difference(group)
+    """The key, the result that is due, a way that gives another, and that result.
+
+    A process and an instance for each run of the job's code take far longer than the run. So a quick trial
+    shares them, and only the groups that it suspects get a careful one.
+    """
+    careful = trial_of(True)
+    for group in _in_a_child(lambda: list(trial_of(False).suspects(groups))):
+        difference = careful.is_repeatable(group) and careful.difference(group)
         if difference:
             return (key_of(group[0]), *difference)
     return None
@@ -43,8 +54,23 @@ def first_difference(
 class Trial:
     """Compares a reducer's result on a whole group with its result in each of some `_ways`."""
 
-    def __init__(self, step: JobStep, phase: Callable[[str], Phase]) -> None:
-        self._step, self._phase, self._codec = step, phase, step.codec()
+    def __init__(self, step: JobStep, is_careful: bool) -> None:
+        self._step, self._codec = step, step.codec()
+        self._has_final = bool(step.job.steps()[step.number]["reducer_final"])  # it shows an instance's past
+        self._phase: Callable[[str], Phase] = (
+            step.another if is_careful or self._has_final else lru_cache(None)(step.another)
+        )
+        #: Runs some of the job's code, and gives its result as plain data.
+        self._apart = _in_a_child if is_careful else _here
+
+    def suspects(self, groups: list[Rows]) -> Iterator[Rows]:
+        """An expensive reducer is tried on fewer groups."""
+        due = time.process_time() + _SECONDS
+        for group in chain(groups[:1], self._enlarged(groups), groups[1:]):
+            if self.difference(group):
+                yield group
+            if time.process_time() > due:
+                return
 
     def difference(self, rows: Rows) -> tuple[Any, str, Any] | None:
         """The result that is due, a way that gives another, and that result."""
@@ -61,18 +87,21 @@ class Trial:
         """A random reducer's differences say nothing."""
         return alike(attempt(self._reduced, rows), attempt(self._reduced, rows), 0)
 
-    def enlarged(self, groups: list[Rows]) -> Iterator[Rows]:
+    def _enlarged(self, groups: list[Rows]) -> Iterator[Rows]:
         """A sampled group is small, and may stay under a threshold in the job's code. So repeat its values.
 
         That is fair where they repeat already, or where the reducer gave nothing for so few.
         """
         group = max(groups, key=len, default=[])
         for size in _MANY_ROWS if group else ():
+            began = time.process_time()
             silent = attempt(self._reduced, group) == []
+            times = size // len(group)
+            affordable = (time.process_time() - began) * times < _SECONDS / 2
             repeats = size == _MANY_ROWS[0] and len(set(group)) < len(group)
-            if not (silent or repeats) or sum(map(len, group)) * size > _MOST_BYTES * len(group):
+            if not (affordable and (silent or repeats)) or sum(map(len, group)) * times > _MOST_BYTES:
                 return
-            group = group * (size // len(group))
+            group = group * times
             if not silent or attempt(self._reduced, group) != []:
                 yield group
 
@@ -92,8 +121,14 @@ class Trial:
         return rounding_in(value for _, values in self._calls(rows) for value in values)
 
     def _reduced(self, rows: Rows) -> list[Pair]:
-        phase = self._phase("reducer")
-        return [*self._run(phase, rows), *((None, line) for line in phase.output.take_lines())]
+        def reduced() -> list[Pair]:
+            phase = self._phase("reducer")
+            return [
+                *map(plain, self._run(phase, rows)),
+                *((None, line) for line in phase.output.take_lines()),
+            ]
+
+        return self._apart(reduced)
 
     def _run(self, phase: Phase, rows: Rows) -> Iterator[Pair]:
         yield from phase.init()
@@ -115,5 +150,21 @@ class Trial:
 def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return function(*arguments)
+    except JobError as error:  # from a child, which has worded it
+        return Failed(str(error).splitlines()[-1])
     except Exception as error:
         return Failed(f"{type(error).__name__}: {error}")
+
+
+def _here(function: Callable[[], T]) -> T:
+    return function()
+
+
+def _in_a_child(function: Callable[[], T]) -> T:
+    """So that whatever the job's code keeps in its class or module is gone afterwards."""
+    result: T = run_in_child("a trial", lambda *_: function(), iter(()), _ignore, _ignore)
+    return result
+
+
+def _ignore(_: Any) -> None:
+    """A trial's counters and prints are no part of the run."""
