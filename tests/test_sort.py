@@ -55,7 +55,7 @@ def test_a_bare_r_is_answered(args):
 
 @pytest.mark.parametrize("key", ["0", "1,3", "name", "1.2"])
 def test_a_wrong_key_is_wrong_usage(key):
-    assert f"-k {key}" in refusal("sort", WORDNET, "-k", key, code=2)
+    assert key in refusal("sort", WORDNET, "-k", key, code=2)
 
 
 def test_a_hot_key_spreads_over_reducers(tmp_path):

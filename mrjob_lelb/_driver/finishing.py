@@ -13,6 +13,7 @@ from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.output import Stage
 from mrjob_lelb._driver.output_form import is_left_to_the_driver, needs_survey, result_output, with_header
+from mrjob_lelb._driver.output_reader import ResultReader
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.parts import first_lines, part_name
@@ -64,6 +65,11 @@ def publish(run: Run, stage: Stage, finished: Finished, stdout: Any) -> None:
             _print(run, stdout, read(finished.directory))
         published = stage.publish(finished.directory)
     run.record.published = True
+    run.record.result = reader = ResultReader(published, finished.output, run.kind.output_reader())
+    was_only_printed = stdout is not None and not (run.options.output or run.options.output_file)
+    if was_only_printed and not (run.backend.caller.is_command or is_uri(published)):
+        with contextlib.suppress(OSError):  # the run has succeeded; the reader will say that it has nothing
+            published = reader.keep()
     run.runner.set_output(run.files, published, partial(read, published))
 
 
@@ -90,7 +96,7 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     # Hadoop may have compressed the parts of a stock step, which one file cannot keep.
     changed = changed or bool(run.options.output_file and not step)
     if parts and not changed and _is_plain(output, rows):
-        return Finished(parts)
+        return Finished(parts, output)
     run.record.rows = 0
     for number, slices in enumerate(contents or [()]):
         file = run.files.create(f"{directory}/{part_name(number)}{output.suffix}")

@@ -11,13 +11,16 @@ from typing import Iterator, Sequence
 from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
 from mrjob_lelb._core.interrupts import too_late_to_interrupt, uninterrupted
 from mrjob_lelb._core.whole_files import descriptor_named_by
+from mrjob_lelb._driver import bad_records
 from mrjob_lelb._driver.inputs import Inputs
 from mrjob_lelb._driver.output_form import asked_form
 from mrjob_lelb._driver.output_stage import SUCCESS, Place
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.files import Entry, copy_file, is_uri, visible_files
 
-_OF_A_JOB = re.compile(rf"\.?(part-([mr]-)?\d+(\.\w+){{0,2}}|{SUCCESS})(\.crc)?|_logs|\.DS_Store")
+_OF_A_JOB = re.compile(
+    rf"\.?(part-([mr]-)?\d+(\.\w+){{0,2}}|{SUCCESS}|{bad_records.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
+)
 
 
 class Stage:
@@ -127,13 +130,14 @@ class _Directory(_Destination):
     """`-o`."""
 
     def _staged(self, parts: str) -> str:
-        if parts.startswith(self.place.stage):
-            return parts
-        copy = f"{self.place.stage}/copy"
-        self._files.mkdir(copy)
-        for part in visible_files(self._files, parts):
-            copy_file(self._files, part.path, f"{copy}/{part.name}")
-        return copy
+        staged = parts if parts.startswith(self.place.stage) else f"{self.place.stage}/copy"
+        if staged != parts:
+            self._files.mkdir(staged)
+            for part in visible_files(self._files, parts):
+                copy_file(self._files, part.path, f"{staged}/{part.name}")
+        if self._is_result:
+            bad_records.put_bad_records(self._run, staged)
+        return staged
 
     def _check_replaceable(self, found: Entry) -> None:
         if not found.is_dir:

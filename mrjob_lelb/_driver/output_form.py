@@ -101,7 +101,7 @@ def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Out
         return Output(ordered)
     output = result_output(run, work)
     if output.needs_pyarrow and (run.on_cluster or run.runner.option("python_bin")):
-        run.backend.caller.warn(f"writing {output.needs_pyarrow} needs pyarrow in the workers' Python")
+        run.backend.caller.warn(f"to write {output.needs_pyarrow}, the Python on every worker needs pyarrow")
     return with_header(run, output, output.load_rows(), work)._replace(ordered=ordered)
 
 

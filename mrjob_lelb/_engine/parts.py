@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Iterable, Sequence, cast
 
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.writing import open_writer
+
+if TYPE_CHECKING:
+    from mrjob_lelb._io.writing.parquet import ParquetWriter
 
 
 def part_name(number: int) -> str:
@@ -63,20 +66,30 @@ class Parts:
 
     def write(self, data: bytes, rows: int, unit: int | None = None) -> None:
         """Add whole lines: to a unit's part, or else to the current one."""
-        while unit is not None and self._part < self._of_unit[unit]:
-            self._writer.close()
-            self._open_next()
+        if unit is not None:
+            self._turn_to(unit)
         if self._most_rows is not None and self.rows + rows > self._most_rows:
             rows = self._most_rows - self.rows
             data = first_lines(data, rows)
         self._writer.write(data)
         self.rows += rows
 
+    def write_table(self, table: Any, unit: int) -> None:
+        """Add Arrow's rows as they are. Only Parquet takes them, and tasks write that under no limit."""
+        self._turn_to(unit)
+        cast("ParquetWriter", self._writer).write_table(table)
+        self.rows += len(table)
+
     def close(self) -> None:
         self._writer.close()
         while self._unopened:
             self._open_next()
             self._writer.close()
+
+    def _turn_to(self, unit: int) -> None:
+        while self._part < self._of_unit[unit]:
+            self._writer.close()
+            self._open_next()
 
     def _open_next(self) -> None:
         self._part = self._unopened.pop()

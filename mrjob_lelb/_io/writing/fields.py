@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from json.encoder import encode_basestring  # type: ignore[attr-defined,unused-ignore]
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._io.writing.rows import Rows
 
 _ARROW_TYPES = {"text": "string", "integer": "int64", "number": "double"}
+_PYTHON_TYPES: dict[str, Callable[[str], Any]] = {"text": str, "integer": int, "number": float}
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
@@ -27,7 +28,7 @@ class FieldRows(Rows):
     def __init__(self, names: Sequence[str] | None, types: Sequence[str] = ()) -> None:
         self.names = None if names is None else distinct_names(names)
         self.named = names is not None
-        self._types = types
+        self.types = types
 
     @abstractmethod
     def split(self, data: bytes) -> Iterable[list[str]]:
@@ -46,6 +47,11 @@ class FieldRows(Rows):
                 fields = (fields + [""] * width)[:width]
             yield fields
 
+    def values(self, data: bytes) -> Iterable[tuple[Any, ...]]:
+        readers = [_PYTHON_TYPES[kind] for kind in self._column_types()]
+        for fields in self.fields(data):
+            yield tuple(read(text) if text or read is str else None for read, text in zip(readers, fields))
+
     def separated(self, data: bytes, separator: bytes) -> bytes | None:
         if not self._is_regular(data) or (separator != self.separator and separator in data):
             return None
@@ -55,15 +61,15 @@ class FieldRows(Rows):
         check_utf8(data, "JSON")
         if self.names is None:
             lines = [
-                _template(_numbered(len(row))) % tuple(map(encode_basestring, row))
+                json_template(_numbered(len(row))) % tuple(map(encode_basestring, row))
                 for row in self.split(data)
             ]
             return "".join(lines).encode()
         spelled = [
-            map(encode_basestring if kind == "text" else _json_number, column)
+            map(encode_basestring if kind == "text" else json_number, column)
             for kind, column in zip(self._column_types(), zip(*self.fields(data)))
         ]
-        return "".join(map(_template(self.names).__mod__, zip(*spelled))).encode()
+        return "".join(map(json_template(self.names).__mod__, zip(*spelled))).encode()
 
     def table(self, data: bytes) -> Any:
         import pyarrow as pa
@@ -87,7 +93,7 @@ class FieldRows(Rows):
         self.names = _numbered(max((len(row) for data in slices for row in self.split(data)), default=1))
 
     def _column_types(self) -> Sequence[str]:
-        return self._types or ["text"] * len(self.names or ())
+        return self.types or ["text"] * len(self.names or ())
 
     def _is_regular(self, data: bytes) -> bool:
         """Whether every line has all its fields, and nothing that needs quotes."""
@@ -162,11 +168,11 @@ def _numbered(width: int) -> list[str]:
     return [f"column{number}" for number in range(1, width + 1)]
 
 
-def _template(names: Sequence[str]) -> str:
+def json_template(names: Sequence[str]) -> str:
     return "{" + ",".join(encode_basestring(name).replace("%", "%%") + ":%s" for name in names) + "}\n"
 
 
-def _json_number(text: str) -> str:
+def json_number(text: str) -> str:
     """Every digit is kept. JSON has no infinity, so that becomes a string."""
     if not text:
         return "null"

@@ -9,10 +9,15 @@ from mrjob_lelb._io.files import TRANSFER_BYTES, Entry, Files, visible_files
 from mrjob_lelb._io.writing.compression import SUFFIXES
 
 
-def result_slices(files: Files, repeated_header: int, path: str) -> Iterator[bytes]:
-    """A directory of parts or one file, with one header. As in mrjob, an empty slice ends each part."""
+def parts_of(files: Files, path: str) -> list[Entry]:
+    """A result is a directory of parts, or one file."""
     found = files.stat(path)
-    for number, part in enumerate([found] if found and not found.is_dir else visible_files(files, path)):
+    return [found] if found and not found.is_dir else visible_files(files, path)
+
+
+def result_slices(files: Files, repeated_header: int, path: str) -> Iterator[bytes]:
+    """All parts, with one header. As in mrjob, an empty slice ends each part."""
+    for number, part in enumerate(parts_of(files, path)):
         yield from part_slices(files, part, repeated_header if number else 0)
         yield b""
 

@@ -40,6 +40,9 @@ class RecordRows(Rows):
         for record in self.records(data):
             yield [as_text(record.get(name)) for name in self._kinds]
 
+    def values(self, data: bytes) -> Iterator[tuple[Any, ...]]:
+        return (tuple(map(record.get, self._kinds)) for record in self.records(data))
+
     def json_lines(self, data: bytes) -> bytes:
         lines = [_as_json(record) + "\n" for record in self.records(data)]
         return "".join(lines).encode(errors="backslashreplace")  # which is JSON's own escape of a surrogate

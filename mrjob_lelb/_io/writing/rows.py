@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 
+JSON_ROWS = "mrjob_lelb._io.writing.records:JSONRows"
 _FIELDS = "mrjob_lelb._io.writing.fields"
 
 
@@ -29,10 +30,20 @@ class Rows(ABC):
     names: Sequence[str] | None = None
     #: False where the names are only numbers, so that CSV has no header and needs no survey.
     named = True
+    #: Of the columns, where their texts stand for numbers.
+    types: Sequence[str] = ()
 
     def own_text(self, data: bytes) -> bytes:
         """The rows as a file has them where no format is asked for."""
         return data
+
+    def lines_of(self, slices: Iterable[bytes]) -> Iterable[bytes]:
+        """Undo `own_text`. Each slice ends in LF."""
+        return slices
+
+    @abstractmethod
+    def values(self, data: bytes) -> Iterable[tuple[Any, ...]]:
+        """Each row as Python has it."""
 
     @abstractmethod
     def fields(self, data: bytes) -> Iterable[Sequence[str]]:

@@ -1,9 +1,8 @@
-"""The Arrow twin. It builds the same keys as `Order`, and leaves to it what Arrow would read differently."""
+"""The Arrow twin. It builds the same keys as `Order`."""
 
 from __future__ import annotations
 
-import contextlib
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,64 +16,79 @@ from mrjob_lelb._engine.columns import (
     ranges_of,
     with_line_ends,
 )
+from mrjob_lelb._io.tables.arrow import Fields
+from mrjob_lelb._kinds.sort.keys import FIELD_END, Key
 from mrjob_lelb._kinds.sort.numbers import INVERSE
-from mrjob_lelb._kinds.sort.order import FIELD_END, Order
+from mrjob_lelb._kinds.sort.order import Order
 
 
 class Engine:
+    """As the standard library's."""
+
     name = "arrow"
 
-    def __init__(self, order: Order, cuts: Sequence[bytes]) -> None:
+    def __init__(self, order: Order, cuts: Sequence[bytes], unique: bool) -> None:
+        self.fields = Fields(order.table, [key.field for key in order.keys])
         self._order = order
         self._cuts = pa.array(cuts, pa.binary())
+        self._unique = unique
 
     def partition(self, data: bytes) -> Iterator[tuple[int, bytes | memoryview, int]]:
         lines = lines_of(data)
-        order, ranges = grouped(ranges_of(self._keys(data, lines), self._cuts))
+        starts = self._without_ties(data, lines)
+        order, ranges = grouped(ranges_of(starts if self._unique else self._keys(starts, lines), self._cuts))
         rows = with_line_ends(lines).take(order)
-        starts, text = offsets_of(rows), bytes_of(rows)
-        return ((number, text[starts[row] : starts[row + count]], count) for number, row, count in ranges)
+        offsets, text = offsets_of(rows), bytes_of(rows)
+        return ((number, text[offsets[row] : offsets[row + count]], count) for number, row, count in ranges)
 
     def sort(self, data: bytes) -> bytes:
+        if not data:
+            return data
         lines = lines_of(data)
-        return bytes(bytes_of(with_line_ends(lines).take(pc.array_sort_indices(self._keys(data, lines)))))
+        starts = self._without_ties(data, lines)
+        order = pc.array_sort_indices(self._keys(starts, lines))
+        if self._unique:
+            order = order.filter(_firsts_of_runs(starts.take(order)))
+        return bytes(bytes_of(with_line_ends(lines).take(order)))
 
     def below(self, data: bytes, limit: bytes) -> tuple[bytes, int]:
         lines = lines_of(data)
-        kept = lines.filter(pc.less(self._keys(data, lines), limit))
+        kept = lines.filter(pc.less(self._keys(self._without_ties(data, lines), lines), limit))
         return bytes(bytes_of(with_line_ends(kept))), len(lines)
 
-    def _keys(self, data: bytes, lines: Array) -> Array:
-        order = self._order
-        if order.key is None:
-            return lines
-        if len(order.separator) == 1 and b"\0" not in data and not (order.quoted and b'"' in data):
-            if not order.keys:
-                return _text_keys(lines, reverse=True) if order.reverse else lines
-            with contextlib.suppress(ValueError):  # `Order` then names the row
-                return pc.binary_join_element_wise(*self._field_keys(data, lines), lines, b"")
-        return pa.array(map(order.key, lines.to_pylist()), pa.binary())
+    def _keys(self, starts: Array, lines: Array) -> Array:
+        return pc.binary_join_element_wise(starts, lines, b"") if self._order.keys else starts
 
-    def _field_keys(self, data: bytes, lines: Array) -> Iterator[Array]:
+    def _without_ties(self, data: bytes, lines: Array) -> Array:
         order = self._order
-        if b"\r" in data:
-            lines = lines_of(data.replace(b"\r\n", b"\n"))
-        rows = pc.split_pattern(lines, order.separator, max_splits=order.last_field)
-        order.most_fields = max(order.most_fields, pc.max(pc.list_value_length(rows)).as_py())
-        starts, ends = rows.offsets[:-1], rows.offsets[1:]
-        for key, encode in zip(order.keys, order.encoders):
-            places = pc.add(starts, key.field - 1)
-            fields = rows.values.take(pc.if_else(pc.less(places, ends), places, None)).fill_null(b"")
-            if key.numeric:
-                distinct = fields.dictionary_encode()
-                yield pa.array(map(encode, distinct.dictionary.to_pylist()), pa.binary()).take(
-                    distinct.indices
-                )
-            else:
-                yield _text_keys(fields, key.reverse)
+        if not order.keys:
+            return _text_keys(lines, reverse=True) if order.reverse else lines
+        try:
+            return end_to_end(list(map(encoded, order.keys, order.encoders, self.fields.columns(data))))
+        except ValueError:  # `Order` names the row
+            return pa.array(map(order.without_ties, lines.to_pylist()), pa.binary())
+
+
+def encoded(key: Key, encode: Callable[[bytes], bytes], fields: Array) -> Array:
+    """What `encode` gives for each field. Python sees only the distinct ones, and no plain text."""
+    if key.is_plain_text:
+        return _text_keys(fields, key.reverse)
+    distinct = fields.dictionary_encode()
+    return pa.array(map(encode, distinct.dictionary.to_pylist()), pa.binary()).take(distinct.indices)
+
+
+def end_to_end(columns: Sequence[Array]) -> Array:
+    return columns[0] if len(columns) == 1 else pc.binary_join_element_wise(*columns, b"")
+
+
+def _firsts_of_runs(values: Array) -> Array:
+    """For each value, whether it differs from the one before."""
+    return pa.concat_arrays([pa.array([True]), pc.not_equal(values[1:], values[:-1])])
 
 
 def _text_keys(fields: Array, reverse: bool) -> Array:
+    if b"\0" in bytes(bytes_of(fields)):
+        fields = pc.replace_substring(fields, b"\0", b"\0\1")
     keys = pc.binary_join_element_wise(fields, b"", FIELD_END)
     if not reverse:
         return keys

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter, defaultdict
+from itertools import groupby, islice
 from typing import Iterable, Iterator
 
 from mrjob_lelb._core.budget import ROW_OVERHEAD
@@ -16,8 +16,9 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import gathered, packed, sorted_in_runs
-from mrjob_lelb._io.splits import Batch, Chunk, batches
-from mrjob_lelb._kinds.sort.order import BadRow, Order
+from mrjob_lelb._io.splits import BadRow, Batch, Chunk, batches
+from mrjob_lelb._kinds.sort import doubts
+from mrjob_lelb._kinds.sort.order import Order
 from mrjob_lelb._kinds.sort.routing import Routing
 from mrjob_lelb._kinds.sort.stdlib import Engine
 
@@ -30,30 +31,28 @@ class SortKernel(Kernel):
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)
         self._order = Order(spec.plan.key)
-        self._routing = Routing(spec.plan)
-        self._engine: Engine = self.load_twin(spec).Engine(self._order, self._routing.cuts)
+        self._unique: bool = spec.code.settings["unique"]
+        self._routing = Routing(spec.plan, deals=not self._unique)
+        self._engine: Engine = self.load_twin(spec).Engine(self._order, self._routing.cuts, self._unique)
         self.name = self._engine.name
         self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
         self._held_bytes = 0
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
-        combiner = ConditionalCombiner(self.spec, merging=True)
+        combiner = ConditionalCombiner(self.spec, merging=not self._unique)
         # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
         buffer_bytes = self.spec.budget.map_buffer // (4 if self.spec.shuffle.overlap else 1)
-        remaining = batches(chunks, self.spec.budget.batch)
+        remaining = self._looked_at(batches(chunks, self.spec.budget.batch))
         if self.spec.limit.pushed_down and self.spec.limit.stop is not None:
             self._hold(self._first_rows(remaining, self.spec.limit.stop))
         for batch in remaining:
-            with _naming_rows(batch):
+            with batch.naming_rows():
                 self.tally["input_records"] += self._hold(batch.data)
             if self._held_bytes >= buffer_bytes:
                 self._flush(sender, combiner)
         self._flush(sender, combiner)
         self.tally["records"] = self.tally["input_records"]
-        for key in self._order.keys:
-            self.tally[f"field {key.field}"] = self._order.most_fields >= key.field
-            self.tally[f"number {key.field}"] = key.field in self._order.numbers_in
-            self.tally[f"unread {key.field}"] = key.field in self._order.unread_digits_in
+        doubts.count_keys(self._order, self._engine.fields.found, self.tally)
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         for unit, blocks in delivery.units():
@@ -61,6 +60,8 @@ class SortKernel(Kernel):
                 return
             for data, rows in self._sorted(blocks):
                 first = data[: data.index(b"\n") + 1]
+                if not parts.rows and self.spec.code.settings["is_table"]:
+                    doubts.count_top_row(self._order, unit, first[:-1], self.tally)
                 if rows > 1 and len(first) * rows == len(data) and data.endswith(b"\n" + first):
                     self.note_keys([(rows, first[:-1])])
                 parts.write(data, rows, unit)
@@ -68,14 +69,22 @@ class SortKernel(Kernel):
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         records: Counter[bytes] = Counter()
         sizes: Counter[bytes] = Counter()
-        key_of = self._order.key or bytes
+        key_of = self._order.without_ties if self._unique else self._order.key or bytes
         for batch in batches(chunks, self.spec.budget.batch):
-            with _naming_rows(batch):
-                for line, count in Counter(batch.data.split(b"\n")[:-1]).items():
+            for line, count in Counter(batch.data.split(b"\n")[:-1]).items():
+                try:
                     key = key_of(line)
-                    records[key] += count
-                    sizes[key] += count * (len(line) + 1)
+                except BadRow:  # a window may start inside quotes; a map names a row that is really bad
+                    continue
+                records[key] += count
+                sizes[key] += count * (len(line) + 1)
         return Seen(records, sizes)
+
+    def _looked_at(self, some: Iterator[Batch]) -> Iterator[Batch]:
+        for batch in islice(some, 1):
+            doubts.count_first_rows(self._order, batch.data, self.tally)
+            yield batch
+        yield from some
 
     def _first_rows(self, remaining: Iterator[Batch], keep: int) -> bytes:
         """The rows that can be among the first `keep`. Stops reading once they outgrow the buffer."""
@@ -83,10 +92,10 @@ class SortKernel(Kernel):
         rows = size = 0
         last: bytes | None = None
         for batch in remaining:
-            with _naming_rows(batch):
+            with batch.naming_rows():
                 if last is None:
                     found = self._engine.sort(batch.data)
-                    read = found.count(b"\n")
+                    read = batch.data.count(b"\n")
                 else:  # a row with the last key is that very line, so it adds nothing
                     found, read = self._engine.below(batch.data, last)
             self.tally["input_records"] += read
@@ -94,13 +103,18 @@ class SortKernel(Kernel):
             rows, size = rows + found.count(b"\n"), size + len(found)
             full = size + rows * ROW_OVERHEAD > self.spec.budget.reduce_buffer
             if rows >= keep and (last is None or rows >= 2 * keep or full):
-                best = first_lines(self._engine.sort(b"".join(kept)), keep)
-                kept, rows, size = [best], keep, len(best)
-                last = (self._order.key or bytes)(best[best.rfind(b"\n", 0, -1) + 1 : -1])
+                best, rows = self._best(kept, keep)
+                kept, size = [best], len(best)
+                if rows == keep:
+                    last = (self._order.key or bytes)(best[best.rfind(b"\n", 0, -1) + 1 : -1])
             if size + rows * ROW_OVERHEAD > self.spec.budget.reduce_buffer * 0.75:
                 break
-        data = b"".join(kept)
-        return first_lines(self._engine.sort(data), keep) if rows > keep else data
+        return self._best(kept, keep)[0] if rows > keep else b"".join(kept)
+
+    def _best(self, kept: list[bytes], keep: int) -> tuple[bytes, int]:
+        data = self._engine.sort(b"".join(kept))
+        rows = min(data.count(b"\n"), keep)
+        return first_lines(data, rows), rows
 
     def _hold(self, data: bytes) -> int:
         total = 0
@@ -116,18 +130,21 @@ class SortKernel(Kernel):
             for slices in gathered(self._held.pop(unit), lambda held: len(held[0]), self.spec.budget.batch):
                 data = b"".join([lines for lines, _ in slices])
                 rows = sum(rows for _, rows in slices)
-                sender.send(Block(unit, rows, self._engine.sort(data) if combiner.wants(unit) else data))
+                if combiner.wants(unit):
+                    data = self._engine.sort(data)
+                    if self._unique:
+                        before, rows = rows, data.count(b"\n")
+                        combiner.observe(unit, before, rows)
+                sender.send(Block(unit, rows, data))
+        combiner.flushed()
         self._held_bytes = 0
 
     def _sorted(self, blocks: Iterable[Block]) -> Iterator[tuple[bytes, int]]:
         spill = self.new_spill()
         whole = sorted_in_runs(blocks, self._engine.sort, spill, self.spec.budget.reduce_buffer)
-        return iter([whole]) if whole else packed(spill.merged(self._order.key), self.spec.budget.batch)
-
-
-@contextlib.contextmanager
-def _naming_rows(batch: Batch) -> Iterator[None]:
-    try:
-        yield
-    except BadRow as error:
-        raise batch.error_at(error.line, str(error)) from None
+        if whole:
+            return iter([(whole[0], whole[0].count(b"\n")) if self._unique else whole])
+        lines = spill.merged(self._order.key)
+        if self._unique:
+            lines = (next(alike) for _, alike in groupby(lines, self._order.without_ties))
+        return packed(lines, self.spec.budget.batch)

@@ -2,53 +2,49 @@
 
 from __future__ import annotations
 
-import os
-import re
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Mapping, NamedTuple, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 
-from mrjob_lelb._core.ceilings import MAX_FIELD
-from mrjob_lelb._core.errors import LELBError, UsageError
-from mrjob_lelb._core.flags import check_flags, option, switch
-from mrjob_lelb._core.keytext import escape, shorten, unescape
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.flags import option, switch
+from mrjob_lelb._core.keytext import escape
+from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._core.traits import Traits
-from mrjob_lelb._io.files import Files, is_uri, side_by_side
-from mrjob_lelb._io.splits import Source
-from mrjob_lelb._kinds.kind import Kind, Work
-from mrjob_lelb._kinds.sort.order import Key
-from mrjob_lelb._kinds.sort.tables import Table
+from mrjob_lelb._io.writing.rows import JSON_ROWS, Layout
+from mrjob_lelb._kinds.kind import Work
+from mrjob_lelb._kinds.sort.keys import Key, parse_key
+from mrjob_lelb._kinds.tables.options import TableKind
 
 if TYPE_CHECKING:
+    from mrjob_lelb._io.files import Files
+    from mrjob_lelb._io.splits import Source
+    from mrjob_lelb._io.tables import Table
+    from mrjob_lelb._kinds.tables.preparing import Prepared
     from mrjob_lelb._mrjob.runner import Runner
 
 _KERNEL = "mrjob_lelb._kinds.sort.kernel:SortKernel"
-_TRAITS = Traits(ordered=True, shrinks=False)
+_PARQUET_KERNEL = "mrjob_lelb._kinds.sort.columnar:ParquetSortKernel"
 _SAMPLE = ["sample"]
 
 
-class _Asked(NamedTuple):
-    """A key as `-k` gave it."""
-
-    field: int | str
-    modifiers: str
-
-
 @dataclass
-class SortKind(Kind):
-    """Sort lines. With no keys, as LC_ALL=C sort does."""
+class SortKind(TableKind):
+    """Sort lines, or the rows of a table. With no keys, as LC_ALL=C sort does."""
 
     name = "sort"
     definition = "mrjob_lelb.jobs.mergesort:MergeSort"
-
-    separator: str | None = option(
-        None, str, "SEP", "Default: a tab, or a comma under --csv.", short="-t", also_for=_SAMPLE
+    examples = (
+        "sort flights.csv --csv --header -k dep_delay:nr --limit 10",
+        "sort events.jsonl -k user.id -k time:dr --output-file sorted.jsonl.gz",
+        "sort logs/ -t ' ' -k 1 --unique -o visitors",
     )
+
     keys: Sequence[str] = option(
         (),
         str,
-        "FIELD[:n][r]",
-        "A number from 1, or a column's name.",
+        "FIELD[:n|d|v|i][r]",
+        "A number from 1, or a name. n: numbers; d: dates; v: natural order; i: any case; r: reversed.",
         short="-k",
         long="--key",
         repeats=True,
@@ -56,126 +52,113 @@ class SortKind(Kind):
     )
     numeric: bool = switch("Keys without modifiers are numbers.", short="-n", also_for=_SAMPLE)
     reverse: bool = switch("Reverse keys without modifiers.", also_for=_SAMPLE)
-    header: bool = switch("Each file starts with a header, which is printed once.", also_for=_SAMPLE)
-    csv: bool = switch("Commas separate fields, and quotes are honoured.", also_for=_SAMPLE)
-    skip: int | None = option(
-        None, int, "N", "Leave out the first N lines of each file.", least=0, also_for=_SAMPLE
-    )
-    decimal_mark: str | None = option(
-        None, str, ".|,", "Read numbers as people write them, with this mark.", also_for=_SAMPLE
+    unique: bool = switch("Keep only the first row of each key.", also_for=_SAMPLE)
+    date_format: str | None = option(
+        None, str, "FORMAT", "How :d keys are written, such as %d/%m/%Y.", also_for=_SAMPLE
     )
 
     def __post_init__(self) -> None:
-        given = {None: "," if self.csv else "\t", "\\t": "\t"}.get(self.separator, self.separator or "")
-        self._separator = os.fsencode(given)
-        if not given or set(given) & set("\r\n") or (self.csv and (len(self._separator) > 1 or given == '"')):
-            raise UsageError(
-                f"-t {given!r}: give a separator" + (" of one byte, not a quote" if self.csv else "")
-            )
-        if self.decimal_mark not in (None, ".", ","):
-            raise UsageError(f"--decimal-mark {self.decimal_mark!r}: use . or ,")
-        check_flags(self)
-        self._asked = [self._parse_key(key) for key in self.keys or ["1"] * self.numeric]
-        self._where = "the input"
+        super().__post_init__()
+        self._asked = [parse_key(key) for key in self.keys or ["1"] * self.numeric]
+        if self.date_format is not None:
+            self._check_date_format(self.date_format)
 
-    def key_definition(self, names: Sequence[str] = ()) -> dict[str, Any]:
-        plain = "n" * self.numeric + "r" * self.reverse
-        resolved = [
-            Key(
-                self._number_of(key.field, names),
-                "n" in (key.modifiers or plain),
-                "r" in (key.modifiers or plain),
-            )
-            for key in self._asked
-        ]
+    @property
+    def fields(self) -> list[int | str]:
+        """Of the keys, as they were given."""
+        return [key.field for key in self._asked]
+
+    def key_definition(self, table: Table | None = None, numbers: Sequence[int] = ()) -> dict[str, Any]:
+        """`numbers` are those of the keys' fields. What version 1 lacked is there only where it is used.
+
+        `--unique` is no part of it: rows then follow their key without its ties, which suits any plan.
+        """
+        table = table or self.plain_table()
+        numbers = numbers or [each if isinstance(each, int) else 1 for each in self.fields]
+        newer: dict[str, Any] = {"date_format": self.date_format, "escape": escape(table.escape)}
+        if table.format == "jsonl":
+            newer["json_paths"] = [table.name_of(number) for number in numbers]
+            numbers = range(1, len(numbers) + 1)
         return {
             "job": self.name,
-            "separator": escape(self._separator),
-            "csv": self.csv,
-            "keys": [list(key) for key in resolved],
+            "separator": escape(table.separator),
+            "csv": table.quoted,
+            "keys": [self._key(number, key.modifiers).to_json() for number, key in zip(numbers, self._asked)],
             "reverse": self.reverse and not self._asked,
             "decimal_mark": self.decimal_mark,
+            **{name: value for name, value in newer.items() if value},
         }
 
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
-        if not (self._asked or self.header or self.csv or self.skip):
-            return Work(self.key_definition(), _KERNEL, sources, _TRAITS)
-        table = Table(self._separator, self.csv, self.header, self.skip)
-        heads = side_by_side(partial(table.head, files), sources, waits=any(is_uri(s.path) for s in sources))
-        self._where = sources[0].name if len(sources) == 1 else "the input"
-        if self.separator is None and self._asked and (self.csv or self.header):
-            for head in heads:
-                table.check_separator(head)
-        headed = [head for head in heads if head.header]
-        if self.skip is None and not any(isinstance(key.field, str) for key in self._asked):
-            for head in headed:
-                table.check_title(head)
-        key = self.key_definition(table.common_names(headed))
-        header = headed[0].header if headed else b""
-        sources = [head.source for head in heads]
-        return _Sorting(key, _KERNEL, sources, _TRAITS, header=header, asked=self._asked, where=self._where)
+        traits = Traits(ordered=True, shrinks=self.unique)
+        if not self._reads_a_table(sources):
+            are_json = bool(sources) and all(source.format == FORMATS["jsonl"] for source in sources)
+            layout = Layout(JSON_ROWS) if are_json else Layout(verbatim=True)
+            settings = {"unique": self.unique, "is_table": False}
+            return Work(self.key_definition(), _KERNEL, sources, traits, settings, layout=layout)
+        from mrjob_lelb._io.writing.tables import layout_of
 
-    def _parse_key(self, text: str) -> _Asked:
-        gnu = re.fullmatch(r"([0-9]+)([nr]*)(?:,([0-9]+)([nr]*))?", text)
-        field, modifiers = re.fullmatch(r"(?s)(.*?)(?::([nr]+))?", text).groups("")  # type: ignore[union-attr]
-        if gnu:
-            if gnu[3] and gnu[3] != gnu[1]:
-                raise UsageError(f"-k {text}: a key is one field; give one -k for each")
-            field, modifiers = gnu[1], gnu[2] + (gnu[4] or "")
-        if field.isascii() and field.isdigit():
-            if len(field) > 9 or not 1 <= int(field) <= MAX_FIELD:
-                raise UsageError(f"-k {text}: fields are numbered from 1 to {MAX_FIELD:,}")
-            return _Asked(int(field), modifiers)
-        if not self.header:
-            raise UsageError(
-                f"-k {text}: use FIELD[:n][r], where FIELD is a number, or a name under --header"
-            )
-        return _Asked(field, modifiers)
+        prepared = self.prepare_table(sources, files, self.fields)
+        table = prepared.table
+        return _Sorting(
+            self.key_definition(table, prepared.fields),
+            _PARQUET_KERNEL if table.format == "parquet" else _KERNEL,
+            prepared.sources,
+            traits,
+            {"unique": self.unique, "is_table": True},
+            header=table.header,
+            layout=layout_of(table)._replace(verbatim=table.format == "text"),
+            notes=[*prepared.notes, *self._numbers_as_text(table, prepared.fields)],
+            prepared=prepared,
+            names=self.fields,
+        )
 
-    def _number_of(self, field: int | str, names: Sequence[str]) -> int:
-        if isinstance(field, int) or not names:  # with no header, there are no rows either
-            return field if isinstance(field, int) else 1
-        wanted = field.strip()
-        found = [place for place, name in enumerate(names, 1) if name == wanted] or [
-            place for place, name in enumerate(names, 1) if name.casefold() == wanted.casefold()
-        ]
-        if len(found) > 1:
-            raise LELBError(
-                f"{self._where}: {len(found)} columns are named {field!r}; give -k the column's number"
+    def _reads_a_table(self, sources: Sequence[Source]) -> bool:
+        has_fields = self._asked or self.header or self.csv or self.skip or self.separator is not None
+        return bool(has_fields) or any(
+            source.format == FORMATS["parquet"] or source.details.get("jsonl") for source in sources
+        )
+
+    def _numbers_as_text(self, table: Table, numbers: Sequence[int]) -> Iterator[str]:
+        """A key means the same in every format, which may surprise where the file knows better."""
+        if not table.schema:
+            return
+        from pyarrow import types
+
+        from mrjob_lelb._io.tables.typed import schema_of
+
+        kinds = dict(enumerate(schema_of(table).types, 1))
+        for number, asked in zip(numbers, self._asked):
+            is_number = number in kinds and any(
+                test(kinds[number]) for test in (types.is_integer, types.is_floating, types.is_decimal)
             )
-        if not found:
-            listed = shorten(os.fsencode(", ".join(names)), 200)
-            raise LELBError(
-                f"{self._where}: no column is named {field!r}; the header has {listed} "
-                "(use --skip N if lines stand above the header)"
-            )
-        return found[0]
+            if is_number and self._key(number, asked.modifiers).is_plain_text:
+                yield f"key {asked.field} holds numbers, and was sorted as text; say -k {asked.field}:n"
+
+    def _key(self, number: int, modifiers: str) -> Key:
+        modifiers = modifiers or "n" * self.numeric + "r" * self.reverse
+        return Key(number, "n" in modifiers, "r" in modifiers, "".join(sorted(set(modifiers) & set("div"))))
+
+    def _check_date_format(self, date_format: str) -> None:
+        if not any("d" in key.modifiers for key in self._asked):
+            raise UsageError("--date-format needs a key with :d, as in -k 1:d")
+        try:
+            datetime.strptime(datetime(2000, 1, 2).astimezone().strftime(date_format), date_format)
+        except Exception as error:  # strptime raises re.error too
+            raise UsageError(f"--date-format {date_format!r}: {error}") from None
+        if "%" not in date_format:
+            raise UsageError(f"--date-format {date_format!r}: use the codes of strptime, as in '%d/%m/%Y'")
 
 
 @dataclass
 class _Sorting(Work):
-    """A sort by fields, which the rows must turn out to have."""
+    """A sort of a table, whose rows must turn out to have the keys."""
 
-    asked: Sequence[_Asked] = ()
-    where: str = ""
+    prepared: Prepared = field(default=None)  # type: ignore[assignment]
+    names: Sequence[int | str] = ()
 
     def verify(self, tally: Mapping[str, int]) -> list[str]:
-        doubts = []
-        keys = [Key(*key) for key in self.key["keys"]] if tally.get("input_records") else []
-        for asked, key in zip(self.asked, keys):
-            if not tally.get(f"field {key.field}"):
-                separator = unescape(self.key["separator"]).decode(errors="replace")
-                raise LELBError(
-                    f"{self.where}: no row has field {asked.field} when split at {separator!r}; "
-                    "name the separator with -t or --csv"
-                )
-            if key.numeric and not tally.get(f"number {key.field}"):
-                raise LELBError(
-                    f"{self.where}: the numeric key {asked.field} matches no number in any row; "
-                    "check -k and the separator (-t or --csv)"
-                )
-            if key.numeric and tally.get(f"unread {key.field}"):
-                doubts.append(
-                    f"some values of key {asked.field} have digits but are no number; their rows come last"
-                )
-        return doubts
+        from mrjob_lelb._kinds.sort.doubts import doubts_in
+
+        keys = [Key(*key) for key in self.key["keys"]]
+        return list(doubts_in(tally, keys, self.names, self.prepared.where, self.prepared.missing))

@@ -2,102 +2,68 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from functools import lru_cache
-from typing import Any, Callable, Mapping, NamedTuple
+from typing import Any, Callable, Mapping
 
-from mrjob_lelb._core.ceilings import MAX_LINE_BYTES
 from mrjob_lelb._core.keytext import unescape
-from mrjob_lelb._kinds.sort.numbers import INVERSE, encode_number
-
-FIELD_END = b"\0\0"
-_NO_NUMBER = b"\xff"  # last in both directions
-
-
-class Key(NamedTuple):
-    field: int  # from 1
-    numeric: bool
-    reverse: bool
-
-
-class BadRow(ValueError):
-    def __init__(self, line: bytes, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-def encode_text(field: bytes, reverse: bool) -> bytes:
-    encoded = field.replace(b"\0", b"\0\1") + FIELD_END
-    return encoded.translate(INVERSE) if reverse else encoded
-
-
-def split_fields(line: bytes, separator: bytes, quoted: bool, most: int = -1) -> list[bytes]:
-    if line.endswith(b"\r"):
-        line = line[:-1]
-    if not quoted or b'"' not in line:
-        return line.split(separator, most)
-    # Latin-1 maps bytes to characters one to one. The csv module would stop at a NUL or CR.
-    text = line.decode("latin-1").replace("\0", "\u0100").replace("\r", "\u0101")
-    reader = csv.reader((text, ""), delimiter=separator.decode("latin-1"))
-    fields = next(reader)
-    if reader.line_num > 1:
-        raise ValueError(
-            "a quote is still open at the end of the line; --csv sorts lines, "
-            "so remove line breaks inside quotes first, or leave --csv out"
-        )
-    return [field.replace("\u0100", "\0").replace("\u0101", "\r").encode("latin-1") for field in fields]
+from mrjob_lelb._io.splits import BadRow as BadRow
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._kinds.sort.keys import UNREAD, Key, encode_text, encoder_of
 
 
 class Order:
+    """Made from a key definition. Its `key` is the reference, row by row, for what the twins do."""
+
     def __init__(self, definition: Mapping[str, Any]) -> None:
-        self.separator = unescape(definition["separator"])
-        self.quoted: bool = definition["csv"]
+        self.table = _table_of(definition)
         self.keys = [Key(*key) for key in definition["keys"]]
         self.reverse: bool = definition["reverse"]  # of whole lines, where there are no keys
         self.last_field = max((key.field for key in self.keys), default=0)
-        # The driver refuses a key that no row has, and a numeric key that matches no number.
-        self.most_fields = 0
-        self.numbers_in: set[int] = set()
-        self.unread_digits_in: set[int] = set()
-        self._decimal_mark: str | None = definition["decimal_mark"]
-        self.encoders = [self._encoder(key) for key in self.keys]
+        # The driver refuses a key that matches no number or date, and notes one that misses some.
+        self.read: set[Key] = set()
+        self.unread_digits: set[Key] = set()
+        self.encoders = [self._encoder(key, definition) for key in self.keys]
         self._places = [(key.field - 1, encode) for key, encode in zip(self.keys, self.encoders)]
-        if self.quoted:
-            csv.field_size_limit(MAX_LINE_BYTES)
 
     @property
     def key(self) -> Callable[[bytes], bytes] | None:
         """None where a line is its own key."""
-        return self._of_fields if self.keys else self._of_line if self.reverse or self.quoted else None
+        if self.keys:
+            return lambda line: self.without_ties(line) + line
+        return self.without_ties if self.reverse else None
 
-    def _of_line(self, line: bytes) -> bytes:
-        if self.quoted and b'"' in line:
-            self._of_fields(line)
-        return encode_text(line, reverse=True) if self.reverse else line
-
-    def _of_fields(self, line: bytes) -> bytes:
+    def without_ties(self, line: bytes) -> bytes:
+        """The start of a row's key. Under `--unique`, rows that agree in it are one."""
+        if not self.keys:
+            return encode_text(line, reverse=True) if self.reverse else line
         try:
-            fields = split_fields(line, self.separator, self.quoted, self.last_field)
-            if len(fields) > self.most_fields:
-                self.most_fields = len(fields)
+            fields = self.table.fields(line, self.last_field)
             if len(fields) < self.last_field:
-                return b"".join([encode(b"".join(fields[at : at + 1])) for at, encode in self._places]) + line
-            return b"".join([encode(fields[at]) for at, encode in self._places]) + line
+                return b"".join([encode(b"".join(fields[at : at + 1])) for at, encode in self._places])
+            return b"".join([encode(fields[at]) for at, encode in self._places])
         except ValueError as error:
             raise BadRow(line, str(error)) from None
 
-    def _encoder(self, key: Key) -> Callable[[bytes], bytes]:
-        def number(field: bytes) -> bytes:
-            encoded = encode_number(field, self._decimal_mark)
-            if encoded is None:
-                if re.search(rb"\d", field):
-                    self.unread_digits_in.add(key.field)
-                return _NO_NUMBER
-            self.numbers_in.add(key.field)
-            return encoded.translate(INVERSE) if key.reverse else encoded
+    def _encoder(self, key: Key, definition: Mapping[str, Any]) -> Callable[[bytes], bytes]:
+        encode = encoder_of(key, definition["decimal_mark"], definition.get("date_format"))
 
-        if not key.numeric:
-            return lambda field: encode_text(field, key.reverse)
-        remembered = lru_cache(1 << 14)(number)
-        return lambda field: remembered(field) if len(field) < 32 else number(field)
+        def noting(field: bytes) -> bytes:
+            encoded = encode(field)
+            if encoded != UNREAD:
+                self.read.add(key)
+            elif re.search(rb"\d", field):
+                self.unread_digits.add(key)
+            return encoded
+
+        if key.is_plain_text:
+            return encode
+        remembered = lru_cache(1 << 14)(noting)
+        return lambda field: remembered(field) if len(field) < 40 else noting(field)
+
+
+def _table_of(definition: Mapping[str, Any]) -> Table:
+    if "json_paths" in definition:
+        return Table("jsonl", paths=definition["json_paths"])
+    separator, escape = unescape(definition["separator"]), unescape(definition.get("escape", ""))
+    return Table("csv" if definition["csv"] else "text", separator, escape)
