@@ -1,0 +1,1 @@
+"""`group`: aggregates for each key."""

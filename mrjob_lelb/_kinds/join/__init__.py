@@ -1,0 +1,1 @@
+"""`join`: the rows of two tables that have the same key."""

@@ -1,0 +1,1 @@
+"""What `group` and `join` share: keys as bytes, new rows in the input's format, and the first by a rank."""
