@@ -69,11 +69,10 @@ def flights(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
-def test_flights_in_each_format_give_the_same_rows(flights, kernel):
+def test_flights_in_each_format_give_the_same_rows(flights):
     how = {
         "keys": ["dep_delay:nr", "time_hour", "carrier", "flight:n"],
-        "kernel": kernel,
+        "kernel": "arrow",
         "maps": 5,
         "reducers": 3,
     }

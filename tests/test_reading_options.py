@@ -15,7 +15,7 @@ from mrjob_lelb._io.files import Entry, LocalFiles
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Span
 from tests.reading import printed, ran, refused
-from tests.support import joined, lelb, write
+from tests.support import joined, lelb, refusal, write
 
 EVENTS = [
     b'{"user": {"id": 9007199254740993}, "tags": ["c"]}',
@@ -90,7 +90,7 @@ def test_a_stock_step_gets_text_or_a_refusal(tmp_path, job):
     script = job("def steps(self): return [MRStep(mapper_cmd='cat')]")
     path = write(tmp_path / "t.xz", lzma.compress("é\n".encode("utf-16")))
     assert lelb("run", script, path, "-r", "local", "--encoding", "utf-16").stdout == "é\n".encode()
-    assert "--comment cannot apply" in refused(path, command="run", job=script, comment="#")
+    assert "--comment cannot apply" in refusal("run", script, path, "-r", "local", "--comment", "#", code=2)
 
 
 def test_globs_with_braces_and_any_depth(tmp_path):

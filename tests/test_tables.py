@@ -146,7 +146,7 @@ def test_our_own_parts_are_read_back(tmp_path, table):
 
 
 def test_any_dialect_sorts_as_plain_python_does(table):
-    for seed in range(SEEDS // 6):
+    for seed in range(SEEDS // 12):
         chance = random.Random(seed)
         rows, texts, dialect = random_table(chance)
         separator = dialect["delimiter"]

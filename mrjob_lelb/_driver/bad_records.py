@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.errors import DataError, LELBError, cause_of
@@ -21,7 +22,7 @@ FILE_NAME = "_bad_records.jsonl"
 
 def gather_bad_records(run: Run, sources: Sequence[Source], tasks: Sequence[Mapping[str, Any]]) -> int:
     """Return how many rows a step's winning attempts skipped. Raise if that is too many."""
-    paths = [task["bad_records"] for task in tasks if "bad_records" in task]
+    paths = [task["bad_records"] for task in sorted(tasks, key=itemgetter("number")) if "bad_records" in task]
     if not paths:
         return 0
     most = run.options.max_bad_records

@@ -32,7 +32,9 @@ def test_every_compression_on_workers_with_only_python(cluster, on_hadoop, bare_
     files += sorted(BY_HADOOP.glob("many-writes.*"))
     files.append(write(tmp_path / "cr.csv", FLIGHTS.read_bytes().replace(b"\n", b"\r")))
     stored = cluster.put(files, "/compressed")
-    done = on_hadoop("sort", stored, "--csv", "--header", "-k", "distance:n", *PLANNED, "--python-bin", bare_python)
+    done = on_hadoop(
+        "sort", stored, "--csv", "--header", "-k", "distance:n", *PLANNED, "--python-bin", bare_python
+    )
     assert done.stdout == by_distance(ROWS * 4 + ROWS[:30] * 3)
 
 

@@ -1,4 +1,4 @@
-"""Formats: how a file is split, sampled and read into rows, and how rows are written."""
+"""Formats: how a file is split, sampled and read into rows."""
 
 from __future__ import annotations
 
@@ -60,10 +60,6 @@ class Format(ABC):
     def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
         """Rising offsets, as messages name them."""
         return [f"{source.name}, at byte {offset:,}" for offset in offsets]
-
-    def writer(self, stream: BinaryIO) -> BinaryIO:
-        """What takes the rows of one part, as lines. Closing it closes `stream`."""
-        return stream
 
 
 def load_format(path: str) -> Format:

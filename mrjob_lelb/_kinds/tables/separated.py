@@ -82,8 +82,7 @@ def _head(options: TableKind, table: Table, top: Top, fields: Sequence[int | str
         choices = _by_likelihood(table, top)
     # The header is the first row, or else the first that has the named keys below a title.
     most_titles = _MOST_TITLE_ROWS if named and options.skip is None else 0
-    located = ((each, _header_place(each, top, named, most_titles)) for each in choices)
-    chosen, place = next(((each, at) for each, at in located if at is not None), (choices[0], 0))
+    chosen, place = _located(choices, top, named, most_titles)
     if chosen.separator != table.separator:
         notes.append(f"its fields are separated by {_SEPARATORS[chosen.separator]}")
     elif may_choose and fields and (options.csv or options.header):
@@ -136,6 +135,19 @@ def _by_likelihood(table: Table, top: Top) -> list[Table]:
 
     candidates = [replace(table, separator=each) for each in _SEPARATORS if each != table.escape]
     return sorted(candidates, key=doubt)
+
+
+def _located(choices: Sequence[Table], top: Top, named: Sequence[str], most_titles: int) -> tuple[Table, int]:
+    """The likeliest table that has the named keys, and which of its rows is the header."""
+    found = None
+    for table in choices:
+        place = _header_place(table, top, named, most_titles)
+        if place is not None and (found is None or place):
+            found = table, place
+            # A lone word that happens to be a key may yet be a title.
+            if not most_titles or next(islice(top.rows(table), place, None)).filled > 1:
+                break
+    return found or (choices[0], 0)
 
 
 def _header_place(table: Table, top: Top, named: Sequence[str], most_titles: int) -> int | None:
