@@ -1,9 +1,13 @@
-"""Flights joined to airlines in the reducer. A busy carrier is one hot key, which no plan can split.
+"""Flights joined to airlines in the reducer. A busy carrier is one hot key, which the plan splits.
 
-python examples/join_reduce_side.py examples/data/flights-excerpt.csv examples/data/airlines.csv
+python examples/join_reduce_side.py examples/data/flights-excerpt.csv examples/data/airlines.csv --reducers 12
 """
 
-from mrjob_lelb import LELBJob
+from mrjob_lelb import LELBJob, splittable
+
+
+def is_airline(row):
+    return row[0] == "airline"
 
 
 class ReduceSideJoin(LELBJob):
@@ -16,6 +20,7 @@ class ReduceSideJoin(LELBJob):
         elif fields[0] != "year":
             yield fields[9], ("flight", f"{fields[18]} {fields[10]}")
 
+    @splittable(shared=is_airline)  # every piece of a carrier gets its airline
     def reducer(self, _, rows):
         airline = None
         for kind, text in rows:

@@ -3,6 +3,7 @@ import json
 import statistics
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -40,13 +41,25 @@ def test_inverted_index(tmp_path):
 @pytest.mark.parametrize(
     ("way", "args", "balanced"),
     [
-        ("reduce_side", (AIRLINES,), False),
-        ("salted", (AIRLINES,), True),
+        ("reduce_side", (AIRLINES,), True),
         ("map_side", ("--airlines", AIRLINES), None),
     ],
 )
-def test_the_three_joins_agree(tmp_path, way, args, balanced):
+def test_the_two_joins_agree(tmp_path, way, args, balanced):
     names = dict(csv.reader(AIRLINES.read_text().splitlines()))
     rows, report = reported(tmp_path, "run", EXAMPLES / f"join_{way}.py", FLIGHTS, *args, "--reducers", 12)
     assert pairs(rows) == sorted((names[f["carrier"]], f"{f['time_hour']} {f['flight']}") for f in flights())
     assert (skew(report) < 1.15 if report["reducers"] else None) is balanced
+
+
+def test_longest_pause(tmp_path):
+    rows, report = reported(tmp_path, "run", EXAMPLES / "longest_pause.py", FLIGHTS, "--reducers", 6)
+    for airport, pause in pairs(rows):
+        times = sorted(
+            datetime.fromisoformat(flight["time_hour"][:-1]) + timedelta(minutes=int(flight["minute"]))
+            for flight in flights()
+            if flight["origin"] == airport
+        )
+        assert timedelta(minutes=pause) == max(after - before for before, after in zip(times, times[1:]))
+    assert len(pairs(rows)) == 3
+    assert skew(report) < 1.4  # whole keys would leave half of the reducers idle
