@@ -31,13 +31,13 @@ def test_the_answer_survives(clusters, version, phase, tmp_path):
         stored = cluster.put(files, "/clustered")
 
         def victim():
-            """A host with a paused task, and without YARN's application master."""
+            """A host with a stalled task, and without YARN's application master."""
             hosts = {mark.name.split("@")[1] for mark in tmp_path.glob("task@*")}
             if hosts and cluster.yarn:
                 hosts.discard(cluster.application_master()[0])
             return min(hosts, default=None)
 
-        with counted_rightly(cluster, stored, files, tmp_path, "--pause-in", phase) as report:
+        with counted_rightly(cluster, stored, files, tmp_path, "--stall-in", phase) as report:
             dead = wait_until(victim, 300)
             cluster.stop_worker(dead)
             (tmp_path / "go").touch()

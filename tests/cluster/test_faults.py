@@ -5,12 +5,15 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.support import JOBS, LELB, clustered_files, wait_until
+from tests.support import LELB, clustered_files, wait_until
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
+
+JOB = Path(__file__).parent / "jobs" / "stalling.py"
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +29,8 @@ def stored(cluster, files):
 
 @contextlib.contextmanager
 def counted_rightly(cluster, stored, files, marks, *args):
-    """Run the pausing job meanwhile, and check its answer. Yields what will hold its report and its log."""
-    job = ("run", JOBS / "pausing.py", stored, "--marks", marks, *args)
+    """Run the stalling job meanwhile, and check its answer. Yields what will hold its report and its log."""
+    job = ("run", JOB, stored, "--marks", marks, *args)
     command = cluster.command(LELB, *job, "-r", "hadoop", "-v", "--report", marks / "report")
     ending = {}
     with open(marks / "log", "wb") as log, subprocess.Popen(
@@ -45,7 +48,7 @@ def counted_rightly(cluster, stored, files, marks, *args):
     assert ending["bound"]
 
 
-def paused_task(marks):
+def stalled_task(marks):
     """Its host and its process."""
     mark = wait_until(lambda: next(marks.glob("task@*"), None), 300)
     _, host, process = mark.name.split("@")
@@ -57,8 +60,8 @@ def attempts_of(tasks):
 
 
 def test_a_reducer_is_killed_after_its_claim(cluster, stored, files, tmp_path):
-    with counted_rightly(cluster, stored, files, tmp_path, "--pause-in", "reduce", "--only-first") as report:
-        os.kill(paused_task(tmp_path)[1], signal.SIGKILL)
+    with counted_rightly(cluster, stored, files, tmp_path, "--stall-in", "reduce", "--only-first") as report:
+        os.kill(stalled_task(tmp_path)[1], signal.SIGKILL)
     assert attempts_of(report["reducers"]) == [0, 0, 1]
 
 
@@ -69,9 +72,9 @@ def test_a_speculative_twin_does_the_same_work(cluster, stored, files, tmp_path,
         pytest.skip("0.20.2 starts a twin only for a task whose progress lags; test_stress.py has one")
     twins = ("-D", f"mapreduce.{phase}.speculative=true")
     with counted_rightly(
-        cluster, stored, files, tmp_path, "--pause-in", phase, "--only-first", *twins
+        cluster, stored, files, tmp_path, "--stall-in", phase, "--only-first", *twins
     ) as report:
-        paused_task(tmp_path)
+        stalled_task(tmp_path)
     assert max(attempts_of(report["maps" if phase == "map" else "reducers"])) == 1
 
 
@@ -79,8 +82,8 @@ def test_the_application_master_is_killed(cluster, stored, files, tmp_path):
     """By then the maps and some reducers have finished, and one reducer holds a claim."""
     if not cluster.yarn:
         pytest.skip("0.20.2 has none")
-    with counted_rightly(cluster, stored, files, tmp_path, "--pause-in", "reduce", "--only-first") as report:
-        paused_task(tmp_path)
+    with counted_rightly(cluster, stored, files, tmp_path, "--stall-in", "reduce", "--only-first") as report:
+        stalled_task(tmp_path)
         wait_until(lambda: "/parts/part-" in "".join(committed(cluster)), 300)
         cluster.kill_application_master()
     assert max(attempts_of(report["reducers"])) >= 1000  # as a second master numbers them
