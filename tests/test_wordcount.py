@@ -33,6 +33,15 @@ def test_stripes_are_merged_in_the_order_of_the_words(tmp_path, kernel, low):
     assert printed.getvalue() == python_counts(text)
 
 
+def test_short_words_of_any_bytes_stay_apart(tmp_path):
+    words = [
+        bytes([byte]) * length + end for byte in b"a\0\xff" for length in range(1, 10) for end in (b"", b"\0")
+    ]
+    printed, text = io.BytesIO(), joined(words * 3)
+    wordcount(write(tmp_path / "in", text), options=Options(maps=2, kernel="arrow"), stdout=printed)
+    assert printed.getvalue() == python_counts(text)
+
+
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_equals_coreutils(runner):
     assert lelb("wordcount", WORDNET, "-r", runner).stdout == coreutils_counts(WORDNET)

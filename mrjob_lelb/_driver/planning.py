@@ -3,20 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Mapping
 
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.plan import Plan, save_plans, unplanned
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._driver.sampling import mean_record_bytes, take_sample
 from mrjob_lelb._driver.side_files import check_side_file
 from mrjob_lelb._driver.sizing import SMALL_INPUT
 from mrjob_lelb._driver.step import Step, has_small_limit
-from mrjob_lelb._planning.costs import Costs, read_costs
-from mrjob_lelb._planning.counts import Counts, read_counts
-from mrjob_lelb._planning.planner import Goal, make_plan
-from mrjob_lelb._planning.staleness import bets_on_its_sample, checked
 
 _FEW_ROWS = 100_000
 
@@ -44,58 +38,32 @@ def plan_step(run: Run, step: Step, plans: Plans) -> Step:
 
 def plan_counts_file(path: str, output: str, options: Options) -> Plan:
     """The `plan` command."""
+    from mrjob_lelb._driver.planning_from_counts import from_a_file
+
     check_side_file(output, [path, *filter(None, [options.learn_from])])
-    counts = read_counts(path)
-    plan = make_plan(counts, replace(_goal_of(options), costs=_costs(options, counts.key)))
+    plan = from_a_file(path, options)
     save_plans(output, [plan])
     return plan
 
 
-def _goal_of(options: Options) -> Goal:
-    return Goal(
-        reducers=options.reducers,
-        algorithm=options.algorithm or "refined",
-        ltv=options.ltv,
-        tolerance=options.tolerance,
-        combine=options.combine,
-        complexity=options.complexity,
-        balance=options.balance,
-        capacities=options.capacities,
-    )
-
-
-def _goal_for(run: Run, step: Step, counts: Counts) -> Goal:
-    spec = step.spec
-    return replace(
-        _goal_of(run.options),
-        reducers=step.reducers,
-        combine=spec.shuffle.combine,
-        unit_bytes=spec.budget.unit_bytes(spec.input_bytes, mean_record_bytes(counts)),
-        stripes=not _needs_ranges(step),
-    )
-
-
 def _from_a_sample(run: Run, step: Step) -> Plan:
-    costs = _costs(run.options, step.work.key)
-    counts = take_sample(run, step, step.reducers)
-    run.progress("planning")
-    with run.record.timing("plan"):
-        return make_plan(counts, replace(_goal_for(run, step, counts), costs=costs))
+    from mrjob_lelb._driver.planning_from_counts import from_a_sample
+
+    return from_a_sample(run, step, stripes=not _needs_ranges(step))
 
 
 def _stored_or_better(run: Run, step: Step, stored: Plan) -> Plan:
     """The plan that the user gave, unless it cannot serve this job or would be worse than hashing."""
+    from mrjob_lelb._driver.planning_from_counts import checked_by_a_sample
+    from mrjob_lelb._planning.staleness import bets_on_its_sample
+
     reason = _reason_not_to_follow(step, stored)
     if reason:
         run.note(step.spec.step, f"this run was planned anew: {reason}")
         return _from_a_sample(run, step)
     plan = stored
     if bets_on_its_sample(stored):
-        counts = take_sample(run, step, step.reducers)
-        with run.record.timing("plan"):
-            plan, note = checked(stored, counts, _goal_for(run, step, counts))
-        if note:
-            run.note(step.spec.step, note)
+        plan = checked_by_a_sample(run, step, stored, stripes=not _needs_ranges(step))
     else:
         _run_trials(run, step)
     return replace(plan, traits=step.work.traits)  # the job may have changed since
@@ -109,15 +77,13 @@ def _reason_not_to_follow(step: Step, stored: Plan) -> str | None:
     return None
 
 
-def _costs(options: Options, key: Mapping[str, Any]) -> Costs | None:
-    return read_costs(options.learn_from, key) if options.learn_from else None
-
-
 def _run_trials(run: Run, step: Step) -> None:
     """The sampling job tries a user's combiner and `@splittable`, so it runs even if no counts are needed."""
     work = step.work
     tries_combiner = work.checks_combiner and step.spec.shuffle.combine != "never"
     if tries_combiner or (work.traits.splittable and work.traits.users_code):
+        from mrjob_lelb._driver.sampling import take_sample
+
         take_sample(run, step, reducers=1)
 
 
@@ -134,12 +100,13 @@ def _reason_not_to_plan(run: Run, step: Step) -> str | None:
         return "hashing needs no counts" if hashes else None
     if step.reducers == 1 and has_small_limit(run, step.spec):
         return "one reducer is enough for so small a limit"
-    rows = sum(source.details.get("rows", 0) for source in work.sources)  # Parquet packs many in few bytes
-    is_small = (
-        step.spec.input_bytes < SMALL_INPUT
-        and rows < _FEW_ROWS
-        and not (work.outgrows_input and step.reducers > 1)
-    )
-    if is_small and not _needs_ranges(step) and options.nodes == 1:
+    if _is_small(step) and not _needs_ranges(step) and options.nodes == 1:
         return "the input is too small for it to pay"
     return None
+
+
+def _is_small(step: Step) -> bool:
+    if step.work.outgrows_input and step.reducers > 1:
+        return False
+    rows = sum(source.details.get("rows", 0) for source in step.work.sources)  # Parquet packs them tightly
+    return step.spec.input_bytes < SMALL_INPUT and rows < _FEW_ROWS
