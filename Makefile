@@ -6,14 +6,18 @@ CLUSTER := hadoop_conf/test-cluster
 PACKAGES := redis-server chromium openjdk-17-jre-headless
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
 
-.PHONY: run test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
+.PHONY: run bytecode test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
 .PHONY: bench bench-cluster bench-traffic bench-spark reproduce
 
 run: $(VENV)/.base
 	$(BIN)/mrjob-lelb wordcount examples/data/wordnet-excerpt.txt --top 5
 	$(BIN)/mrjob-lelb sort examples/data/flights-excerpt.csv --csv --header -k dep_delay:nr --limit 5
 
-test: $(VENV)/.dev
+# As pip does for an installed copy. Where Python may not write them itself, every command would compile anew.
+bytecode: $(VENV)/.base
+	@$(BIN)/python -m compileall -q mrjob_lelb
+
+test: $(VENV)/.dev bytecode
 	$(BIN)/pytest --numprocesses auto
 
 test-tools: $(VENV)/.dev $(VENV)/.spark tools
@@ -33,7 +37,7 @@ $(VENV)/.dev $(VENV)/.bench $(VENV)/.spark: $(VENV)/.%: $(VENV)/.base
 	@touch $@
 
 # Some tests start a real Redis server, a real browser, Spark, or the oldest Python that a worker may have.
-tools: $(VENV)/.base
+tools: bytecode
 	@$(BIN)/python -c 'from tests.support import python38; python38()' 2>/dev/null || \
 	  micromamba create -y -q -p $(CURDIR)/build/python3.8 -c conda-forge python=3.8
 	@command -v redis-server >/dev/null && command -v chromium >/dev/null && command -v java >/dev/null || \
@@ -60,7 +64,7 @@ test-cluster: $(VENV)/.dev $(VENV)/.spark tools
 test-cluster-all: $(VENV)/.dev $(VENV)/.spark tools
 	$(BIN)/pytest -m cluster tests/cluster
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench bytecode
 	$(BIN)/python -m benchmarks.one_machine $(ONLY)
 
 bench-cluster: $(VENV)/.bench tools

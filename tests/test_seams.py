@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_a_toy_kind_reads_a_toy_format(tmp_path):
 def global_state():
     return {
         "streams": (sys.stdin, sys.stdout, sys.stderr, [os.fstat(fd).st_ino for fd in range(3)]),
-        "open files": sorted(os.listdir("/proc/self/fd")),
+        "open files": sorted(map(str, (fd.resolve() for fd in Path("/proc/self/fd").iterdir()))),
         "environment": dict(os.environ),
         "directory": os.getcwd(),
         "imports": (list(sys.path), list(sys.meta_path), [n for n, m in sys.modules.items() if m is None]),

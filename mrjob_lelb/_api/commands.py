@@ -48,6 +48,27 @@ def sort(
     return run_kind("sort", inputs, settings, options, stdout)
 
 
+@_with_options_of_its_kind
+def group(
+    inputs: Paths, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
+) -> Result:
+    """Aggregate a table by `keys`. Each of `aggregates` is written as for `-a`, such as "mean:delay"."""
+    return run_kind("group", inputs, settings, options, stdout)
+
+
+@_with_options_of_its_kind
+def join(
+    left: Path,
+    right: Path,
+    *,
+    options: Options | None = None,
+    stdout: BinaryIO | None = None,
+    **settings: Any,
+) -> Result:
+    """Join two tables. Each of `keys` is written as for `-k`, such as "customer=id"."""
+    return run_kind("join", [left, right], settings, options, stdout)
+
+
 def run(
     job: Path | type,
     inputs: Paths,
@@ -113,4 +134,4 @@ def _launch(
         raise UsageError('no input was given; "-" is standard input')
     named = job if isinstance(job, type) else os.fspath(job)
     record = launch(Request(named, paths, options or Options(), stdout or standard_output(), **more))
-    return Result(record.report(), summary(record), _output=getattr(record, "result", None))
+    return Result(record.report(), summary(record), _output=record.result)

@@ -13,6 +13,8 @@ from typing import Any
 KINDS = {
     "wordcount": "mrjob_lelb._kinds.wordcount.kind:WordCountKind",
     "sort": "mrjob_lelb._kinds.sort.kind:SortKind",
+    "group": "mrjob_lelb._kinds.group.kind:GroupKind",
+    "join": "mrjob_lelb._kinds.join.kind:JoinKind",
 }
 
 #: By the value of `-r`.
