@@ -135,9 +135,7 @@ class _Rows:
         while start < len(data):
             if next_comment < start:
                 next_comment = self._next_comment(data, start)
-            simple_end = (
-                quoting.simple.match(data, start, next_comment).end() if has_quoting else next_comment
-            )  # type: ignore[union-attr]
+            simple_end = quoting.simple_until(data, start, next_comment) if has_quoting else next_comment
             end = data.rfind(b"\n", start, simple_end) + 1 or start
             pieces.append(data[start:end].replace(b"\v", b"\vv"))
             if end == len(data):

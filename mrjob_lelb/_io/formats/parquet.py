@@ -79,8 +79,8 @@ class Parquet(Format):
             for group, ranges in wanted.items():
                 for first_row, batch in file.batches_of(group, size // 2):
                     start = first_row - group.first_row
-                    for rows in ranges:
-                        first, end = max(rows.start - start, 0), min(rows.stop - start, len(batch))
+                    for each in ranges:
+                        first, end = max(each.start - start, 0), min(each.stop - start, len(batch))
                         if first < end:
                             yield file.chunk(windows[0].source, first_row + first, batch[first:end])
                     if start + len(batch) >= ranges[-1].stop:

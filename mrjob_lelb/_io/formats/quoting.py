@@ -51,8 +51,7 @@ class Quoting:
         self._readable_row = row_of(b"%b%b|%b" % (quoted, pad, unquoted))
         self._tidy_row = row_of(b"%b%b|%b" % (quoted, pad, bare.replace(b"[^", b'[^"')))
         self._open_quotes = re.compile(rb'(?s)(?:(?:%b)%b)*%b"%b\Z' % (any_field, sep, pad, body))
-        #: Text whose quotes all surround a field on one line, with no escape. Most files are only that.
-        self.simple = re.compile(
+        self._simple = re.compile(
             rb'(?:[^"%b]*(?<![^%b\n])"[^"\n%b]*(?:""[^"\n%b]*)*"(?=[%b\n]|\r\n))*[^"%b]*'
             % (esc, sep, esc, esc, sep, esc)
         )
@@ -63,6 +62,11 @@ class Quoting:
         self._in_bare = re.compile(rb'%b([%b"%b\r\n])|\r\Z' % (esc or b"(?!)", sep, esc))
         self._padded = re.compile(rb'(?<![^%b\n]) +"|" +(?![^%b\r\n])' % (sep, sep))
         self._needs_quotes = re.compile(rb'[%b"\r\n%b]' % (sep, esc))
+
+    def simple_until(self, data: bytes, start: int, end: int) -> int:
+        """How far all quotes surround a field on one line, with no escape. Most files have only those."""
+        found = self._simple.match(data, start, end)
+        return found.end() if found else start
 
     def state_after(self, line: bytes, state: int) -> int:
         """Where the next line begins, if this one, which has its LF, begins in `state`."""
