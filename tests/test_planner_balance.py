@@ -115,6 +115,14 @@ def test_hot_keys_are_split_evenly(nodes, hot):
     assert not planned(records, nodes).pieces
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_keys_are_split_until_the_limit_holds(seed):
+    chance = random.Random(seed)
+    records = zipf(chance, b"", chance.randint(5, 30), 100_000)
+    goal = Goal(reducers=chance.choice([5, 12, 40]))
+    assert times_mean(planned(records, 1 + seed % 3, SPLITTABLE, goal), records) <= 1.12
+
+
 def test_a_split_keys_bounds_are_saved(tmp_path):
     plan = planned(LIGHT + Counter({b"hot": 80_000}), 1, SPLITTABLE, Goal(reducers=3))
     save_plans(str(tmp_path / "plan"), [plan.with_bounds({b"hot": [b"", b"m\xff"]})])

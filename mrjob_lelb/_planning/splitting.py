@@ -2,40 +2,43 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from typing import Sequence
 
 from mrjob_lelb._core.ceilings import MAX_UNITS
 from mrjob_lelb._planning.balance import longest_first
 from mrjob_lelb._planning.lots import Columns, Lot
-from mrjob_lelb._planning.problem import heaviest
+from mrjob_lelb._planning.problem import totals
 
-# All three are shares of a reducer's fair load.
-_HOT = 1 / 2  # a heavier key is always split: its records may well cost more than the others
-_AWKWARD = 1 / 8  # a heavier key is split if whole keys do not pack within the tolerance
-_PIECE = 1 / 8  # pieces this small fill any gap
+# These are shares of a reducer's fair load. A key above the first is always split, since its records may
+# well cost more than the others. Each of the next is tried only if the load is still uneven.
+_THRESHOLDS = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
+_PIECE = 1 / 8  # pieces this small fill most gaps
 
 
 def split_hot_keys(columns: Columns, lots: Sequence[Lot], reducers: int, tolerance: float) -> list[Lot]:
     """The same lots, with the pieces of each hot key in its place."""
     fair = sum(lot.load for lot in lots) / reducers
-    split = _split_above(_HOT * fair, columns, lots, reducers, fair)
-    loads, equal = [lot.load for lot in split], [1.0] * reducers
-    if heaviest(loads, longest_first(loads, equal), equal) <= (1 + tolerance) * fair:
-        return split
-    return _split_above(_AWKWARD * fair, columns, lots, reducers, fair)
+    tried = []
+    for threshold in _THRESHOLDS:
+        split = _split_above(threshold * fair, min(_PIECE, threshold) * fair, columns, lots, reducers)
+        heaviest = _heaviest_if_dealt(split, reducers)
+        if heaviest <= (1 + tolerance) * fair:
+            return split
+        tried.append((heaviest, split))
+    return min(tried, key=lambda attempt: attempt[0])[1]
 
 
 def _split_above(
-    least: float, columns: Columns, lots: Sequence[Lot], reducers: int, fair: float
+    least: float, piece: float, columns: Columns, lots: Sequence[Lot], reducers: int
 ) -> list[Lot]:
-    hot = [
-        lot for lot in lots if lot.end - lot.first == 1 and lot.load > least and columns.is_known(lot.first)
-    ]
+    single_keys = [lot for lot in lots if lot.end - lot.first == 1]
+    hot = [lot for lot in single_keys if lot.load > least and columns.is_known(lot.first)]
     hot.sort(key=lambda lot: lot.load, reverse=True)
     # A split key may add two units for each reducer: its pieces, and the stripes of the keys after it.
     most_keys = MAX_UNITS // 4 // (2 * reducers)
-    pieces_of = {lot.first: _count_pieces(lot, reducers, fair) for lot in hot[:most_keys]}
+    pieces_of = {lot.first: _count_pieces(lot, piece, reducers) for lot in hot[:most_keys]}
     split = []
     for lot in lots:
         pieces = pieces_of.get(lot.first, 1)
@@ -43,8 +46,19 @@ def _split_above(
     return split
 
 
-def _count_pieces(lot: Lot, reducers: int, fair: float) -> int:
+def _count_pieces(lot: Lot, piece: float, reducers: int) -> int:
     """One for every reducer where that is not many more than needed, for then no estimate can be wrong."""
-    needed = math.ceil(lot.load / (_PIECE * fair))
+    needed = math.ceil(lot.load / piece)
     pieces = reducers if 2 * needed >= reducers else needed
     return max(min(pieces, int(lot.unit.arriving)), 1)
+
+
+def _heaviest_if_dealt(lots: Sequence[Lot], reducers: int) -> float:
+    """Roughly as `Dealing` will do it: each key's pieces on as many reducers, and then the other lots."""
+    loads = [0.0] * reducers
+    one_of_each_key = {lot.first: lot for lot in lots if lot.pieces > 1}
+    for lot in sorted(one_of_each_key.values(), key=lambda lot: lot.load, reverse=True):
+        for reducer in heapq.nsmallest(lot.pieces, range(reducers), key=loads.__getitem__):
+            loads[reducer] += lot.load
+    whole = [lot.load for lot in lots if lot.pieces == 1]
+    return max(totals(whole, longest_first(whole, [1.0] * reducers, loads), reducers, loads))
