@@ -42,7 +42,7 @@ def test_a_toy_kind_reads_a_toy_format(tmp_path):
 def global_state():
     return {
         "streams": (sys.stdin, sys.stdout, sys.stderr, [os.fstat(fd).st_ino for fd in range(3)]),
-        "open files": sorted(map(str, (fd.resolve() for fd in Path("/proc/self/fd").iterdir()))),
+        "open files": sorted(fd.resolve() for fd in Path("/proc/self/fd").iterdir() if fd.is_file()),
         "environment": dict(os.environ),
         "directory": os.getcwd(),
         "imports": (list(sys.path), list(sys.meta_path), [n for n, m in sys.modules.items() if m is None]),
@@ -58,6 +58,7 @@ class CallingBackend(InlineBackend):
     """Calls each task twice, as a reused worker would after a lost attempt, and keeps the second."""
 
     def run(self, spec, directory):
+        gc.collect()  # or files that earlier tests dropped might close meanwhile
         before = global_state()
         for output in (f"{directory}-lost", directory):
             outbox = io.BytesIO()
