@@ -103,3 +103,11 @@ def test_quoted_fields_are_read_as_the_csv_module_reads_them(tmp_path, kernel):
     assert lelb("sort", file, "--csv", "-k1", "--kernel", kernel).stdout.decode().splitlines() == by_name
     by_number = lelb("sort", file, "--csv", "-k2:n", "--kernel", kernel).stdout.decode().splitlines()
     assert by_number == [rows[n] for n in (3, 2, 0, 5, 1, 4)]
+
+
+def test_rows_that_their_first_bytes_mostly_tell_apart(tmp_path):
+    chance = random.Random(1)
+    lines = [chance.randbytes(chance.randint(3, 12)).replace(b"\n", b"") for _ in range(9000)]
+    lines += [line + ending for line in lines[:300] for ending in (b"", b"\0", b"\xff")] + [b""]
+    file = write(tmp_path / "in", joined(lines))
+    assert lelb("sort", file, "--kernel", "arrow").stdout == gnu_sort(file)

@@ -20,6 +20,7 @@ from mrjob_lelb._io.tables.arrow import Fields
 from mrjob_lelb._kinds.sort.keys import FIELD_END, Key
 from mrjob_lelb._kinds.sort.numbers import INVERSE
 from mrjob_lelb._kinds.sort.order import Order
+from mrjob_lelb._kinds.sort.radix import sorted_places
 
 
 class Engine:
@@ -37,7 +38,7 @@ class Engine:
         lines = lines_of(data)
         starts = self._without_ties(data, lines)
         order, ranges = grouped(ranges_of(starts if self._unique else self._keys(starts, lines), self._cuts))
-        rows = with_line_ends(lines).take(order)
+        rows = _as_ended(data, lines).take(order)
         offsets, text = offsets_of(rows), bytes_of(rows)
         return ((number, text[offsets[row] : offsets[row + count]], count) for number, row, count in ranges)
 
@@ -46,10 +47,10 @@ class Engine:
             return data
         lines = lines_of(data)
         starts = self._without_ties(data, lines)
-        order = pc.array_sort_indices(self._keys(starts, lines))
+        order = sorted_places(self._keys(starts, lines))
         if self._unique:
             order = order.filter(_firsts_of_runs(starts.take(order)))
-        return bytes(bytes_of(with_line_ends(lines).take(order)))
+        return bytes(bytes_of(_as_ended(data, lines).take(order)))
 
     def below(self, data: bytes, limit: bytes) -> tuple[bytes, int]:
         lines = lines_of(data)
@@ -79,6 +80,15 @@ def encoded(key: Key, encode: Callable[[bytes], bytes], fields: Array) -> Array:
 
 def end_to_end(columns: Sequence[Array]) -> Array:
     return columns[0] if len(columns) == 1 else pc.binary_join_element_wise(*columns, b"")
+
+
+def _as_ended(data: bytes, lines: Array) -> Array:
+    """The lines of `data` with their LFs, without a copy: each starts one byte later for each line before."""
+    without_ends = pa.Array.from_buffers(pa.int32(), len(lines) + 1, [None, lines.buffers()[1]])
+    one = pa.scalar(1, pa.int32())
+    lines_before = pc.subtract(pc.cumulative_sum(pa.repeat(one, len(lines) + 1)), one)
+    offsets = pc.add(without_ends, lines_before)
+    return pa.Array.from_buffers(pa.binary(), len(lines), [None, offsets.buffers()[1], pa.py_buffer(data)])
 
 
 def _firsts_of_runs(values: Array) -> Array:

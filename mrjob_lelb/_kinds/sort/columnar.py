@@ -1,8 +1,4 @@
-"""From Parquet to Parquet in columns, with no text between. The rows get the order that their lines would.
-
-A line is its fields in turn, so the ties that it breaks are broken by each column's texts in turn. Only a
-column's distinct values are spelled, and their ranks are packed into integers, which Arrow sorts quickly.
-"""
+"""From Parquet to Parquet in columns, with no text between."""
 
 from __future__ import annotations
 
@@ -13,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrjob_lelb._engine.blocks import Block
-from mrjob_lelb._engine.columns import Array, grouped, lines_of, ranges_of
+from mrjob_lelb._engine.columns import Array, grouped, ranges_of
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
@@ -26,12 +22,11 @@ from mrjob_lelb._io.tables import typed
 from mrjob_lelb._kinds.sort import doubts
 from mrjob_lelb._kinds.sort.arrow import encoded, end_to_end
 from mrjob_lelb._kinds.sort.kernel import SortKernel
-
-_INT64 = 1 << 63
+from mrjob_lelb._kinds.sort.ranks import Coded, coded, in_order, spelled
 
 
 class ParquetSortKernel(SortKernel):
-    """Blocks are Arrow streams. Where text is written, or rows are dropped, lines serve as well."""
+    """Blocks are Arrow streams. Where text is written, or rows are dropped, it sorts lines as any other."""
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)
@@ -46,8 +41,8 @@ class ParquetSortKernel(SortKernel):
         spec, width = self.spec, 0
         split = spec.splits[sender.split]
         read = record_batches(self.context.files, spec.sources, split.spans, spec.budget.batch)
-        for some in gathered(read, lambda batch: batch.nbytes, spec.budget.map_buffer // 2):
-            table = pa.Table.from_batches(some).combine_chunks()
+        for some in gathered(read, lambda batch: batch.nbytes, spec.budget.map_buffer // 3):
+            table = _narrowed(pa.Table.from_batches(some)).combine_chunks()
             some.clear()
             if not width:
                 doubts.count_first_rows(self._order, typed.as_lines(table[:100]), self.tally)
@@ -65,13 +60,14 @@ class ParquetSortKernel(SortKernel):
         if not self._in_columns:
             super().reduce(delivery, parts)
             return
+        schema = self.spec.output.load_rows().table(b"").schema
+        room = self.spec.budget.reduce_buffer // 2  # integers grow again
         for unit, blocks in delivery.units():
-            groups = gathered(blocks, lambda block: len(block.payload), self.spec.budget.reduce_buffer)
+            groups = gathered(blocks, lambda block: len(block.payload), room)
             first = next(groups)
-            if sum(len(block.payload) for block in first) < self.spec.budget.reduce_buffer:
-                table = pa.concat_tables(map(_unpacked, first)).combine_chunks()
-                first.clear()
-                table = table.take(self._sorted_places(table))
+            if sum(len(block.payload) for block in first) < room:
+                table = _joined([_unpacked(block) for block in _emptied(first)], schema)
+                table = in_order(table, self._keys(table)).cast(schema)
                 if not parts.rows:
                     doubts.count_top_row(self._order, unit, typed.as_lines(table[:1])[:-1], self.tally)
                 parts.write_table(table, unit)
@@ -96,44 +92,21 @@ class ParquetSortKernel(SortKernel):
 
     def _routing_keys(self, table: Any) -> Array:
         """As much of each row's key as the longest cut has."""
-        starts = self._key_columns(table)
-        needed = max(map(len, self._routing.cuts), default=0) - sum(map(_shortest, starts))
-        for place in range(table.num_columns):
-            if needed <= 0 and starts:
+        starts = self._keys(table)
+        longest_cut = max(map(len, self._routing.cuts), default=1)
+        for number in range(table.num_columns):
+            if sum(pc.min(pc.binary_length(start.values)).as_py() for start in starts) >= longest_cut:
                 break
-            texts, indices = _spelled(table, place)
-            starts.append(texts.take(indices))
-            needed -= _shortest(texts)
-        return end_to_end(starts)
+            starts.append(spelled(table, number))
+        return end_to_end([start.expanded() for start in starts])
 
-    def _key_columns(self, table: Any) -> list[Array]:
-        return [keys.take(indices) for keys, indices in self._distinct_keys(table)]
-
-    def _distinct_keys(self, table: Any) -> Iterator[tuple[Array, Array]]:
+    def _keys(self, table: Any) -> list[Coded]:
+        keys = []
         for key, encode in zip(self._order.keys, self._order.encoders):
-            beyond = key.field > table.num_columns  # the driver refuses it
-            values, indices = _distinct(
-                pa.nulls(len(table)) if beyond else table.column(key.field - 1).chunk(0)
-            )
-            yield encoded(key, encode, typed.texts(values)), indices
-
-    def _sorted_places(self, table: Any) -> Array:
-        """Sort by as many ranks as one integer holds, and go on with its own rank while rows tie."""
-        packed, size = pa.repeat(pa.scalar(0, pa.int64()), len(table)), 1
-        ties = (_spelled(table, place) for place in range(table.num_columns))
-        for texts, indices in chain(self._distinct_keys(table), ties):
-            if len(texts) == 1:
-                continue
-            if size * len(texts) >= _INT64:
-                distinct = packed.dictionary_encode()
-                if len(distinct.dictionary) == len(table):
-                    break
-                packed, size = _ranks(distinct.dictionary).take(distinct.indices), len(distinct.dictionary)
-            packed = pc.add(
-                pc.multiply(packed, pa.scalar(len(texts), pa.int64())), _ranks(texts).take(indices)
-            )
-            size *= len(texts)
-        return pc.array_sort_indices(packed)
+            is_there = key.field <= table.num_columns  # if not, the driver refuses the result
+            values, places = coded(table.column(key.field - 1).chunk(0) if is_there else pa.nulls(len(table)))
+            keys.append(Coded(encoded(key, encode, typed.texts(values)), places))
+        return keys
 
     def _name_bad_row(self, chunks: Iterable[Chunk]) -> None:
         for batch in batches(chunks, self.spec.budget.batch):
@@ -141,37 +114,20 @@ class ParquetSortKernel(SortKernel):
                 self._engine.sort(batch.data)
 
 
-def _distinct(column: Array) -> tuple[Array, Array]:
-    """Values, and each row's place among them. Where Arrow cannot tell equal ones safely, each is its own."""
-    kind = column.type
-    if (
-        pa.types.is_integer(kind)
-        or pa.types.is_temporal(kind)
-        or kind in (pa.string(), pa.large_string(), pa.bool_())
-    ):
-        found = column.dictionary_encode("encode")
-        return found.dictionary, found.indices
-    return column, pa.array(range(len(column)), pa.int32())
+def _narrowed(table: Any) -> Any:
+    """Most integers fit in far fewer than 64 bits, and then travel so."""
+    columns = []
+    for column in table.columns:
+        ends = pc.min_max(column).as_py().values() if column.type == pa.int64() else None
+        bits = max(abs(end or 0) for end in ends).bit_length() if ends else 64
+        columns.append(column.cast("int16" if bits < 16 else "int32", safe=False) if bits < 32 else column)
+    return pa.table(columns, names=table.column_names)
 
 
-def _spelled(table: Any, place: int) -> tuple[Array, Array]:
-    """A column's distinct fields as its lines have them, with the comma that follows, and each row's."""
-    values, indices = _distinct(table.column(place).chunk(0))
-    is_last = place == table.num_columns - 1
-    texts = lines_of(typed.joined_as_lines([values] if is_last else [values, None]))
-    if len(texts) < len(table):
-        return texts, indices
-    found = texts.take(indices).dictionary_encode()
-    return found.dictionary, found.indices
-
-
-def _ranks(values: Array) -> Array:
-    """From 0, and the same for equal values."""
-    return pc.subtract(pc.rank(values, tiebreaker="dense").cast(pa.int64()), pa.scalar(1, pa.int64()))
-
-
-def _shortest(texts: Array) -> int:
-    return int(pc.min(pc.binary_length(texts)).as_py())
+def _joined(tables: list[Any], schema: Any) -> Any:
+    if any(table.schema != tables[0].schema for table in tables):
+        tables = [table.cast(schema) for table in tables]
+    return pa.concat_tables(tables).combine_chunks()
 
 
 def _packed(table: Any) -> bytes:
