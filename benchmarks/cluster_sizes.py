@@ -6,6 +6,7 @@ from the model in `seconds`, and only compare choices with each other.
 
 from __future__ import annotations
 
+import json
 import math
 import random
 import tempfile
@@ -103,6 +104,7 @@ def simulate(size: int, nodes: int, trials: Trials) -> None:
         f"{at_home / maps:.0%}",
         f"{claimed.calls / len(attempts):.1f}",
         f"{splitting:.1f} s",
+        spelled(len(json.dumps(splits))),
     )
 
 
@@ -115,6 +117,7 @@ if __name__ == "__main__":
     table(
         *("input", "nodes", "maps", "largest split", "reducers", "modelled time over the best counts'"),
         *("planned on a host that stores it", "claimed at home", "board calls for each task", "splitting"),
+        "splits in the spec",
     )
     with tempfile.TemporaryDirectory() as classes:
         compiled = Trials(Path(classes))
