@@ -16,14 +16,12 @@ from mrjob_lelb._driver.output import result_staging, staging
 from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._driver.sampling import take_sample
 from mrjob_lelb._driver.step import Step, describe_step, prepare_work
 from mrjob_lelb._driver.submitting import dry_run_text, run_step, run_stock_step
 from mrjob_lelb._driver.written_files import check_written_files
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Source
-from mrjob_lelb._planning.counts import format_counts
 
 _REDUCERS_FOR_KEPT_COUNTS = 64  # kept counts may be planned for more reducers than this machine would use
 
@@ -53,6 +51,9 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
 
 def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) -> None:
     """Run only the sampling job of the first step. The counts go to `path`, or are its result."""
+    from mrjob_lelb._driver.sampling import take_sample
+    from mrjob_lelb._planning.counts import format_counts
+
     reason = run.kind.stock_reason(0, run.runner)
     if reason or "reducer" not in run.runner.steps[0]:
         raise UsageError(f"the job's first step cannot be planned: {reason or 'it has no reducer'}")

@@ -8,7 +8,6 @@ import os
 from pathlib import Path
 from typing import Any, Iterable, Sequence
 
-from mrjob_lelb._backends.bundle import siblings_of
 from mrjob_lelb._core.options import SHARED_FLAGS
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.files import Entry, Files, is_uri, read_slices
@@ -75,6 +74,8 @@ def _identities(files: Files, entries: Sequence[Entry], sources: Sequence[Source
 
 
 def _files_of_job(run: Run) -> list[str]:
+    from mrjob_lelb._backends.bundle import siblings_of
+
     runner = run.runner
     # mrjob makes an archive of each directory and a wrapper for `setup`, anew for every run.
     shipped = [path for path in runner.shipped_paths if not path.startswith(runner.local_scratch)]

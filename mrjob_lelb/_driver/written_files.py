@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import Sequence
 
-from mrjob_lelb._backends.bundle import siblings_of
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.side_files import check_distinct, check_side_file
 
@@ -25,6 +24,8 @@ def check_written_files(run: Run, paths: Sequence[str], counts: str | None) -> N
         files.append(options.output_file)
     read = [*paths, *runner.shipped_paths, *filter(None, [options.plan, options.learn_from])]
     if any(map(os.path.isfile, files)):  # only then is it worth finding the modules that the job imports
+        from mrjob_lelb._backends.bundle import siblings_of
+
         read += map(str, siblings_of(Path(runner.script)).values())
         read += [*(runner.option("py_files") or ()), *(runner.option("upload_dirs") or ())]
     for path in files:
