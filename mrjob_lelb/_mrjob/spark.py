@@ -13,6 +13,7 @@ from typing import Any, Sequence
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._io.files import Files, copy_file
 from mrjob_lelb._mrjob.commands import CommandRunner
+from mrjob_lelb._mrjob.runner import Unsupported
 
 # isort: split
 from mrjob.compat import translate_jobconf_for_all_versions
@@ -66,6 +67,14 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
         super().prepare_files()
         self._copy_files_to_wd_mirror()
 
+    def check_stock_steps(self) -> None:
+        """Refuse what mrjob cannot run on Spark. A kernel may stand in for such a step, so this is asked."""
+        try:
+            for number, step in enumerate(self._steps):
+                SparkMRJobRunner._check_step(self, step, number)
+        except NotImplementedError as error:
+            raise Unsupported(str(error)) from None
+
     def use_files(self, files: Files, scratch: str) -> None:
         """The cleanup removes `scratch` through `files`."""
         self._scratch_files, self._spark_tmp_dir = files, scratch
@@ -104,11 +113,17 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
         if self._steps[step]["type"] == "streaming":
             # mrjob describes only this step, and its harness then looks it up by its number in the job.
             command[command.index("--steps-desc") + 1] = json.dumps(self._steps)
+            if "--job-args" in command:  # apart, the harness would take a lone flag for one of its own
+                place = command.index("--job-args")
+                command[place : place + 2] = [f"--job-args={command[place + 1]}"]
             command += ["--num-reducers", str(reducers)] if reducers else []
         return command, {**os.environ, **self._spark_cmdenv(step)}
 
     def stock_counters_directory(self, step: int) -> str:
         return str(self._counter_output_dir(step))
+
+    def _check_step(self, step: Any, step_num: int) -> None:
+        super(SparkMRJobRunner, self)._check_step(step, step_num)
 
     def _get_step(self, step_num: int) -> Any:
         return {"type": "streaming"} if step_num == _APPLICATION else super()._get_step(step_num)

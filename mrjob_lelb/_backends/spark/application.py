@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import socket
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -12,6 +13,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 
 from mrjob_lelb._backends.spark.rdds import step_rdd
+from mrjob_lelb._backends.spark.submit import QUICK_JVM
 from mrjob_lelb._backends.spark.task import Orders
 
 # The user's jobconf and spark-defaults.conf override these.
@@ -23,6 +25,7 @@ _DEFAULTS = {
     "spark.locality.wait": "10s",
     # Records are blocks of up to 1 MB, and Java's serializer would hold on to 100 for each reducer.
     "spark.serializer.objectStreamReset": "1",
+    "spark.executor.defaultJavaOptions": QUICK_JVM,
 }
 _REQUIRED = {
     "spark.shuffle.reduceLocality.enabled": "false",  # the plan names each reducer's host
@@ -70,7 +73,8 @@ class Application:
             raise RuntimeError("Spark has stopped the application; is its master running?")
         listed = spark.statusStore().executorList(True)
         found = [listed.apply(number) for number in range(listed.size())]
-        return [(each.hostPort().rpartition(":")[0], each.maxTasks()) for each in found if each.maxTasks()]
+        # The port is missing until the executor has registered its storage.
+        return [(re.sub(r":\d+$", "", each.hostPort()), each.maxTasks()) for each in found if each.maxTasks()]
 
     def begin(
         self, title: str, orders: Sequence[Any], map_hosts: Sequence[str], reduce_hosts: Sequence[str]

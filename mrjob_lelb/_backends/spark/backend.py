@@ -47,6 +47,8 @@ class SparkBackend(ClusterBackend):
         if self.options.in_process:
             raise UsageError("--in-process needs -r inline: Spark's tasks run in its workers")
         bundle, zipped = Bundle(runner, ships_job, "mrjob_lelb"), f"{runner.local_scratch}/lelb-bundle.zip"
+        if has_stock_steps:
+            runner.check_stock_steps()
         runner.prepare_files()
         bundle.write_zip(zipped, self.options.shuffle)
         log = f"{runner.local_scratch}/spark.log"
@@ -91,6 +93,12 @@ class SparkBackend(ClusterBackend):
 
     def run_stock(self, step: int, inputs: Sequence[str], directory: str, reducers: int | None) -> Counters:
         """mrjob submits an application of its own, which might wait for ever for the cores of ours."""
+        is_cut = self.options.limit is not None or self.options.offset
+        if is_cut and step == len(self.runner.steps) - 1 and "reducer" in self.runner.steps[step]:
+            raise UsageError(
+                f"step {step + 1} runs as stock mrjob, which on Spark leaves its keys in no order, "
+                "so --limit and --offset cannot tell the first results; leave them out"
+            )
         self._connection.call("stop")
         self._has_executors = False
         command = self.runner.stock_command(step, list(map(_as_uri, inputs)), _as_uri(directory), reducers)

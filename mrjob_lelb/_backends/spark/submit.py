@@ -14,6 +14,9 @@ from typing import Mapping, Sequence
 from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._core.interrupts import uninterrupted
 
+#: Our application's JVMs only move bytes, and the optimising compiler costs them more than it wins.
+QUICK_JVM = "-XX:TieredStopAtLevel=1"
+
 _log = logging.getLogger("mrjob.spark")
 _PATIENCE_SECONDS = 30
 _FAULT = re.compile(r"\bERROR\b|(Error|Exception)\b(:|$)|^Exception in|not found|not set")
