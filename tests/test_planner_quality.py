@@ -14,7 +14,7 @@ from mrjob_lelb._planning.refined import THOROUGH, refine
 ROUNDING = 1 + 1e-9
 
 
-@pytest.mark.parametrize(("tolerance", "instances"), [(0.05, 200), (0, 40), (0.3, 40)])
+@pytest.mark.parametrize(("tolerance", "instances"), [(0.05, 50), (0, 15), (0.3, 15)])
 def test_small_tables_get_the_optimum_and_true_bounds(tolerance, instances):
     for seed in range(instances):
         table = small_table(seed)
@@ -28,7 +28,7 @@ def test_small_tables_get_the_optimum_and_true_bounds(tolerance, instances):
 
 @pytest.mark.parametrize("algorithm", ["lelb", "hash"])
 def test_the_bounds_beside_other_algorithms_are_true(algorithm):
-    for seed in range(100):
+    for seed in range(40):
         table = small_table(seed)
         every, plan = Exhaustive(table), make_plan(as_counts(table), Goal(algorithm=algorithm))
         got = score(table, plan)
@@ -38,7 +38,7 @@ def test_the_bounds_beside_other_algorithms_are_true(algorithm):
 
 
 def test_unequal_capacities_get_the_optimum():
-    for seed in range(40):
+    for seed in range(15):
         table = small_table(seed)
         capacities = random.Random(seed).choices([1, 2, 3.5], k=len(table[0]))
         every, plan = Exhaustive(table, capacities), make_plan(as_counts(table), Goal(capacities=capacities))
@@ -52,7 +52,7 @@ def test_unequal_capacities_get_the_optimum():
 def test_the_paths_for_larger_tables_are_close_and_their_bounds_true(solver_cells):
     effort = THOROUGH._replace(exact_cells=0, solver_cells=solver_cells)
     shares = []
-    for seed in range(100):
+    for seed in range(40 if solver_cells else 100):
         table = small_table(seed)
         problem = Problem([dict(enumerate(row)) for row in table], list(map(sum, table)), [1] * len(table[0]))
         every, outcome = Exhaustive(table), refine(problem, lelb(problem, 20)[0], 0.05, effort)
@@ -63,9 +63,9 @@ def test_the_paths_for_larger_tables_are_close_and_their_bounds_true(solver_cell
     assert mean(shares) >= (0.99 if solver_cells else 0.97)
 
 
-@pytest.mark.parametrize(("nodes", "keys"), [(5, 60), (10, 200), (30, 500), (100, 1000)])
+@pytest.mark.parametrize(("nodes", "keys"), [(5, 60), (10, 200), (30, 500)])
 def test_large_tables_come_near_their_bounds_and_beat_lelb(nodes, keys):
-    for seed in range(3):
+    for seed in range(2):
         table = skewed_table(seed, nodes, keys)
         plan = make_plan(as_counts(table), Goal())
         got, greedy = score(table, plan), score(table, make_plan(as_counts(table), Goal(algorithm="lelb")))

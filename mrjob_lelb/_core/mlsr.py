@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.plan import Unit
+
+if TYPE_CHECKING:
+    from mrjob_lelb._core.plan import Unit
 
 Cost = Callable[[float], float]
 

@@ -36,9 +36,14 @@ def _split_above(
     single_keys = [lot for lot in lots if lot.end - lot.first == 1]
     hot = [lot for lot in single_keys if lot.load > least and columns.is_known(lot.first)]
     hot.sort(key=lambda lot: lot.load, reverse=True)
-    # A split key may add two units for each reducer: its pieces, and the stripes of the keys after it.
-    most_keys = MAX_UNITS // 4 // (2 * reducers)
-    pieces_of = {lot.first: _count_pieces(lot, piece, reducers) for lot in hot[:most_keys]}
+    pieces_of = {}
+    units_left = MAX_UNITS // 2
+    for lot in hot:
+        pieces = _count_pieces(lot, piece, reducers)
+        units_left -= pieces + reducers  # the keys after it need stripes of their own
+        if units_left < 0:
+            break
+        pieces_of[lot.first] = pieces
     split = []
     for lot in lots:
         pieces = pieces_of.get(lot.first, 1)
