@@ -13,7 +13,7 @@ from mrjob_lelb._core.interrupts import too_late_to_interrupt, uninterrupted
 from mrjob_lelb._core.whole_files import descriptor_named_by
 from mrjob_lelb._driver import bad_records
 from mrjob_lelb._driver.inputs import Inputs
-from mrjob_lelb._driver.output_form import asked_form
+from mrjob_lelb._driver.output_form import asked_form, note_plain_steps
 from mrjob_lelb._driver.output_stage import SUCCESS, Place
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.files import Entry, copy_file, is_uri, visible_files
@@ -42,6 +42,7 @@ def result_staging(run: Run, inputs: Inputs, stdout: object) -> contextlib.Abstr
             raise UsageError("Parquet parts cannot be printed one after the other; leave --cat-output out")
         if not options.output_file and (hasattr(stdout, "encoding") or _is_terminal(stdout)):
             raise UsageError("Parquet is not text; write it with -o or --output-file")
+    note_plain_steps(run)
     if options.output_file:
         return _prepared(run, _File(run, options.output_file, inputs, is_result=True))
     return staging(run, options.output, inputs, is_result=True)

@@ -71,6 +71,14 @@ def asked_form(run: Run) -> Form:
     return form
 
 
+def note_plain_steps(run: Run) -> None:
+    """What is kept of an earlier step is also the next one's input, which compression would keep whole."""
+    for step in run.steps[:-1]:
+        by_hadoop = run.on_cluster and run.kind.stock_reason(step, run.runner)
+        if run.runner.kept_output(step) and _is_compressed(run, step) and not by_hadoop:
+            run.note(step, f"{_COMPRESS} serves only the last step, so --step-output-dir has plain parts")
+
+
 def result_output(run: Run, work: Work | None) -> Output:
     """How the result is written, but for its header. A step that runs as stock mrjob has no `work`."""
     options, form = run.options, asked_form(run)
@@ -149,11 +157,16 @@ def _with_suffixes(flags: Form, path: str) -> Form:
     return Form(format, named.compression)
 
 
+def _is_compressed(run: Run, step: int) -> bool:
+    return run.backend.setting(step, _COMPRESS).strip().lower() == "true"
+
+
 def _asked_of_hadoop(run: Run, form: Form) -> str:
     last = run.steps[-1]
-    if run.backend.setting(last, _COMPRESS).strip().lower() != "true":
+    if not _is_compressed(run, last):
         return ""
-    if run.on_cluster and run.kind.stock_reason(last, run.runner) and not form.format:
+    is_rewritten = form.format or run.options.limit is not None or run.options.offset
+    if run.on_cluster and run.kind.stock_reason(last, run.runner) and not is_rewritten:
         return ""  # Hadoop writes these parts itself, with any codec that it has
     codec = run.backend.setting(last, _CODEC).strip() or "DefaultCodec"
     compression = _HADOOPS_CODECS.get(codec.removeprefix("org.apache.hadoop.io.compress."))
