@@ -123,7 +123,9 @@ def test_no_cut_changes_what_is_read_of_any_bytes(tmp_path, monkeypatch):
             "comment": chance.choice(["", "#"]),
             "max_bad_records": chance.choice([0, 1, 1]),
         }
+        monkeypatch.setattr(csv_rows, "_WORTH_ARROW", 9999)
         whole = outcome(path, details, [], 9999)
+        monkeypatch.setattr(csv_rows, "_WORTH_ARROW", chance.choice([0, 9999]))
         assert outcome(path, details, chance.sample(range(120), 8), chance.choice([1, 30])) == whole, seed
 
 

@@ -25,6 +25,7 @@ from mrjob_lelb._io.splits import Chunk, Source, Span
 MAX_BROKEN_ROW_BYTES = 8 << 20
 _FIRST_REACH = 1 << 12
 _STEP = 1 << 18
+_WORTH_ARROW = 1 << 13
 
 
 class Csv(Lines):
@@ -129,13 +130,15 @@ class _Rows:
     def _framed(self, data: bytes, start: int, offset: int) -> Iterator[Chunk]:
         """The rows from `start` on. A chunk ends where something is left out, so its offsets stay true."""
         quoting, comment = self._quoting, self._comment
-        has_quoting = b'"' in data or bool(quoting.escape and quoting.escape in data)
+        needs_scan = b'"' in data or bool(quoting.escape and quoting.escape in data)
+        if needs_scan and len(data) - start > _WORTH_ARROW and quoting.is_all_simple(data[start:]):
+            needs_scan = False
         pieces: list[bytes] = []
         first, next_comment = start, -1
         while start < len(data):
             if next_comment < start:
                 next_comment = self._next_comment(data, start)
-            simple_end = quoting.simple_until(data, start, next_comment) if has_quoting else next_comment
+            simple_end = quoting.simple_until(data, start, next_comment) if needs_scan else next_comment
             end = data.rfind(b"\n", start, simple_end) + 1 or start
             pieces.append(data[start:end].replace(b"\v", b"\vv"))
             if end == len(data):

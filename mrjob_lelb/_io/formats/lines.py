@@ -17,6 +17,7 @@ from mrjob_lelb._io.signatures import refuse_binary
 from mrjob_lelb._io.splits import Chunk, Source, Span
 
 HEAD_BYTES = 512
+_LOOK_AHEAD_BYTES = 1 << 16
 _COUNTED_BYTES = 4 << 30  # past this, an error names a byte: counting lines would take too long
 
 
@@ -107,7 +108,12 @@ def _without_comments(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk
 
 def _whole_lines(stream: BinaryIO, source: int, offset: int, end: int | None, size: int) -> Iterator[Chunk]:
     while end is None or offset < end:
-        data = stream.read(size if end is None else min(size, end - offset))
+        length = size if end is None else min(size, end - offset)
+        if length > _LOOK_AHEAD_BYTES and isinstance(getattr(stream, "raw", None), io.FileIO):
+            stream.seek(offset + length - 1)  # finding the line's end first saves a copy of the chunk
+            length += max(len(stream.readline(_LOOK_AHEAD_BYTES)) - 1, 0)
+            stream.seek(offset)
+        data = stream.read(length)
         if not data:
             if end is None:
                 return

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import csv
 import re
+import sys
 from functools import lru_cache
 
 # Where a line begins: at a row's start, inside quotes, or in a bare field after an escaped line break.
@@ -62,6 +63,17 @@ class Quoting:
         self._in_bare = re.compile(rb'%b([%b"%b\r\n])|\r\Z' % (esc or b"(?!)", sep, esc))
         self._padded = re.compile(rb'(?<![^%b\n]) +"|" +(?![^%b\r\n])' % (sep, sep))
         self._needs_quotes = re.compile(rb'[%b"\r\n%b]' % (sep, esc))
+
+    def is_all_simple(self, data: bytes) -> bool:
+        """A yes is that of `simple_until` for all these lines, many times sooner, where Arrow is loaded."""
+        if "pyarrow.compute" not in sys.modules or (self.escape and self.escape in data):
+            return False
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        sep = f"\\x{self.separator[0]:02x}"
+        lines = rf'^(?:"(?:[^"\n]|"")*"(?:{sep}|\r?\n)|[^"{sep}\n]*[{sep}\n])*$'
+        return bool(pc.match_substring_regex(pa.array([data], pa.binary()), lines)[0].as_py())
 
     def simple_until(self, data: bytes, start: int, end: int) -> int:
         """How far all quotes surround a field on one line, with no escape. Most files have only those."""

@@ -52,7 +52,7 @@ class Fields(stdlib.Fields):
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
                 pyarrow.csv.ParseOptions(
                     delimiter=table.separator.decode(),
-                    quote_char='"' if table.quoted else False,
+                    quote_char='"' if table.quoted and b'"' in data else False,
                     newlines_in_values=text is not data,
                     ignore_empty_lines=False,
                 ),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Sequence
+import re
+from typing import Any, Iterator, Sequence
 
 from mrjob_lelb._io.splits import BadRow
 
@@ -13,6 +14,8 @@ class Number(str):
 
 
 _decode = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number).decode
+_decode_with_ints = json.JSONDecoder(parse_float=Number, parse_constant=Number).decode
+_MINUS_ZERO = re.compile(rb"-0[\s,\]}]")
 
 
 def parsed(line: bytes) -> dict[str, Any]:
@@ -26,6 +29,23 @@ def parsed(line: bytes) -> dict[str, Any]:
     if not isinstance(found, dict):
         raise BadRow(line, "the line is JSON, but not an object")
     return found
+
+
+def columns(data: bytes, paths: Sequence[str]) -> list[list[Any]]:
+    """For each path, its value in every line."""
+    rows = [[row[path] if path in row else at_path(row, path) for path in paths] for row in _objects(data)]
+    return [[row[place] for row in rows] for place in range(len(paths))]
+
+
+def _objects(data: bytes) -> Iterator[dict[str, Any]]:
+    """As `parsed` gives them, but several times sooner: an int prints as it was written, unless it is -0."""
+    decode = _decode if _MINUS_ZERO.search(data) else _decode_with_ints
+    for line in data.split(b"\n")[:-1]:
+        try:
+            found = decode(line.decode())
+        except (ValueError, RecursionError):
+            found = None
+        yield found if isinstance(found, dict) else parsed(line)
 
 
 def fields(line: bytes, names: Sequence[str], paths: Sequence[str], most: int) -> list[bytes]:
@@ -55,6 +75,8 @@ def at_path(value: Any, path: str) -> Any:
 
 
 def as_field(value: Any) -> bytes:
+    if type(value) is int:
+        return b"%d" % value
     text = value if isinstance(value, str) else "" if value is None else as_json(value)
     try:
         return text.encode(errors="surrogateescape")

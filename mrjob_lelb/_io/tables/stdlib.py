@@ -19,9 +19,9 @@ class Fields:
 
     def lists(self, data: bytes) -> list[list[bytes]]:
         """For each wanted field, its value in every row. Raises `BadRow`."""
-        lines = data.split(b"\n")[:-1]
         if self.table.format == "jsonl":
-            return self._of_json(lines)
+            return self._of_json(data)
+        lines = data.split(b"\n")[:-1]
         if b"\r" in data or not self.splits_plainly(data):
             rows = [self.table.fields(line, self.last) for line in lines]
         else:
@@ -40,10 +40,8 @@ class Fields:
     def note_width(self, width: int) -> None:
         self.found.update(number for number in self.wanted if number <= width)
 
-    def _of_json(self, lines: list[bytes]) -> list[list[bytes]]:
-        paths = [self.table.name_of(number) for number in self.wanted]
-        rows = [[json_rows.at_path(row, path) for path in paths] for row in map(json_rows.parsed, lines)]
-        columns = [[row[place] for row in rows] for place in range(len(paths))]
+    def _of_json(self, data: bytes) -> list[list[bytes]]:
+        columns = json_rows.columns(data, [self.table.name_of(number) for number in self.wanted])
         for number, values in zip(self.wanted, columns):
             if number <= len(self.table.names) or values.count(None) < len(values):
                 self.found.add(number)
