@@ -80,7 +80,7 @@ class Count(Folded):
         return [b"%d" % state]
 
     def from_fields(self, fields: Sequence[bytes]) -> int:
-        return int(fields[0] or 0)
+        return int(fields[0])
 
 
 class CountRows(Count):
@@ -166,7 +166,7 @@ class Mean(Folded):
         return [b"%d" % state[0], spelled(state[1])]
 
     def from_fields(self, fields: Sequence[bytes]) -> tuple[int, Decimal]:
-        return int(fields[0] or 0), parsed(fields[1]) or Decimal(0)
+        return int(fields[0]), parsed(fields[1]) or Decimal(0)
 
 
 class Ordered(Aggregate):

@@ -97,31 +97,29 @@ class Rows:
 
     def _summaries(self, columns: dict[tuple[int, str], Array], reduce: bool) -> Cells:
         grouping = self._grouping
-        ones = pa.repeat(1, len(self))
-        states = [ones]
+        states: list[Array] = [None]
         for each in grouping.folded:
             numbers = columns.get(input_of(each))
-            for fold in each.folds:
-                if numbers is None:
-                    states.append(ones)
-                elif fold == "count":
-                    states.append(_filled(numbers).cast(pa.int64()))
-                else:
-                    states.append(numbers if reduce else numbers.dictionary_decode())
+            states += [
+                _filled(numbers) if numbers is not None and fold == "count" else numbers
+                for fold in each.folds
+            ]
         groups = self._groups.indices
         if reduce:
             groups, states = folded(groups, ["count", *grouping.folds], states)
+        else:
+            states = [pa.repeat(1, len(self)) if each is None else _plain(each) for each in states]
         return Cells(grouping, self._groups.dictionary.take(groups), states)
 
     def _values(self, slot: bytes, column: Array, are_numbers: bool, reduce: bool) -> Cells:
         """A pair of group and value is counted as one integer, and spelled out only afterwards."""
         groups, places, width = self._groups.indices, column.indices, len(column.dictionary)
         if reduce:
-            pairs, counts = pc.value_counts(
-                pc.add(pc.multiply(groups.cast(pa.int64()), width), places)
-            ).flatten()
-            groups = pc.divide(pairs, width)
-            places = pc.subtract(pairs, pc.multiply(groups, width))
+            is_narrow = width * len(self._groups.dictionary) < 1 << 31
+            step = pa.scalar(width, pa.int32() if is_narrow else pa.int64())
+            pairs, (counts,) = folded(pc.add(pc.multiply(groups, step), places), ["count"], [None])
+            groups = pc.divide(pairs, step)
+            places = pc.subtract(pairs, pc.multiply(groups, step))
         else:
             counts = pa.repeat(1, len(self))
         values = (arrow_numbers.sortable(column.dictionary) if are_numbers else column.dictionary).take(
@@ -148,3 +146,8 @@ def _with_dictionary(coded: Array, dictionary: Array) -> Array:
 
 def _filled(coded: Array) -> Array:
     return pc.not_equal(coded.dictionary, b"").take(coded.indices)
+
+
+def _plain(states: Array) -> Array:
+    """As cells have them."""
+    return states.cast(pa.int64() if states.type == pa.bool_() else pa.binary())

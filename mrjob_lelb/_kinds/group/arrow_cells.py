@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.acero  # grouping needs it, and loaded here it is loaded once for all forked tasks
@@ -22,9 +22,16 @@ from mrjob_lelb._kinds.keyed.keys import KEY_END
 
 
 def folded(keys: Array, folds: Sequence[str], columns: Sequence[Array]) -> tuple[Array, list[Array]]:
-    """Each key once, with the fold of each column. Numbers too long for Arrow are listed for Python."""
-    table, steps = {"key": keys}, []
+    """Each key once, with the fold of each column. Numbers too long for Arrow are listed for Python.
+
+    A column of counts may be booleans, or None for a count of 1 in every row.
+    """
+    table = {"key": keys}
+    steps: list[tuple[Any, str]] = []
     for place, (fold, column) in enumerate(zip(folds, columns)):
+        if column is None:
+            steps.append(((), "count_all"))
+            continue
         function = "sum"
         if fold != "count":
             coded = column.dictionary_encode()
@@ -33,14 +40,14 @@ def folded(keys: Array, folds: Sequence[str], columns: Sequence[Array]) -> tuple
             function = "list" if exact is None else fold
         table[str(place)] = column
         steps.append((str(place), function))
-    found = pa.table(table).group_by("key", use_threads=False).aggregate(steps)
+    found = pa.table(table).group_by("key", use_threads=False).aggregate(list(dict.fromkeys(steps)))
     results = []
     for fold, (name, function) in zip(folds, steps):
-        column = found[f"{name}_{function}"].combine_chunks()
+        column = found[f"{name}_{function}" if name else function].combine_chunks()
         if function == "list":
             column = pa.array([_folded_slowly(fold, some) for some in column.to_pylist()], pa.binary())
-        elif fold != "count":
-            column = arrow_numbers.as_text(column)
+        else:
+            column = column.cast(pa.int64()) if fold == "count" else arrow_numbers.as_text(column)
         results.append(column)
     return found["key"].combine_chunks(), results
 
@@ -63,8 +70,7 @@ class Cells:
         columns = []
         for place, fold in enumerate(["count", *grouping.folds], 1):
             texts = lines.slice(place * count, count)
-            is_count = fold == "count"
-            columns.append(arrow_numbers.or_null(texts).cast(pa.int64()).fill_null(0) if is_count else texts)
+            columns.append(texts.view(pa.string()).cast(pa.int64()) if fold == "count" else texts)
         return cls(grouping, lines[:count], columns)
 
     @classmethod

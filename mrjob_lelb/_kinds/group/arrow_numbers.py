@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from mrjob_lelb._engine.columns import Array
 from mrjob_lelb._kinds.group import numbers
 
-_PLAIN = r"^-?(0|[1-9][0-9]{0,75})(\.[0-9]{1,75})?$"
+_PLAIN = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 _SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
 _INT64_DIGITS, _DECIMAL128_DIGITS, _DECIMAL256_DIGITS = 18, 38, 76
 _EXACT_DOUBLE_DIGITS = 15
@@ -35,6 +35,7 @@ def spelled(texts: Array, slowly: Callable[[bytes], bytes], decimal_mark: str | 
         bare = pc.ascii_rtrim(pc.ascii_rtrim(plain.view(pa.string()), "0"), ".")
         trimmed = pc.if_else(ends_in_zero, bare.view(pa.binary()), plain)
     unusual = pc.or_(pc.invert(pc.match_substring_regex(plain, _PLAIN)), pc.equal(trimmed, b"-0"))
+    unusual = pc.or_(unusual, pc.greater(pc.binary_length(texts), numbers.MOST_PLACES))
     return patched(trimmed, pc.and_(unusual, pc.not_equal(texts, b"")), slowly, texts)
 
 

@@ -4,7 +4,7 @@ A cell has a key, a count, and one field for each of `folds`. There are two kind
 
     kind      key                                 count                    fields
     summary   the group's key                     the group's rows         the folded aggregates' states
-    value     the group's key, a slot, a value    how often that occurs    empty
+    value     the group's key, a slot, a value    how often that occurs    `no_states`
 
 A slot is one field's numbers or texts, and serves all the ordered aggregates that need them. In key order
 a group is its summary, then each slot's values in rising order.
@@ -59,6 +59,7 @@ class Grouping:
         self.aggregates = [aggregate_of(function, field) for function, field in key["aggregates"]]
         self.folded = [each for each in self.aggregates if isinstance(each, Folded)]
         self.folds = [fold for each in self.folded for fold in each.folds]
+        self.no_states = [b"0" if fold == "count" else b"" for fold in self.folds]
         #: What the aggregates take of the rows: each a field and "numbers" or "texts".
         self.inputs = list(dict.fromkeys(input_of(each) for each in self.aggregates if each.field))
         ordered = dict.fromkeys(input_of(each) for each in self.aggregates if isinstance(each, Ordered))

@@ -48,14 +48,11 @@ class GroupKernel(Kernel):
         tables = map(self._read, batches(chunks, budget.batch))
         if self.spec.limit.pushed_down and self.spec.limit.stop:
             tables = self._of_first_groups(tables, self.spec.limit.stop)
-        for held in gathered(filter(len, tables), lambda rows: rows.size, budget.combining_buffer):
-            reduces_all = combiner.wants_most
-            rows = self._rows.joined(held)
-            held.clear()
-            self._send(rows.cells(reduces_all), reduces_all, routing, combiner, sender)
+        for cells, reduced in self._as_cells(filter(len, tables), combiner):
+            self._send(cells, reduced, routing, combiner, sender)
         if not grouping.keys and sender.split == 0:  # as in SQL, even no rows make one group
             for unit, _, _ in routing.deal(routing.range_of(KEY_END), 1):
-                sender.send(Block(unit, 1, KEY_END + b"\n0\n" + b"\n" * len(grouping.folds)))
+                sender.send(Block(unit, 1, b"\n".join([KEY_END, b"0", *grouping.no_states, b""])))
         self.tally.update(f"field {field}" for field in self._fields.found)
         self.tally.update(f"number {field}" for field in grouping.numbers_in)
         self.tally.update(f"unread {field}" for field in grouping.unread_digits_in)
@@ -98,6 +95,27 @@ class GroupKernel(Kernel):
             if sum(map(len, first)) + _KEY_OVERHEAD * len(first) > self.spec.budget.reduce_buffer:
                 break
         yield from tables
+
+    def _as_cells(
+        self, tables: Iterable[Rows], combiner: ConditionalCombiner
+    ) -> Iterator[tuple[Cells, bool]]:
+        """Each with whether it is reduced. Cells that are far smaller than their rows wait for more."""
+        buffer = self.spec.budget.combining_buffer
+        waiting: list[Cells] = []
+        for held in gathered(tables, lambda rows: rows.size, buffer):
+            rows, reduces = self._rows.joined(held), combiner.wants_most
+            held.clear()
+            waiting.append(rows.cells(reduces))
+            if not reduces or sum(cells.size for cells in waiting) > buffer // 3:
+                yield self._merged(waiting), reduces
+        if waiting:
+            yield self._merged(waiting), True
+
+    def _merged(self, tables: list[Cells]) -> Cells:
+        """Empties `tables`."""
+        cells, several = self._cells.joined(tables), len(tables) > 1
+        tables.clear()
+        return cells.reduced() if several else cells
 
     def _send(
         self, cells: Cells, reduced: bool, routing: Routing, combiner: ConditionalCombiner, sender: Sender

@@ -158,7 +158,7 @@ class Cells:
         return sum(cell[1] for cell in self._cells)
 
     def encode(self) -> bytes:
-        no_states = [b""] * len(self._grouping.folds)
+        no_states = self._grouping.no_states
         fields_of = self._grouping.summary_fields
         rows = [
             (key, b"%d" % count, *(no_states if states is None else fields_of(states)))
