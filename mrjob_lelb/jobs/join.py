@@ -3,36 +3,34 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import groupby
 from typing import Any, Iterable, Iterator, List
 
-from mrjob_lelb._api.definitions import Definition
+from mrjob_lelb._api.table_definitions import DESCRIPTION, ROW, TableDefinition
+from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._io.files import LocalFiles
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._io.tables.stdlib import Fields
+from mrjob_lelb._kinds.join.columns import Side, described, side_of
 from mrjob_lelb._kinds.join.joining import ALONE, LEFT, PAIRING, RIGHT, SIDES, Joining
 from mrjob_lelb._kinds.join.kind import JoinKind
 from mrjob_lelb._kinds.keyed.keys import fields_of, key_of
+from mrjob_lelb._kinds.keyed.result import Column
 
 # isort: split
 from mrjob.compat import jobconf_from_env
-from mrjob.protocol import BytesValueProtocol, StandardJSONProtocol
 from mrjob.step import MRStep
 
 __all__ = ["Join"]
 
 _INPUTS = ("lelb.join.left", "lelb.join.right")
-_Row = List[Any]  # a side and a line, or in the second step: a key, and the line of each side or None
+_Record = List[Any]
 
 
-class Join(Definition):
-    """Pairs the lines of each key, and then writes them. Between tasks, bytes are hexadecimal.
+class Join(TableDefinition):
+    """The first step pairs the lines of each key, and the second writes them."""
 
-    Short rows are filled up to the widest of their table. Record by record nothing knows that width before
-    all are read, so the second step has one reducer, at which the widths arrive first.
-    """
-
-    INPUT_PROTOCOL = OUTPUT_PROTOCOL = BytesValueProtocol
-    INTERNAL_PROTOCOL = StandardJSONProtocol
-    SORT_VALUES = True
     _KIND = JoinKind
 
     def jobconf(self) -> dict[str, Any]:
@@ -41,66 +39,66 @@ class Join(Definition):
         return {**super().jobconf(), **dict(zip(_INPUTS, names))}
 
     def steps(self) -> list[Any]:
-        pairing = MRStep(mapper_init=self.mapper_init, mapper=self.mapper, reducer=self.reducer)
-        return [pairing, MRStep(reducer=self._write)]
+        return [MRStep(mapper_raw=self._map_file, reducer=self.reducer), MRStep(reducer=self._write)]
 
-    def mapper_init(self) -> None:
-        kind = self._kind()
-        if kind.header or kind.skip or not all(isinstance(key, int) for side in kind.fields for key in side):
-            raise ValueError("--header, --skip and names of columns need one of mrjob-lelb's own runners")
-        *_, directory, file = ["", *jobconf_from_env("mapreduce.map.input.file").split("/")]
-        patterns = [jobconf_from_env(name, "") for name in _INPUTS]
-        sides = [side for side in SIDES if fnmatchcase(file, patterns[side]) or directory == patterns[side]]
+    def _map_file(self, path: str, uri: str) -> Iterator[tuple[str, _Record]]:
+        *_, directory, name = ["", *uri.split("/")]
+        patterns = [jobconf_from_env(setting, "") for setting in _INPUTS]
+        sides = [side for side in SIDES if fnmatchcase(name, patterns[side]) or directory == patterns[side]]
         if len(sides) != 1:
-            raise ValueError(f"{file}: under a stock runner, LEFT and RIGHT must have different names")
-        self._side, self._keys, self._table = sides[0], kind.fields[sides[0]], kind.plain_table()
+            raise DataError(f"{uri}: under a stock runner, LEFT and RIGHT must have different names")
+        (self._side,) = sides
+        asked = self._kind().fields[self._side]
+        prepared = self._prepared(path, uri, asked)
+        table, keys, columns = side_of(prepared, asked, LocalFiles())
+        self._keys = Fields(table, keys)
+        plain = [column[:2] for column in columns]
+        yield DESCRIPTION, [self._side, prepared.table.width, {**table.to_json(), "schema": ""}, keys, plain]
+        for line in self._lines(prepared):
+            yield from self.mapper(None, line)
 
-    def mapper(self, _: None, line: bytes) -> Iterator[tuple[str, _Row]]:
-        if line.rstrip(b"\r"):
-            fields = dict(enumerate(self._table.fields(line), 1))
-            yield key_of(fields.get(number, b"") for number in self._keys).hex(), [self._side, line.hex()]
+    def mapper(self, _: None, line: bytes) -> Iterator[tuple[str, _Record]]:
+        yield key_of(column[0] for column in self._keys.lists(line + b"\n")).hex(), [self._side, line.hex()]
 
-    def reducer(self, key: str, rows: Iterable[_Row]) -> Iterator[tuple[None, _Row]]:
+    def reducer(self, key: str, records: Iterable[_Record]) -> Iterator[tuple[None, _Record]]:
+        if key == DESCRIPTION:
+            by_side = groupby(records, lambda record: record[0])
+            yield None, [DESCRIPTION, *(max(own, key=lambda record: record[1])[2:] for _, own in by_side)]
+            return
         kind = self._kind()
-        table, nulls = kind.plain_table(), {b"", *map(os.fsencode, kind.null)}
-        sides: list[list[str]] = [[], []]
-        left, right = sides
-        for side, line in rows:
-            sides[side].append(line)
-            yield None, ["a width", side, len(table.fields(bytes.fromhex(line)))]
-        matched = bool(left and right) and nulls.isdisjoint(fields_of(bytes.fromhex(key), len(kind.keys)))
+        lines: list[list[str]] = [[], []]
+        for side, line in records:
+            lines[side].append(line)
+        nulls = {b"", *map(os.fsencode, kind.null)}
+        matched = all(lines) and nulls.isdisjoint(fields_of(bytes.fromhex(key), len(kind.keys)))
         if matched and kind.how in PAIRING:
-            yield from ((None, ["row", key, one, other]) for one in left for other in right)
+            yield from ((None, [ROW, key, left, right]) for left in lines[LEFT] for right in lines[RIGHT])
         if ALONE[kind.how][LEFT] == matched:
-            yield from ((None, ["row", key, line, None]) for line in left)
+            yield from ((None, [ROW, key, left, None]) for left in lines[LEFT])
         if ALONE[kind.how][RIGHT] == matched:
-            yield from ((None, ["row", key, None, line]) for line in right)
+            yield from ((None, [ROW, key, None, right]) for right in lines[RIGHT])
 
-    def _write(self, _: None, records: Iterable[_Row]) -> Iterator[tuple[None, bytes]]:
-        widths = [max(keys) for keys in self._kind().fields]
-        joining = None
-        for what, *record in records:
-            if what == "a width":
-                side, width = record
-                widths[side] = max(widths[side], width)
-                continue
-            joining = joining or self._joining(widths)
-            key, left, right = (spelled and bytes.fromhex(spelled) for spelled in record)
-            start = joining.left_text(left) if left else joining.no_left(key)
-            end = joining.right_text(right) if right else joining.no_right
+    def _write(self, _: None, records: Iterable[_Record]) -> Iterator[tuple[None, bytes]]:
+        remaining = iter(records)
+        sides = [
+            Side(Table.from_json(table), keys, [Column(*column) for column in columns])
+            for table, keys, columns in next(remaining)[1:]
+        ]
+        key, settings, header, _ = described(self._kind(), *sides)
+        joining = Joining(key, settings)
+        if header:
+            yield None, header[:-1]
+        for _, spelled, left, right in remaining:
+            start = (
+                joining.no_left(bytes.fromhex(spelled))
+                if left is None
+                else joining.left_text(bytes.fromhex(left))
+            )
+            end = joining.no_right if right is None else joining.right_text(bytes.fromhex(right))
             yield None, joining.tables[LEFT].restored(start + end)
 
-    def _joining(self, widths: list[int]) -> Joining:
-        kind = self._kind()
-        settings = {
-            "tables": [replace(kind.plain_table(), width=width).to_json() for width in widths],
-            "columns": [[[], ["text"] * width] for width in widths],
-            "nulls": kind.nulls,
-        }
-        return Joining(kind.key_definition(kind.fields), settings)
-
-    def _shuffle_key(self, key: str, value: _Row) -> bytes:
-        return bytes.fromhex(key)
+    def _shuffle_key(self, key: str, value: _Record) -> Any:
+        return None if key == DESCRIPTION else bytes.fromhex(key)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import choice, option
@@ -60,15 +59,6 @@ class JoinKind(TableKind):
             raise UsageError("join needs a key: give -k FIELD, or -k LEFT=RIGHT where the names differ")
         #: The key fields of each side.
         self.fields = [list(side) for side in zip(*map(_parse_key, self.keys))]
-
-    def key_definition(self, numbers: Sequence[Sequence[Any]]) -> dict[str, Any]:
-        """`numbers` has the number of each of `fields`."""
-        return {"job": self.name, "keys": [list(side) for side in numbers], "how": self.how}
-
-    @property
-    def nulls(self) -> list[str]:
-        """As the kernel's settings carry them."""
-        return [os.fsencode(text).hex() for text in self.null]
 
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
         from mrjob_lelb._kinds.join.work import work_of
