@@ -156,9 +156,9 @@ def test_a_jobs_pairs_become_columns(tmp_path, job, stock_step):
 
 
 def test_a_key_of_json_that_appears_late_gets_its_column(tmp_path):
-    file = write(tmp_path / "in.jsonl", '{"id":1}\n' * 40_000 + '{"id":2,"late":{"x":null}}\n')
+    file = write(tmp_path / "in.jsonl", '{"id":1}\n' * 40_000 + '{"id":2.10,"late":{"x":null}}\n')
     lines = printed(mrjob_lelb.sort, file, output_format="csv", reducers=2).splitlines()
-    assert (lines[:2], lines[-1]) == ([b"id,late", b"1,"], b'2,"{""x"":null}"')
+    assert (lines[:2], lines[-1]) == ([b"id,late", b"1,"], b'2.10,"{""x"":null}"')
 
 
 def test_parquet_keeps_its_types(tmp_path):

@@ -151,7 +151,9 @@ class _Directory(_Destination):
                 raise LELBError(
                     f"{self._given}: not overwritten, since it is no job's output: it holds {entry.name}"
                 )
-        if not is_uri(found.path) and (os.path.ismount(found.path) or os.path.samefile(found.path, ".")):
+        if is_uri(found.path):
+            return
+        if os.path.ismount(found.path) or (not entries and os.path.samefile(found.path, ".")):
             raise LELBError(
                 f"{self._given}: a mount point or the working directory cannot be replaced by a rename; "
                 "name a directory inside it"

@@ -23,17 +23,8 @@ _FORMAT_OF_SUFFIX = {
     ".parquet": "parquet",
 }
 _MISLEADING_SUFFIXES = (
-    ".zip",
-    ".7z",
-    ".tar",
-    ".tgz",
-    ".lzo",
-    ".xlsx",
-    ".xls",
-    ".orc",
-    ".avro",
-    ".arrow",
-    ".feather",
+    *(".zip", ".7z", ".tar", ".tgz", ".lzo", ".zstd", ".br"),
+    *(".xlsx", ".xls", ".orc", ".avro", ".arrow", ".feather"),
 )
 _IN_PARQUET = ("", "gzip", "zstd", "snappy", "lz4")
 
@@ -127,7 +118,11 @@ def needs_survey(output: Output, rows: Rows) -> bool:
 
 def _keeps_its_text(work: Work, form: Form) -> bool:
     """`sort a.csv --output-file b.csv` reads no quotes, so adding some would spoil the rows."""
-    named_alike = all(_form_of(source.name).format == form.format for source in work.sources)
+    has_fields = work.layout.rows != Layout().rows
+    named_alike = all(
+        _form_of(source.name).format == form.format or (source.name == "standard input" and not has_fields)
+        for source in work.sources
+    )
     return form.format in SEPARATORS and named_alike and work.layout.verbatim
 
 

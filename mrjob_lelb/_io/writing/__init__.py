@@ -59,4 +59,4 @@ def open_writer(stream: BinaryIO, output: Output, rows: Rows, first: bool, memor
 
         return ParquetWriter(stream, rows, output.compression, memory)
     header = output.every_header or (output.header if first else "")
-    return TextWriter(compressing(stream, output.compression), rows, output.format, unescape(header))
+    return TextWriter(compressing(stream, output.compression), rows, output.format, unescape(header), memory)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mrjob_lelb._io.writing.rows import Rows
+from mrjob_lelb._io.writing.text import in_batches
 
 _ROW_GROUP_BYTES = 32 << 20
 
@@ -20,18 +21,18 @@ class ParquetWriter:
         self._stream = stream
         self._rows = rows
         self._file = _opened(stream, rows.table(b"").schema, compression)
-        self._group_bytes = min(memory // 8, _ROW_GROUP_BYTES)
+        self._memory = memory
         self._held: list[Any] = []
         self._held_bytes = 0
 
     def write(self, data: bytes) -> None:
-        if data:
-            self.write_table(self._rows.table(data))
+        for some in in_batches(data, self._memory):
+            self.write_table(self._rows.table(some))
 
     def write_table(self, table: Any) -> None:
         self._held.append(table)
         self._held_bytes += table.nbytes
-        if self._held_bytes >= self._group_bytes:
+        if self._held_bytes >= min(self._memory // 8, _ROW_GROUP_BYTES):
             self._flush()
 
     def close(self) -> None:

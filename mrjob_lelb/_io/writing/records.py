@@ -9,6 +9,7 @@ from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._io.tables import json_rows
 from mrjob_lelb._io.writing.fields import distinct_names
 from mrjob_lelb._io.writing.rows import Rows
 
@@ -18,7 +19,7 @@ _EXACT_IN_A_DOUBLE = 1 << 53
 class RecordRows(Rows):
     """The columns are all the names that any row has, in the order in which they first appear.
 
-    In Parquet a column has the one type that holds all its values exactly. Where there is none, and for
+    In Parquet a column has the one type that holds all its values. Where there is none, and for
     lists and objects, it holds their JSON.
     """
 
@@ -38,7 +39,7 @@ class RecordRows(Rows):
 
     def fields(self, data: bytes) -> Iterator[Sequence[str]]:
         for record in self.records(data):
-            yield [as_text(record.get(name)) for name in self._kinds]
+            yield [_as_text(record.get(name)) for name in self._kinds]
 
     def values(self, data: bytes) -> Iterator[tuple[Any, ...]]:
         return (tuple(map(record.get, self._kinds)) for record in self.records(data))
@@ -68,12 +69,16 @@ class JSONRows(RecordRows):
     """Each line is an object. A blank one is a row with nothing in it."""
 
     def records(self, data: bytes) -> Iterator[Mapping[str, Any]]:
-        for line in data.split(b"\n")[:-1]:
-            try:
-                found = json.loads(line) if line.strip() else {}
-            except (ValueError, RecursionError) as error:
-                raise DataError(f"a row is not JSON ({error}): {shorten(line)}") from None
-            yield found if isinstance(found, dict) else {"value": found}
+        return _objects(data, json.loads)
+
+    def fields(self, data: bytes) -> Iterator[Sequence[str]]:
+        """A number keeps its digits."""
+        number = json_rows.Number
+        read = json.JSONDecoder(parse_float=number, parse_int=number, parse_constant=number).decode
+        for record in _objects(data, read):
+            yield [
+                json_rows.as_field(record.get(name)).decode(errors="surrogateescape") for name in self._kinds
+            ]
 
     def json_lines(self, data: bytes) -> bytes:
         return data
@@ -99,7 +104,16 @@ class PairRows(RecordRows):
             yield {**record, **value} if spreads and not record.keys() & value else {**record, "value": value}
 
 
-def as_text(value: Any) -> str:
+def _objects(data: bytes, read: Callable[[str], Any]) -> Iterator[Mapping[str, Any]]:
+    for line in data.split(b"\n")[:-1]:
+        try:
+            found = read(line.decode(errors="surrogateescape")) if line.strip() else {}
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"a row is not JSON ({error}): {shorten(line)}") from None
+        yield found if isinstance(found, dict) else {"value": found}
+
+
+def _as_text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     return "" if value is None else value if isinstance(value, str) else _as_json(value)

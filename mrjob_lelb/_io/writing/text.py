@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Iterable, Protocol, Sequence
+from typing import Iterable, Iterator, Protocol, Sequence
 
 from mrjob_lelb._io.writing.compression import Sink
 from mrjob_lelb._io.writing.rows import Rows
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
+_BATCH_BYTES = 1 << 20
 
 
 class Writer(Protocol):
@@ -21,26 +22,37 @@ class Writer(Protocol):
 class TextWriter:
     """Any format whose files can be put end to end."""
 
-    def __init__(self, sink: Sink, rows: Rows, format: str, header: bytes) -> None:
+    def __init__(self, sink: Sink, rows: Rows, format: str, header: bytes, memory: int) -> None:
         self._sink = sink
         self._rows = rows
         self._format = format
+        self._memory = memory
         sink.write(header)
 
     def write(self, data: bytes) -> None:
-        if data:
-            self._sink.write(self._converted(data))
+        if not self._format:
+            self._sink.write(self._rows.own_text(data))
+            return
+        for some in in_batches(data, self._memory):
+            self._sink.write(self._converted(some))
 
     def close(self) -> None:
         self._sink.close()
 
     def _converted(self, data: bytes) -> bytes:
-        if not self._format:
-            return self._rows.own_text(data)
         if self._format == "jsonl":
             return self._rows.json_lines(data)
         separator = SEPARATORS[self._format]
         return self._rows.separated(data, separator.encode()) or delimited(self._rows.fields(data), separator)
+
+
+def in_batches(data: bytes, memory: int) -> Iterator[bytes]:
+    """Whole lines, few enough to be split into fields, which makes them up to thirty times as large."""
+    size, start = min(memory // 256, _BATCH_BYTES), 0
+    while start < len(data):
+        end = data.find(b"\n", start + size) + 1 or len(data)
+        yield data[start:end]
+        start = end
 
 
 def header_of(rows: Rows, format: str) -> bytes:
