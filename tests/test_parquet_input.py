@@ -3,8 +3,10 @@
 import csv
 import datetime
 import decimal
+import gzip
 import io
 import json
+import random
 
 import pyarrow as pa
 import pyarrow.csv
@@ -15,8 +17,9 @@ from mrjob_lelb import Options
 from mrjob_lelb._driver.inputs import local_source
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import read_spans
-from mrjob_lelb._io.splits import Span
+from mrjob_lelb._io.splits import Span, Split
 from mrjob_lelb._io.tables import arrow, typed
+from mrjob_lelb._io.windows import fetched, windows_of
 from tests.reading import printed, refused
 from tests.support import FLIGHTS, write
 
@@ -98,6 +101,25 @@ def test_spans_windows_and_columns(flights):
     assert len(lines_in(source, tenths, sampled=True)) == pytest.approx(len(rows) / 10, rel=0.1)
     narrow = lines_in(source.with_details(only_fields=[2, 10]), [(0, source.size)])
     assert narrow[0] == b",1" + b"," * 8 + rows[0].split(b",")[9] + b"," * 9
+
+
+class ByUri(LocalFiles):
+    """This machine's files, under names that look like a cluster's."""
+
+    def open(self, path):
+        return super().open(path.removeprefix("far://"))
+
+
+def test_fetched_windows_are_the_rows_that_a_sample_in_place_sees(flights, tmp_path):
+    packed = write(tmp_path / "f.gz", gzip.compress(FLIGHTS.read_bytes()))
+    near = [local_source(str(path), "f", Options()) for path in (flights, FLIGHTS, packed)]
+    spans = [Span(number, 0, source.size) for number, source in enumerate(near)]
+    windows = windows_of(near, Split(0, spans), 0.3, 30, random.Random(1))
+    far = [source._replace(path=f"far://{source.path}") for source in near]
+    copies = fetched(ByUri(), far, [windows], str(tmp_path))
+    wanted = list(read_spans(LocalFiles(), near, windows.spans, 1 << 20, sampled=True))
+    assert {chunk.source for chunk in wanted} == {0, 1, 2}
+    assert list(read_spans(LocalFiles(), copies, windows.spans, 1 << 20, sampled=True)) == wanted
 
 
 def test_files_whose_types_can_be_widened_are_one_table(tmp_path):

@@ -51,11 +51,15 @@ def test_a_table_with_only_a_header(table):
         ('"na\nme",age\r"b\rc\n",10\ra,9', '"na\nme",age\na,9\n"b\rc\n",10\n', ""),
         ("People,\n\nof 2013,\nname,age\nb,10\na,9\n", "name,age\na,9\nb,10\n", 'header, from "People,"'),
         ("Age\nname;age\nb;10\na;9\n", "name;age\na;9\nb;10\n", "above the header"),
+        (",\n" * 300 + "name,age\nb,10\na,9\n", "name,age\na,9\nb,10\n", ""),
+        ('"' + "n\n" * 300 + '",age\nb,10\na,9\n', '"' + "n\n" * 300 + '",age\na,9\nb,10\n', ""),
+        ("name,age\nC:\\b\\,10\na,9\n", "name,age\na,9\nC:\\b\\,10\n", ""),
         ("name,age\nb,0\na,\u22121\n", "name,age\na,\u22121\nb,0\n", ""),
         ('"full\r\nname",age\n"b\n7,1\n",10\na,9\n', '"full\r\nname",age\na,9\n"b\n7,1\n",10\n', ""),
         ('name,age\n "b, 1" ,10\n5" pipe,9\n', 'name,age\n5" pipe,9\n "b, 1" ,10\n', ""),
         ('name,age\n"C:\\b\\",10\na,9\n', 'name,age\na,9\n"C:\\b\\",10\n', ""),
     ],
+    ids=lambda text: text[:30],
 )
 def test_what_is_not_ambiguous_is_read(table, content, result, noted):
     rows, notes = ran(table(content), **BY_AGE, maps=3)
@@ -87,15 +91,16 @@ def test_an_ambiguous_table_is_refused_with_a_way_out(table, content, how, said,
 
 @KERNELS
 @pytest.mark.parametrize(
-    "item", [r'"pipe 3\", 5, brass"', r'"pipe 3\""', r'"a \"b\" c"', r'"\",\""', r'"\",5,"']
+    "item",
+    [r'"pipe 3\", 5, brass"', r'"pipe 3\""', r'"a \"b\" c"', r'"\",\""', r'"\",5,"', r"a\,5", "a\\\nb"],
 )
-def test_quotes_escaped_by_backslashes_are_never_misread(table, item, kernel):
+def test_rows_with_backslashes_as_escapes_are_never_misread(table, item, kernel):
     path = table(f'id,item,price\n1,{item},90\n2,"tap",7\n3,C:\\tap,8\n')
-    assert "t.csv:2: the row's quotes seem escaped by backslashes; say --escape-char" in refused(
+    assert "t.csv:2: the row seems to use backslashes as escapes; say --escape-char" in refused(
         path, **BY_PRICE, kernel=kernel
     )
-    rows = printed(path, **BY_PRICE, kernel=kernel, escape_char="\\").splitlines()
-    assert [row[:1] for row in rows[1:]] == [b"2", b"3", b"1"]
+    rows = printed(path, **BY_PRICE, kernel=kernel, escape_char="\\").decode()
+    assert rows == f'id,item,price\n2,"tap",7\n3,C:\\tap,8\n1,{item},90\n'
 
 
 @KERNELS
@@ -109,6 +114,8 @@ def test_quotes_escaped_by_backslashes_are_never_misread(table, item, kernel):
         ('name,age\n"a\n\v\n",1\nb,"1,5"\n', BY_AGE, 't.csv:5: "1,5" has'),
         ("name,age\nb,old\n", BY_AGE, "t.csv: the numeric key age matches no number"),
         ("name,years\nage,1\n", BY_AGE, "no column is named 'age'; the header has name, years"),
+        ('"b";2\n"a";1\n', {"csv": True}, "semicolons; say -t ';'"),
+        ("name,age\nb,1\n".encode("utf-16-le"), BY_AGE, "say --encoding utf-16-le"),
         ("age,age\n1,2\n", BY_AGE, "2 columns are named"),
         ("sep=;\nname;age\n", {**BY_AGE, "separator": ","}, "sep=;, which -t contradicts"),
         ("b,10\na,9\n", {"keys": ["2"]}, "no row has field 2"),

@@ -11,6 +11,8 @@ _EXPORT = "export it as text first"
 _SIGNATURES = (
     (rb"\xff\xfe\0\0|\0\0\xfe\xff", "UTF-32 text", "say --encoding utf-32"),
     (rb"\xff\xfe|\xfe\xff", "UTF-16 text", "say --encoding utf-16"),
+    (rb"([^\0\n]\0){2,}\n\0[^\0]\0|([^\0\n]\0){200}", "UTF-16 text", "say --encoding utf-16-le"),
+    (rb"(\0[^\0\n]){2,}\0\n\0[^\0]|(\0[^\0\n]){200}", "UTF-16 text", "say --encoding utf-16-be"),
     (rb"\x1f\x8b\x08", "gzip data", "unpack it, or give the file the suffix .gz"),
     (rb"BZh[1-9]1AY&SY", "bzip2 data", "unpack it, or give the file the suffix .bz2"),
     (rb"x\x9c", "deflated data", "unpack it, or give the file the suffix .deflate"),
@@ -44,7 +46,7 @@ def refuse_binary(name: str, head: bytes, encoding: str = "") -> None:
     """Raise if the first bytes of a file show that it is not text in the `encoding` that the user named."""
     for signature, kind, advice in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
-            if encoding and advice == f"say --encoding {encoding[:6]}":
+            if encoding and advice.startswith(f"say --encoding {encoding[:6]}"):
                 return
             raise DataError(f"{name}: this is {kind}; {advice}")
 

@@ -26,6 +26,8 @@ def snappy_slices(stream: BinaryIO) -> Iterator[bytes]:
     first = stream.read(4)
     if first in _OTHER_SNAPPIES:
         raise OSError(f"this is {_OTHER_SNAPPIES[first]}, not Hadoop's; unpack it first")
+    if first == b"PAR1":
+        raise OSError("this is a Parquet file; let its name end in .parquet")
     return _pieces(stream, first, _snappy_by_arrow if _has_arrow() else plain_python.snappy)
 
 

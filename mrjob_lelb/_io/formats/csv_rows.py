@@ -134,11 +134,14 @@ class _Rows:
         if needs_scan and len(data) - start > _WORTH_ARROW and quoting.is_all_simple(data[start:]):
             needs_scan = False
         pieces: list[bytes] = []
-        first, next_comment = start, -1
+        first, next_comment, next_backslash = start, -1, -1
         while start < len(data):
             if next_comment < start:
                 next_comment = self._next_comment(data, start)
-            simple_end = quoting.simple_until(data, start, next_comment) if needs_scan else next_comment
+            if next_backslash < start:
+                next_backslash = quoting.next_backslash(data, start)
+            stop = min(next_comment, next_backslash)
+            simple_end = quoting.simple_until(data, start, stop) if needs_scan else stop
             end = data.rfind(b"\n", start, simple_end) + 1 or start
             pieces.append(data[start:end].replace(b"\v", b"\vv"))
             if end == len(data):

@@ -62,6 +62,7 @@ class Quoting:
         self._in_quotes = re.compile(rb'"(")|%b([%b"%b\r\n])' % (esc or b"(?!)", sep, esc))
         self._in_bare = re.compile(rb'%b([%b"%b\r\n])|\r\Z' % (esc or b"(?!)", sep, esc))
         self._padded = re.compile(rb'(?<![^%b\n]) +"|" +(?![^%b\r\n])' % (sep, sep))
+        self._backslash = re.compile(rb"\\[%b\r\n]" % sep)
         self._needs_quotes = re.compile(rb'[%b"\r\n%b]' % (sep, esc))
 
     def is_all_simple(self, data: bytes) -> bool:
@@ -89,6 +90,8 @@ class Quoting:
 
     def fault(self, row: bytes, width: int) -> str | None:
         """Why a row, which has its LF, cannot be trusted. `width` is the header's, or 0."""
+        if self._is_torn_by_backslash(row, width):
+            return BACKSLASH_ADVICE
         if self._tidy_row.fullmatch(row):
             return None
         if self.seems_escaped(row):
@@ -98,6 +101,20 @@ class Quoting:
         if width and len(self.fields(as_one_line(row[:-1]))) > width:
             return "the row has a quote inside a field, and more fields than the header" + SKIP_ADVICE
         return None
+
+    def next_backslash(self, data: bytes, start: int) -> int:
+        """Where one stands before a separator or a line's end, as MySQL escapes them. Else the length."""
+        first = -1 if self._escape_was_named else data.find(b"\\", start)
+        found = self._backslash.search(data, first) if first >= 0 else None
+        return found.start() if found else len(data)
+
+    def _is_torn_by_backslash(self, row: bytes, width: int) -> bool:
+        if not width or self.next_backslash(row, 0) == len(row):
+            return False
+        fields = self.fields(as_one_line(row[:-1]))
+        if len(fields) > width:
+            return any(field.endswith(b"\\") for field in fields[:-1])
+        return len(fields) < width and row.rstrip(b"\r\n").endswith(b"\\")
 
     def seems_escaped(self, row: bytes) -> bool:
         return not self._escape_was_named and b'\\"' in row
@@ -138,7 +155,7 @@ class Quoting:
 
 SKIP_ADVICE = "; mend the row, or skip such rows with --max-bad-records N"
 BACKSLASH_ADVICE = (
-    "the row's quotes seem escaped by backslashes; say --escape-char '\\', or else --escape-char '\"'"
+    "the row seems to use backslashes as escapes; say --escape-char '\\', or else --escape-char '\"'"
 )
 
 

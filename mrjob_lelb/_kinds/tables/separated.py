@@ -16,13 +16,18 @@ from mrjob_lelb._io.formats import CSV
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._kinds.tables.names import places_of
+from mrjob_lelb._kinds.tables.separators import (
+    ROWS_COMPARED,
+    SEPARATORS,
+    by_likelihood,
+    check_separator,
+    is_misquoted,
+)
 from mrjob_lelb._kinds.tables.tops import Row, Top, read_top
 
 if TYPE_CHECKING:
     from mrjob_lelb._kinds.tables.options import TableKind
 
-_SEPARATORS = {b",": "commas", b";": "semicolons", b"\t": "tabs", b"|": "bars"}
-_ROWS_COMPARED = 6
 _MOST_TITLE_ROWS = 30
 _OUR_PART = re.compile(r"(.*part-)\d{5}((?:\.\w+)*)")
 
@@ -50,7 +55,7 @@ def describe_separated(
 
     if not (options.csv or options.header or options.skip):  # there is only its width to learn
         return (
-            _common_table([head_of(source) for source in sources[:_ROWS_COMPARED]]) or plain,
+            _common_table([head_of(source) for source in sources[:ROWS_COMPARED]]) or plain,
             list(sources),
             [],
         )
@@ -79,20 +84,19 @@ def _head(options: TableKind, table: Table, top: Top, fields: Sequence[int | str
         notes.append(f"skipped the line sep={escape(top.declared)}")
     choices = [table]
     if may_choose and options.csv and options.header:
-        choices = _by_likelihood(table, top)
+        choices = by_likelihood(table, top)
     # The header is the first row, or else the first that has the named keys below a title.
     most_titles = _MOST_TITLE_ROWS if named and options.skip is None else 0
     chosen, place = _located(choices, top, named, most_titles)
     if chosen.separator != table.separator:
-        notes.append(f"its fields are separated by {_SEPARATORS[chosen.separator]}")
-    elif may_choose and fields and (options.csv or options.header):
-        _check_separator(table, top, place, options.header)
-    rows = list(islice(top.rows(chosen), place + _ROWS_COMPARED))
+        notes.append(f"its fields are separated by {SEPARATORS[chosen.separator]}")
+    elif may_choose and (fields or is_misquoted(table, top)) and (options.csv or options.header):
+        check_separator(table, top, place, options.header)
+    rows = list(islice(top.rows(chosen), place + ROWS_COMPARED))
     if not (options.header and rows):
-        if options.header and any(line.strip(chosen.separator + b' "\t\r\n') for line in top.lines):
-            _check_no_open_quote(chosen, top)
         source = top.source
-        if options.header:  # all that it has is blank
+        if options.header:
+            _check_all_blank(chosen, top)
             source = source._replace(skip=source.skip + sum(map(len, top.lines)))
         return _Head(source, replace(chosen, width=max((len(row.fields) for row in rows), default=0)), notes)
     header = rows[place]
@@ -119,22 +123,12 @@ def _names(row: Row) -> list[str]:
     return [os.fsdecode(name).strip() for name in row.fields]
 
 
-def _check_no_open_quote(table: Table, top: Top) -> None:
-    if table.quoted and any(b'"' in line for line in top.lines):
+def _check_all_blank(table: Table, top: Top) -> None:
+    """Of a file in which no header was found."""
+    if table.quoted and not all(table.quoting.row.match(line + b"\n") for line in top.lines):
         raise LELBError(f"{top.source.name}: in the header, a quote is never closed")
-
-
-def _by_likelihood(table: Table, top: Top) -> list[Table]:
-    """The table under each usual separator. First come those that split all first rows alike."""
-
-    def doubt(candidate: Table) -> tuple[bool, bool]:
-        widths = [len(row.fields) for row in islice(top.rows(candidate), _ROWS_COMPARED)] or [1]
-        fitting = sum(width == widths[0] for width in widths[1:])
-        splits = widths[0] > 1 and (candidate == table or len(widths) == 1 or max(widths[1:]) > 1)
-        return not splits, splits and fitting * 2 < len(widths) - 1
-
-    candidates = [replace(table, separator=each) for each in _SEPARATORS if each != table.escape]
-    return sorted(candidates, key=doubt)
+    if not top.is_whole:
+        raise LELBError(f"{top.source.name}: its first lines have no header; leave them out with --skip N")
 
 
 def _located(choices: Sequence[Table], top: Top, named: Sequence[str], most_titles: int) -> tuple[Table, int]:
@@ -160,23 +154,6 @@ def _header_place(table: Table, top: Top, named: Sequence[str], most_titles: int
         ):
             found = place if found is None or rows[found].filled == 1 else found
     return found
-
-
-def _check_separator(table: Table, top: Top, place: int, has_header: bool) -> None:
-    """Refuse a table that another separator splits more evenly than the default one."""
-    rows = islice(top.rows(table), place, place + _ROWS_COMPARED)
-    lines = [re.sub(rb'"[^"]*"', b"", row.text) for row in rows]
-    own = min((line.count(table.separator) for line in lines), default=0)
-    for other, name in _SEPARATORS.items():
-        counts = {line.count(other) for line in lines}
-        rival = len(counts) == 1 and min(counts) > 0 and min(counts) >= own - (other == b";")
-        has_decimal_commas = other == b";" and table.quoted and not has_header
-        if other != table.separator and rival and (not own or has_decimal_commas):
-            flag = "--csv" if other == b"," else f"-t '{other.decode()}'".replace("\t", "\\t")
-            own_flag = f"-t '{table.separator.decode()}'".replace("\t", "\\t")
-            raise LELBError(
-                f"{top.source.name}: its fields seem separated by {name}; say {flag}, or else {own_flag}"
-            )
 
 
 def _first_parts(sources: Sequence[Source]) -> dict[int, int]:

@@ -11,7 +11,7 @@ from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._io.codecs import SWAP_CR_AND_LF, naming_faults, open_source
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats.lines import pass_start
-from mrjob_lelb._io.formats.quoting import as_one_line
+from mrjob_lelb._io.formats.quoting import AT_ROW, as_one_line
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 
@@ -36,18 +36,21 @@ class Top(NamedTuple):
 
     source: Source  # whose `skip` is where they start
     lines: list[bytes]
+    is_whole: bool  # the file ends there
     declared: bytes  # the separator that the file names, if it does
 
     def rows(self, table: Table) -> Iterator[Row]:
         """As `table` would split them, without comments and blank rows."""
         comment = os.fsencode(self.source.details.get("comment", ""))
-        end, text = self.source.skip, b""
+        end, text, state = self.source.skip, b"", AT_ROW
         for line in self.lines:
             end += len(line)
             if not text and comment and line.startswith(comment):
                 continue
-            text += line if line.endswith(b"\n") else line + b"\n"
-            if table.quoted and not table.quoting.row.fullmatch(text):
+            line = line if line.endswith(b"\n") else line + b"\n"
+            text += line
+            state = table.quoting.state_after(line, state) if table.quoted else AT_ROW
+            if state != AT_ROW:
                 continue
             if self.source.details.get("cr_line_ends"):
                 text = text[:-1].translate(SWAP_CR_AND_LF) + b"\n"
@@ -68,19 +71,24 @@ def read_top(files: Files, source: Source, skip: int | None, is_table: bool) -> 
         for _, line in zip(range(skip or 0), following):
             offset += len(_within_limit(source, line))
         lines: list[bytes] = []
-        size = 0
+        size = filled = quotes = 0
+        is_whole = False
         for line in following:
             if not lines and comment and line.startswith(comment):
                 offset += len(_within_limit(source, line))
                 continue
             lines.append(line)
             size += len(line)
-            if len(lines) >= _LINES_LOOKED_AT or size > MAX_HEADER_BYTES:
+            filled += bool(line.strip(b' \t\r\n,;|"')) and not (comment and line.startswith(comment))
+            quotes += line.count(b'"') if is_table else 0
+            if (filled >= _LINES_LOOKED_AT and not quotes % 2) or size > MAX_HEADER_BYTES:
                 break
+        else:
+            is_whole = True
     declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines and is_table else None
     if declared:
         offset += len(lines.pop(0))
-    return Top(source._replace(skip=offset), lines, declared[2] if declared else b"")
+    return Top(source._replace(skip=offset), lines, is_whole, declared[2] if declared else b"")
 
 
 def _within_limit(source: Source, line: bytes) -> bytes:
