@@ -253,6 +253,16 @@ def test_a_row_that_would_shift_the_columns_is_refused(tmp_path, kernel):
             joined(*files, csv=True, header=True, keys=["k"], options={"kernel": kernel})
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_skipped_row_counts_once_however_many_maps_read_it(tmp_path, method):
+    left = write(tmp_path / "left", "k,a\n" + "1,x\n" * 9)
+    right = write(tmp_path / "right", 'k,b\n1,y,z\n3,"a"b\n2,w\n')
+    settings = {"csv": True, "header": True, "keys": ["k"], "how": "full", "method": method}
+    output, result = joined(left, right, **settings, options={"max_bad_records": 2, "maps": 3})
+    assert sorted(output.splitlines()) == [b"1,x,"] * 9 + [b"2,,w", b"k,a,b"]
+    assert result.summary.count("skipped 2 ") == 1
+
+
 def test_wrong_arguments(tmp_path):
     table = write(tmp_path / "in", "a\tb\n")
     for keys, message in ([], "needs a key"), (["1="], "LEFT=RIGHT"):

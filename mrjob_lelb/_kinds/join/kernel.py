@@ -14,7 +14,7 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.formats import read_spans
-from mrjob_lelb._io.splits import Batch, Chunk, Span, batches
+from mrjob_lelb._io.splits import BadRow, Batch, Chunk, Rejected, Span, batches
 from mrjob_lelb._kinds.join.grid import grids_of
 from mrjob_lelb._kinds.join.joiner import Alone, Joiner
 from mrjob_lelb._kinds.join.joining import LEFT, RIGHT, SIDES, Joining
@@ -43,14 +43,29 @@ class JoinKernel(Kernel):
 
     def _read(self, side: int, batch: Batch, counted: bool = True) -> tuple[Rows, Rows]:
         """The rows that can match, and of those with a null key, the ones that come out."""
-        with batch.naming_rows():
+        try:
             rows, nulls = self._readers[side].read(batch.data)
+        except BadRow:
+            rows, nulls = self._readers[side].read(b"".join(self._readable(side, batch)))
         if counted:
             self.tally.update(
                 {"input_records": len(rows) + len(nulls), f"rows {side}": len(rows) + len(nulls)}
             )
             self.tally.update(f"field {side} {field}" for field in self._readers[side].fields.found)
         return rows, nulls if self._joining.alone[side] is False else nulls[:0]
+
+    def _readable(self, side: int, batch: Batch) -> Iterator[bytes]:
+        """The batch's sound rows. Any other fails the task, unless --max-bad-records allows it."""
+        reader = Reader(self._joining, side)
+        for chunk in batch.chunks:
+            position = 0
+            for line in chunk.data.split(b"\n")[:-1]:
+                try:
+                    reader.read(line + b"\n")
+                    yield line + b"\n"
+                except BadRow as error:
+                    self.bad_records.add(Rejected(chunk.source, chunk.offset_of(position), line, str(error)))
+                position += len(line) + 1
 
     def _alone_to(self, output: Output) -> Alone:
         return [
