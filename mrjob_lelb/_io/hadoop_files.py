@@ -91,6 +91,8 @@ def _steady_time(path: str, milliseconds: int) -> int:
 
 
 class _Connection:
+    """One conversation with the shim: each request gets one reply."""
+
     def __init__(self, address: str) -> None:
         port, token = address.split(":")
         self._socket = socket.create_connection(("127.0.0.1", int(port)))
@@ -118,6 +120,8 @@ class _Connection:
 
 
 class _RemoteFile(io.RawIOBase):
+    """A file that is open in the shim, on a connection of its own."""
+
     def __init__(self, address: str, path: str, operation: str) -> None:
         self._position = 0
         self._run_start = 0  # where reading last began afresh
