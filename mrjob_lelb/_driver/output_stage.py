@@ -33,6 +33,7 @@ class Place:
         self._copies = is_uri(path) and not path.startswith(_RENAMES_AT_ONCE)
         self._made: list[str] = []
         self._lock: int | None = None
+        self._is_published = False
 
     def repair(self) -> bool:
         """Remove the stages of dead runs. Return whether one held the output, which is back now."""
@@ -61,7 +62,7 @@ class Place:
                 write_file(self._files, _lock_mark(self.stage), b"")
 
     def put(self, staged: str, replaces: bool) -> None:
-        """Publish a file or a directory of the stage. After an error, all is as it was."""
+        """Publish a file or a directory of the stage. After an error, the old output is put back."""
         files, new = self._files, f"{self.stage}/new"
         is_directory = self._is_directory(staged)
         if is_directory and self._copies:
@@ -84,16 +85,16 @@ class Place:
             if moves_aside:
                 self._put_back(self.stage)
             raise
-        self._made.clear()
+        self._is_published = True
 
     def discard(self) -> None:
         """Remove what is left of the stage, and the directories made only for it."""
         if self._lock is not None:
             os.close(self._lock)
-        if self._files.stat(f"{self.stage}/old") and not self._files.stat(self.path):
-            return  # the old output could not be put back, so it waits here for the next run
+        if not self._is_published and self._files.stat(f"{self.stage}/old"):
+            return  # the old output, or some of it, could not be put back
         self._files.delete(self.stage)
-        for directory in self._made:
+        for directory in () if self._is_published else self._made:
             if not self._files.children(directory):
                 self._files.delete(directory)
 
