@@ -52,12 +52,16 @@ class _QuickParsers:
 
     def __init__(self) -> None:
         self._actions: list[argparse.Action] = []
+        self._is_warm = False
 
-    def prepare(self) -> None:
+    def prepare(self, for_many: bool) -> None:
         if not self._actions:
             parser = argparse.ArgumentParser(add_help=False)
             _add_runner_args(parser)
             self._actions = parser._actions
+        if for_many and not self._is_warm:  # argparse compiles patterns and looks for translations at first
+            self._is_warm = True
+            mrjob.job.MRJob(["--step-num=0", "--mapper"])
 
     def use(self) -> None:
         """Only in a child, since it changes mrjob for good."""

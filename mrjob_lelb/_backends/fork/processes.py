@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import gc
 import os
 import selectors
@@ -12,12 +11,11 @@ import sys
 from typing import Callable, Iterable, NamedTuple, NoReturn
 
 from mrjob_lelb._backends.failures import TaskFailed
-from mrjob_lelb._core.children import describe_exit, fork
+from mrjob_lelb._core.children import describe_exit, fork, hang_on
 from mrjob_lelb._core.interrupts import STOPPING
 from mrjob_lelb._core.tracebacks import users_traceback
 
 _KEPT_STDERR = 4000
-_ABOVE_A_SHELLS = 100  # descriptors; mrjob's setup script uses low ones
 
 
 class Task(NamedTuple):
@@ -126,7 +124,7 @@ def _become(task: Callable[[], None], stderr: int, lifeline: int) -> NoReturn:
     status = 1
     try:
         os.setpgid(0, 0)
-        _hang_on(lifeline)
+        hang_on(lifeline, -os.getpid())
         for number in STOPPING:
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
@@ -146,20 +144,3 @@ def _become(task: Callable[[], None], stderr: int, lifeline: int) -> NoReturn:
         os.write(2, users_traceback(error).encode(errors="replace"))
     finally:
         os._exit(status)
-
-
-def _hang_on(lifeline: int) -> None:
-    """Have Linux kill this process group when the pipe's other end closes, as when its holder dies.
-
-    Nothing is ever written to it. Unlike a watching thread, this survives an exec and a busy extension.
-    """
-    if not hasattr(fcntl, "F_SETSIG"):
-        return
-    with contextlib.suppress(OSError):  # the limit on descriptors may be lower
-        lifeline = fcntl.fcntl(lifeline, fcntl.F_DUPFD, _ABOVE_A_SHELLS)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
-    with contextlib.suppress(BlockingIOError):
-        os.read(lifeline, 1)
-        os._exit(1)  # it was closed already

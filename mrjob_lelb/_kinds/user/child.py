@@ -17,10 +17,10 @@ import signal
 import socket
 import sys
 import threading
-from typing import Any, Callable, ContextManager, Iterator, NoReturn
+from typing import Any, Callable, ContextManager, Iterable, Iterator, NoReturn
 
 from mrjob_lelb._core import errors
-from mrjob_lelb._core.children import describe_exit, fork
+from mrjob_lelb._core.children import describe_exit, fork, hang_on
 from mrjob_lelb._core.errors import JobError, LELBError
 from mrjob_lelb._core.tracebacks import users_traceback
 
@@ -40,13 +40,14 @@ def run_in_child(
     """`work(items, take)`, with `work` in a child. `hear` gets what it prints, and `name` is for errors."""
     ours, theirs = socket.socketpair()
     listening, printing = os.pipe()
-    with ours, open(listening, "rb", buffering=0) as printed:
-        with theirs, open(printing, "wb"):
+    their_lifeline, our_lifeline = os.pipe()
+    with ours, open(listening, "rb", buffering=0) as printed, open(
+        our_lifeline, "wb", buffering=0
+    ) as lifeline:
+        with theirs, open(printing, "wb", buffering=0), open(their_lifeline, "rb", buffering=0):
             child = fork()
             if not child:
-                ours.close()
-                printed.close()
-                _be_child(work, theirs, printing)
+                _be_child(work, theirs, printing, their_lifeline, (ours, printed, lifeline))
         try:
             ending = _serve(ours, printed, items, take, hear)
         except BaseException:
@@ -90,7 +91,9 @@ def _serve(
                     _send(link, item)
 
 
-def _be_child(work: Work, link: socket.socket, printing: int) -> NoReturn:
+def _be_child(
+    work: Work, link: socket.socket, printing: int, lifeline: int, tasks_ends: Iterable[Any]
+) -> NoReturn:
     sending = threading.Lock()  # a thread may report progress
 
     def items() -> Iterator[Any]:
@@ -103,6 +106,9 @@ def _be_child(work: Work, link: socket.socket, printing: int) -> NoReturn:
 
     status = 1
     try:
+        for end in tasks_ends:
+            end.close()
+        hang_on(lifeline, os.getpid())
         _leave_the_task_behind(link, printing)
         ending: tuple[int, Any]
         try:

@@ -18,7 +18,7 @@ from mrjob_lelb._kinds.user.step import JobStep, Phase
 UNROUTED = -1  # in place of a unit: the records have yet to pass a combiner
 
 _WORTH_A_CALL = 4  # under `auto`, a key with fewer records costs more to combine than to send
-_TINY_INPUT = 1 << 14  # as in a test, which may expect the combiner to run; nothing can be saved there
+_WORTH_AN_INSTANCE = 256  # and so does a file with fewer
 
 
 def combined(step: JobStep, codec: Codec, combiner: Phase, held: Held) -> Iterator[Pair]:
@@ -58,6 +58,7 @@ class Dispatch:
         splitting = splitting_of(step.job.steps()[step.number]["reducer"])
         self._is_shared = splitting and splitting.shared
         self._combines = spec.shuffle.combine != "never"
+        self._saves_work = spec.shuffle.combine == "auto" and not settings.is_tiny
         self._test = ConditionalCombiner(spec)
         self._combiner: Phase | None = None
 
@@ -84,7 +85,7 @@ class Dispatch:
                 held = kept = self._first(kept, held)
                 if more and self._weight(kept) < room / 2:
                     continue
-            if not self._combines:
+            if not self._combines or (self._records < _WORTH_AN_INSTANCE and self._saves_work):
                 self._send(held)
             elif self._settings.combines_apart:
                 self._send_lines(UNROUTED, held)
@@ -108,12 +109,11 @@ class Dispatch:
 
     def _combine_and_send(self, held: Held) -> None:
         self.doing = "the combiner"
-        tiny = self._spec.input_bytes < _TINY_INPUT
-        least = _WORTH_A_CALL if self._spec.shuffle.combine == "auto" and not tiny else 1
+        least = _WORTH_A_CALL if self._saves_work else 1
         units = self._by_unit(held)
         for unit in self._in_turn(units):
             own = units.pop(unit)
-            if tiny or self._test.wants(unit):
+            if not self._saves_work or self._test.wants(unit):
                 chosen = {key: own.pop(key) for key in [k for k, v in own.items() if len(v) >= least]}
                 before = sum(map(len, chosen.values()))
                 self._test.observe(unit, len(own) + before, len(own) + self._combine(chosen))

@@ -38,6 +38,7 @@ class Host:
         self._inline = kernel.context if isinstance(kernel.context, InlineContext) else None
         self.directory = os.path.abspath(kernel.context.scratch)
         self._file = settings.script.path if self._inline else f"{self.directory}/{settings.shipped_name}"
+        self._children = 0
         self._worth_importing: list[str] = []
 
     def run(
@@ -94,7 +95,8 @@ class Host:
 
         A standard module that the last child needed is loaded here, so that a small file stays cheap.
         """
-        quick_parsers.prepare()
+        quick_parsers.prepare(for_many=self._children > 1)
+        self._children += 1
         if not self._context.job_class:
             with contextlib.suppress(SyntaxError):  # the child reports it
                 code_of(self._file, self._settings.script.path)
@@ -110,7 +112,7 @@ class Host:
         inherited = sys.stdin, sys.stdout, sys.stderr  # noqa: F841 - kept alive, so never flushed here
         sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__ = streams.texts()  # type: ignore[misc,assignment]
         quick_parsers.use()
-        modules_before = set(sys.modules)
+        modules_before = len(sys.modules)
         results: list[Any] = []
 
         def execute(job: Any) -> None:
@@ -181,10 +183,10 @@ class Host:
         dumps.append(marshal.dumps(profiler.stats))
 
 
-def _standard_modules(before: set[str]) -> list[str]:
-    """Those that were loaded since, and ours, such as the one with LELBJob."""
+def _standard_modules(count_before: int) -> list[str]:
+    """Those that were loaded since there were so many, and ours, such as the one with LELBJob."""
     found = []
-    for name in [name for name in sys.modules if name not in before]:
+    for name in list(sys.modules)[count_before:] if len(sys.modules) > count_before else ():
         file = str(vars(sys.modules[name]).get("__file__")) if type(sys.modules[name]) is type(sys) else ""
         standard = file.startswith(_STANDARD_LIBRARY) and "-packages" not in file
         top = name.partition(".")[0]

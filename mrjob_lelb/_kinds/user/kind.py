@@ -27,6 +27,7 @@ from mrjob_lelb._mrjob.instances import overridden_task_methods
 from mrjob_lelb._mrjob.runner import Runner, Starter
 
 _WAY_OUT = "Define it at the top level of a file (in a notebook, with %%writefile), or use -r inline."
+_TINY_INPUT = 1 << 14
 KERNEL = "mrjob_lelb._kinds.user.kernel:UserKernel"
 
 
@@ -120,7 +121,14 @@ class UserKind(Kind):
         splits = self._may_split(functions["reducer"], step == len(runner.steps) - 1, not obstacle)
         name, args = runner.script_in_tasks()
         settings = Settings(
-            self._loaded.script, name, args, len(runner.steps), self._rows, combines_apart, splits
+            self._loaded.script,
+            name,
+            args,
+            len(runner.steps),
+            self._rows,
+            combines_apart,
+            splits,
+            sum(source.size for source in sources) < _TINY_INPUT,
         )
         on_this_machine = self._options.runner in ("inline", "local")
         return UserWork(

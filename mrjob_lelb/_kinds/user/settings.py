@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     rows: str | None = None  # the job's declaration: "per_key" or "per_value"
     combines_apart: bool = False  # the combiner has an init or a final, and so gets processes of its own
     splits: bool = False  # keys are split where the plan says so
+    is_tiny: bool = False  # the input is, as in a test, which may expect the combiner to run
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Settings:

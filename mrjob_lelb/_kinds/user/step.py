@@ -69,6 +69,9 @@ class JobStep:
         self.has = set(job.steps()[number].description(number))
         self.natural = job.sort_values() == NATURAL
         self._args = args
+        self._protocols = {
+            name: job.pick_protocols(number, name) for name in self.has & {"mapper", "reducer"}
+        }
         self._attributes = dict(vars(job))
 
     def started(self, name: str) -> Phase:
@@ -87,8 +90,8 @@ class JobStep:
 
     def codec(self) -> Codec:
         sort_values = bool(self.job.sort_values())
-        read = self.job.pick_protocols(self.number, "reducer")[0]
-        write = self.job.pick_protocols(self.number, "mapper")[1] if "mapper" in self.has else _same_line
+        read = self._protocols["reducer"][0]
+        write = self._protocols["mapper"][1] if "mapper" in self.has else _same_line
         if self._is_json():
             return JSONCodec(sort_values)
         if _class_of(read) in _KEYED_BY_BYTES:
@@ -101,7 +104,8 @@ class JobStep:
         """From a line of the step's input to the arguments of its mapper."""
         if "mapper" not in self.has and not self._is_json():
             return lambda line: (None, line)  # as through `cat`
-        read: Read = job.pick_protocols(self.number, "mapper" if "mapper" in self.has else "reducer")[0]
+        name = "mapper" if "mapper" in self.has else "reducer"
+        read: Read = (self._protocols[name] if job is self.job else job.pick_protocols(self.number, name))[0]
         return read
 
     def has_own_input_protocol(self) -> bool:
@@ -114,9 +118,9 @@ class JobStep:
         return sorted(records, key=codec.encoded) if codec.sort_values else records
 
     def _is_json(self) -> bool:
-        ends = [self.job.pick_protocols(self.number, "reducer")[0]]
+        ends = [self._protocols["reducer"][0]]
         if "mapper" in self.has:
-            ends.append(self.job.pick_protocols(self.number, "mapper")[1])
+            ends.append(self._protocols["mapper"][1])
         return all(_class_of(end) in _JSON for end in ends)
 
 
