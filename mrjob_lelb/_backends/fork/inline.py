@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import shutil
 from functools import partial
-from typing import Iterable
+from typing import Any, Iterable, cast
 
 from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._backends.fork.backend import ForkBackend, StartTask
 from mrjob_lelb._backends.fork.processes import Task, Watcher
 from mrjob_lelb._backends.fork.server import TaskServer
-from mrjob_lelb._backends.fork.task import serve_described, serve_in_process, serve_inline
+from mrjob_lelb._backends.fork.task import serve_in_process, serve_inline
 from mrjob_lelb._backends.process import without_unused_modules
 from mrjob_lelb._core.errors import DataError, InputError, LELBError, OwnError
 from mrjob_lelb._core.registry import load
@@ -51,7 +51,7 @@ class InlineBackend(ForkBackend):
         if self._in_process:
             return partial(serve_in_process, spec, self.runner.job_class)
         if server := self._server():
-            return partial(serve_described, spec.dumps(), server.directory)
+            return partial(serve_inline, cast(Spec, _TravellingSpec(spec)), None, server.directory)
         kernel = load(spec.code.kernel)
         if kernel.twins:  # loaded once here, and not by every task
             with without_unused_modules() if self.caller.is_command else contextlib.nullcontext():
@@ -75,6 +75,16 @@ class InlineBackend(ForkBackend):
             self.server = TaskServer(starter.kernel, is_clean=False)
             self.runner.after_cleanup.callback(self.server.close)
         return self.server
+
+
+class _TravellingSpec:
+    """It arrives in the server as a `Spec`, parsed once for all the tasks of a phase."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._described = spec.dumps()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spec.loads, (self._described,)
 
 
 def _run_here(task: Task, is_stock: bool) -> None:

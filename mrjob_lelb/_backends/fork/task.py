@@ -82,11 +82,6 @@ def serve_inline(spec: Spec, job_class: Any, driver_directory: str, phase: str, 
             _run(spec, phase, stdin, context)
 
 
-def serve_described(spec: bytes, driver_directory: str, phase: str, home: Home) -> None:
-    """In a process that was forked from a `TaskServer`."""
-    serve_inline(Spec.loads(spec), None, driver_directory, phase, home)
-
-
 def serve_in_process(spec: Spec, job_class: Any, phase: str, home: Home) -> None:
     with home.visited(), open(home.input, "rb") as stdin, open(home.output, "wb") as stdout:
         attempt, output = attempt_and_output()

@@ -9,11 +9,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Tuple
 
+from mrjob_lelb._engine.spill import gathered
+
 Pair = Tuple[Any, Any]
 Read = Callable[[bytes], Pair]
 Write = Callable[[Any, Any], bytes]
 Held = Dict[bytes, List[Any]]  # by common spelling; what a list holds is the codec's affair
-Group = Tuple[bytes, Any, Iterator[List[Any]]]  # the encoded key, the key, and its values in portions
+# The encoded key, the key, and its values in portions. Those are a tuple where all values are in one.
+Group = Tuple[bytes, Any, Iterable[List[Any]]]
 SortKey = Optional[Callable[[bytes], Any]]
 
 KEY_OVERHEAD = 250  # bytes that a key costs in a map: a dictionary entry, a list, and its encoded copy
@@ -22,6 +25,21 @@ VALUE_OVERHEAD = 48
 
 def key_of(line: bytes) -> bytes:
     return line.partition(b"\t")[0]
+
+
+def batches_of(lines: Iterable[bytes], size: int) -> Iterator[list[bytes]]:
+    """Of about `size` bytes, or one line if that is longer."""
+    if not isinstance(lines, list):
+        yield from gathered(lines, len, size)
+        return
+    start, count = 0, 16
+    while start < len(lines):
+        batch = lines[start : start + count]
+        weight = sum(map(len, batch)) + len(batch)
+        count = max(len(batch) * size // weight, 1)
+        if weight <= 2 * size or len(batch) == 1:
+            start += len(batch)
+            yield batch
 
 
 class Codec(ABC):
@@ -70,6 +88,20 @@ class Codec(ABC):
     @abstractmethod
     def under(self, spelling: bytes, line: bytes) -> bytes:
         """The line, travelling under another spelling of its key."""
+
+    def packed(self, held: Held, size: int) -> Iterator[tuple[bytes, int]]:
+        """Whole lines, about `size` bytes at a time, with their number of records."""
+        lines: list[bytes] = []
+        records, room = 0, size
+        for line, count in self.lines(held):
+            lines.append(line)
+            records += count
+            room -= len(line) + VALUE_OVERHEAD
+            if room <= 0:
+                yield b"\n".join([*lines, b""]), records
+                lines, records, room = [], 0, size
+        if lines:
+            yield b"\n".join([*lines, b""]), records
 
     def has_one_spelling(self, common: bytes) -> bool:
         """Whether the key's place in the order is known before all its records have met."""

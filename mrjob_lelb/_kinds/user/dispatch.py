@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
+from itertools import islice
 from typing import Any, Callable, Iterable, Iterator
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._kinds.user.codec import KEY_OVERHEAD, VALUE_OVERHEAD, Codec, Held, Pair
 from mrjob_lelb._kinds.user.natural import ordering
 from mrjob_lelb._kinds.user.settings import Settings
@@ -17,8 +19,9 @@ from mrjob_lelb._kinds.user.step import JobStep, Phase
 
 UNROUTED = -1  # in place of a unit: the records have yet to pass a combiner
 
-_WORTH_A_CALL = 4  # under `auto`, a key with fewer records costs more to combine than to send
-_WORTH_AN_INSTANCE = 256  # and so does a file with fewer
+# Under `auto`, fewer records than these cost more to combine than to send.
+_WORTH_A_CALL, _NUMBERS_WORTH_A_CALL = 4, 16  # of one key; a small number is nearly free to send
+_WORTH_AN_INSTANCE = 256  # of one file
 
 
 def combined(step: JobStep, codec: Codec, combiner: Phase, held: Held) -> Iterator[Pair]:
@@ -109,7 +112,8 @@ class Dispatch:
 
     def _combine_and_send(self, held: Held) -> None:
         self.doing = "the combiner"
-        least = _WORTH_A_CALL if self._saves_work else 1
+        numbers = all(type(records[0]) is not bytes for records in islice(held.values(), 64))
+        least = 1 if not self._saves_work else _NUMBERS_WORTH_A_CALL if numbers else _WORTH_A_CALL
         units = self._by_unit(held)
         for unit in self._in_turn(units):
             own = units.pop(unit)
@@ -202,14 +206,7 @@ class Dispatch:
         return zip(self.codec.values(records)) if self._step.natural else map(self.codec.encoded, records)
 
     def _send_lines(self, unit: int, held: Held) -> None:
-        lines: list[bytes] = []
-        records, room = 0, self._spec.budget.batch
-        for line, count in self.codec.lines(held):
-            lines.append(line)
-            records += count
-            room -= len(line) + VALUE_OVERHEAD
-            if room <= 0:
-                self._send_block(unit, records, b"\n".join([*lines, b""]))
-                lines, records, room = [], 0, self._spec.budget.batch
-        if lines:
-            self._send_block(unit, records, b"\n".join([*lines, b""]))
+        size = self._spec.budget.batch
+        for some in gathered(self.codec.packed(held, size), lambda packed: len(packed[0]), size // 2):
+            payloads, records = zip(*some)
+            self._send_block(unit, sum(records), b"".join(payloads))

@@ -36,12 +36,17 @@ def in_natural_order(codec: Codec, lines: Iterable[bytes], sorter: Sorter) -> It
 
 
 def checked_order(key: bytes, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
-    """Some values, such as NaN and sets, let themselves be sorted and come out in no order."""
-    ahead = next(portions)
+    """Some values, such as NaN and sets, let themselves be sorted and come out in no order.
+
+    A portion is held back until the next has been compared with it, since the reducer may change its values.
+    """
+    ahead: list[Any] = []
     for portion in portions:
+        values = list(zip(ahead[-1:] + portion))
         with ordering(key):
-            if not ahead <= portion:  # before the reducer gets `ahead`, since it may change it
-                raise TypeError(f"{_brief(ahead[0])} is neither less nor more than {_brief(portion[0])}")
+            for one, other in zip(values, values[1:]):
+                if not one <= other:
+                    raise TypeError(f"{_brief(*one)} is neither less nor more than {_brief(*other)}")
         yield ahead
         ahead = portion
     yield ahead
@@ -60,26 +65,25 @@ def ordering(key: bytes) -> Iterator[None]:
 class NumbersAsText:
     """Looks at a sample of the values that arrive under `SORT_VALUES = True`, for numbers out of order."""
 
-    _ALL_AT_FIRST, _THEN_ONE_IN = 256, 32  # of the groups, and of each one's values
+    _FIRST_GROUPS, _THEN_ONE_IN = 256, 64
+    _OF_A_PORTION = 32
 
     def __init__(self) -> None:
         self.warning: str | None = None
         self._groups = 0
 
-    def watched(self, key: bytes, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    def watched(self, key: bytes, portions: Iterable[list[Any]]) -> Iterable[list[Any]]:
         self._groups += 1
-        return self._watching(key, portions) if self._samples(self._groups) and not self.warning else portions
+        sampled = self._groups < self._FIRST_GROUPS or not self._groups % self._THEN_ONE_IN
+        return self._watching(key, portions) if sampled and not self.warning else portions
 
-    def _samples(self, number: int) -> bool:
-        return number < self._ALL_AT_FIRST or not number % self._THEN_ONE_IN
-
-    def _watching(self, key: bytes, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    def _watching(self, key: bytes, portions: Iterable[list[Any]]) -> Iterator[list[Any]]:
         earlier: list[Any] = []
-        for number, portion in enumerate(portions):
-            if self._samples(number):
-                leaves = list(_leaves(portion))
-                first, second = next(((a, b) for a, b in zip(earlier, leaves) if a != b), (None, None))
-                if {type(first), type(second)} <= {int, float} and first > second:  # type: ignore[operator]
+        for portion in portions:
+            for value in portion[:: len(portion) // self._OF_A_PORTION + 1]:
+                leaves = list(_leaves(value))
+                first, second = next(((a, b) for a, b in zip(earlier, leaves) if a != b), ("", ""))
+                if {type(first), type(second)} <= {int, float} and first > second:
                     self.warning = (
                         f"SORT_VALUES = True orders values as text, so for key {shorten(key)} the number "
                         f"{_brief(first)} came before {_brief(second)}; "

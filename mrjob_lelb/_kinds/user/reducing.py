@@ -105,32 +105,42 @@ class Reduction:
 
     def _reduce(self, groups: Iterator[Group]) -> None:
         """Its loop runs once for each key, so what is rare stays behind one test."""
-        call, write, output = self._reducer.call, self._write, self._reducer.output
+        call, write = self._reducer.call, self._write
+        add, begin = self._reducer.output.add, self._marks_order and self._reducer.output.begin
         clock, heaviest, last_key = self.clock, self._heaviest, self._notices["last_key"]
-        watched = self._codec.sort_values or self._splitting
+        plain = not (self._declared or self._splitting or self._step.natural)
+        numbers, wall_clock = self._numbers, time.perf_counter
         before = 0.0
         for encoded, key, portions in groups:
             if last_key is not None and encoded > last_key:
                 return  # some map dropped rows of this key
             before = before or clock.begin()  # only now has the unit been sorted
-            self._values_before += self._values
-            self.key, self._values = encoded, 0
-            if watched:
-                portions = self._watched(encoded, portions)
-            if self._marks_order:
-                output.begin(encoded)
-            if self._declared or self._splitting:
-                self._reduce_with_care(encoded, key, portions)
+            self.key = encoded
+            if begin:
+                begin(encoded)
+            if numbers:
+                portions = numbers.watched(encoded, portions)
+            if plain and type(portions) is tuple:
+                count = len(portions[0])
+                add(call(key, iter(portions[0])), write)
             else:
-                output.add(call(key, self._counted(portions)), write)
-            for portion in portions:
-                self._values += len(portion)
-            if self._fault:
-                raise self._fault
-            if self._values > heaviest[0][0]:
-                heapq.heapreplace(heaviest, (self._values, encoded))
-            now = time.perf_counter()
-            before = now if now < clock.due else clock.lap(encoded, self._values, before)
+                count = self._reduce_in_portions(encoded, key, self._watched(encoded, iter(portions)))
+            self._values_before += count
+            if count > heaviest[0][0]:
+                heapq.heapreplace(heaviest, (count, encoded))
+            now = wall_clock()
+            before = now if now < clock.due else clock.lap(encoded, count, before)
+
+    def _reduce_in_portions(self, encoded: bytes, key: Any, portions: Iterator[list[Any]]) -> int:
+        """Return the number of values."""
+        if self._declared or self._splitting:
+            self._reduce_with_care(encoded, key, portions)
+        else:
+            self._reducer.output.add(self._reducer.call(key, self._counted(portions)), self._write)
+        if self._fault:
+            raise self._fault
+        count, self._values = self._values + sum(map(len, portions)), 0
+        return count
 
     def _reduce_with_care(self, encoded: bytes, key: Any, portions: Iterator[list[Any]]) -> None:
         """For a key whose rows are held to a declaration, or that is a piece."""
@@ -163,8 +173,6 @@ class Reduction:
             self._leave(data)
 
     def _watched(self, encoded: bytes, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
-        if self._numbers:
-            portions = self._numbers.watched(encoded, portions)
         if self._step.natural:
             portions = checked_order(encoded, portions)
         if self._splitting and self._splitting.shared:

@@ -6,14 +6,19 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob import protocol
 
+from mrjob_lelb._kinds.user import quick_json
 from mrjob_lelb._kinds.user.codec import Codec, Pair, Read, Write
-from mrjob_lelb._kinds.user.json_codec import JSONCodec, write_json
+from mrjob_lelb._kinds.user.json_codec import JSONCodec
 from mrjob_lelb._kinds.user.natural import NATURAL, naturally
 from mrjob_lelb._kinds.user.protocol_codec import BytesCodec, ProtocolCodec
 from mrjob_lelb._kinds.user.streams import Input, Output, Streams
 
 _JSON = (protocol.JSONProtocol, protocol.StandardJSONProtocol)
 _KEYED_BY_BYTES = (protocol.BytesProtocol, protocol.TextProtocol)
+_QUICK_READERS: dict[type, Read] = {
+    protocol.StandardJSONProtocol: quick_json.read_pair,
+    protocol.StandardJSONValueProtocol: quick_json.read_value,
+}
 #: The names from `shuffle_protocol` under which a text key has one spelling.
 PLAIN_PROTOCOLS = ("json", *(kind.__name__ for kind in _KEYED_BY_BYTES))
 
@@ -47,7 +52,7 @@ class Phase:
 
     def writer(self) -> Write:
         write: Write = self.job.pick_protocols(self._step, self.name)[1]
-        return write_json if _class_of(write) is protocol.StandardJSONProtocol else write
+        return quick_json.write_pair if _class_of(write) is protocol.StandardJSONProtocol else write
 
     def written(self, finished: bool = False) -> Iterator[Pair]:
         """What a mapper or combiner has lately written to `self.stdout`, as if it had yielded it."""
@@ -106,7 +111,7 @@ class JobStep:
             return lambda line: (None, line)  # as through `cat`
         name = "mapper" if "mapper" in self.has else "reducer"
         read: Read = (self._protocols[name] if job is self.job else job.pick_protocols(self.number, name))[0]
-        return read
+        return _QUICK_READERS.get(_class_of(read), read)
 
     def has_own_input_protocol(self) -> bool:
         return type(self.job.input_protocol()) is not protocol.RawValueProtocol
