@@ -209,6 +209,13 @@ def test_a_class_is_chosen_by_name(tmp_path, words):
     assert rows_of(f"{job}:B", words) == ['"B"\t1'] * 2
 
 
+def test_a_main_block_that_exits_first_is_told_of(tmp_path, words):
+    main = "if __name__ == '__main__':\n    sys.argv[1] == 'go' or sys.exit('say go')\n    J.run()"
+    rows, result = ran(script(tmp_path / "job.py", WITHOUT_STOP_WORDS.format(base="MRJob") + main), words)
+    assert len(rows) == 2
+    assert "the script exited (say go) before it started its job" in result.summary
+
+
 def test_a_class_that_only_this_process_has_still_runs_inline(words):
     class Local(LELBJob):
         def mapper(self, _, line):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import replace
@@ -74,11 +75,12 @@ class ForkBackend(Backend):
     def _run_phase(self, spec: Spec, phase: str, inputs: list[bytes], start_task: StartTask) -> list[str]:
         """Return the files that hold the tasks' standard output."""
         homes: list[Home] = []
+        inherited = set(os.environ.items())
 
         def prepared(number: int, stdin: bytes) -> Task:
             directory, environment = self.runner.task_home(phase, spec.step, number)
             environment["mapreduce_job_reduces"] = environment["mapred_reduce_tasks"] = str(spec.reducers)
-            homes.append(Home(directory, environment))
+            homes.append(Home(directory, dict(environment.items() - inherited)))
             Path(homes[-1].input).write_bytes(stdin)
             return Task(
                 f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]), homes[-1].log

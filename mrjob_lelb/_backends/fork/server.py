@@ -21,7 +21,12 @@ from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._backends.fork.processes import Task, Watcher, Worker, run_forked
 from mrjob_lelb._core.registry import load
 
-_NEEDED_BY_EVERY_TASK = ("mrjob_lelb._backends.fork.task", "ctypes")
+_NEEDED_BY_EVERY_TASK = (
+    "mrjob_lelb._backends.fork.task",
+    "mrjob_lelb._engine.stores.files",
+    "mrjob_lelb._engine.sampling",
+    "ctypes",
+)
 _BOOT = (
     "import sys; link, kernel, *sys.path = sys.argv[1:]\n"
     "from mrjob_lelb._backends.fork.server import serve; serve(int(link), kernel)"
@@ -78,7 +83,7 @@ class TaskServer:
 
 
 def serve(descriptor: int, kernel: str) -> None:
-    load(kernel)
+    load(kernel).warm_up()
     for module in _NEEDED_BY_EVERY_TASK:
         importlib.import_module(module)
     with socket.socket(fileno=descriptor) as connection:

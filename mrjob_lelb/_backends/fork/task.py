@@ -16,7 +16,7 @@ from mrjob_lelb._engine.task import run_map, run_reduce
 
 
 class Home(NamedTuple):
-    """A task's working directory and its environment."""
+    """A task's working directory, and what it adds to the environment."""
 
     directory: str
     environment: Mapping[str, str]

@@ -32,6 +32,7 @@ from mrjob_lelb._kinds.user.sample_side import SampleSide
 from mrjob_lelb._kinds.user.settings import WARNING, Settings
 from mrjob_lelb._kinds.user.sorting import Sorter
 from mrjob_lelb._kinds.user.step import JobStep
+from mrjob_lelb._mrjob.instances import quick_parsers
 
 
 class UserKernel(Kernel):
@@ -44,6 +45,11 @@ class UserKernel(Kernel):
         self._settings = Settings.of(spec.code.settings)
         self._host = Host(self, self._settings)
         self._sampler = SampleSide(self, self._host, self._settings)
+
+    @staticmethod
+    def warm_up() -> None:
+        """In a process that many tasks are forked from, do what each of them would."""
+        quick_parsers.prepare(for_many=True)
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         MapSide(self, self._host, self._settings, sender.split).send(chunks, sender)

@@ -95,7 +95,11 @@ class UserKind(Kind):
         )
 
     def notes_on_starting(self) -> list[str]:
-        obstacle = self._loaded.obstacle
+        obstacle, early_exit = self._loaded.obstacle, self._loaded.early_exit
+        if early_exit is not None:
+            return [
+                f"the script exited ({early_exit}) before it started its job, so any later set-up is missed"
+            ]
         if not obstacle or self._options.in_process:
             return []
         if self._options.runner == "inline":

@@ -28,6 +28,8 @@ class Loaded(NamedTuple):
     script: Script
     #: Why a new process cannot get the class as the driver has it, if so.
     obstacle: str | None = None
+    #: What the script's `sys.exit` was given, if it called that before it started a job.
+    early_exit: object = None
 
 
 @contextlib.contextmanager
@@ -36,9 +38,10 @@ def from_file(name: str, args: Sequence[str]) -> Iterator[Loaded]:
     path, wanted = _split(name)
     script = _script_at(os.path.abspath(path), "", _package_of(Path(path).resolve()))
     with _kept_apart(script):
-        module, started = _run_until_start(script, args)
+        module, started, early_exit = _run_until_start(script, args)
         job_class = _named(module, path, wanted) if wanted else started or _only_job(module, path)
-        yield Loaded(job_class, script._replace(class_name=wanted or _name_in(module, job_class)))
+        named = script._replace(class_name=wanted or _name_in(module, job_class))
+        yield Loaded(job_class, named, early_exit=early_exit)
 
 
 def class_in(name: str) -> Any:
@@ -46,7 +49,7 @@ def class_in(name: str) -> Any:
     path, wanted = _split(name)
     script = _script_at(os.path.abspath(path), "", _package_of(Path(path).resolve()))
     sys.path[:0] = [folder for folder in script.import_path if folder not in sys.path]
-    module, started = _run_until_start(script, ())
+    module, started, _ = _run_until_start(script, ())
     return _named(module, path, wanted) if wanted else started or _only_job(module, path)
 
 
@@ -109,9 +112,10 @@ def _tree_of(path: str) -> ast.Module:
     return ast.parse(Path(path).read_bytes(), path)
 
 
-def _run_until_start(script: Script, args: Sequence[str]) -> tuple[ModuleType, Any]:
-    """Return its module, and the class that it started."""
+def _run_until_start(script: Script, args: Sequence[str]) -> tuple[ModuleType, Any, object]:
+    """Return its module, the class that it started, and its exit code if it exited instead."""
     started: list[Any] = []
+    early_exit = None
 
     def on_start(job_class: Any, job: Any) -> None:
         started.append(job_class)
@@ -124,6 +128,7 @@ def _run_until_start(script: Script, args: Sequence[str]) -> tuple[ModuleType, A
         try:
             exec(code_of(script.path, script.path), vars(module))
         except SystemExit as exit_request:
+            early_exit = exit_request.code or 0
             if not _jobs_in(module):
                 raise LELBError(
                     f"{script.path}: it exited ({exit_request.code}) and defined no MRJob"
@@ -133,7 +138,7 @@ def _run_until_start(script: Script, args: Sequence[str]) -> tuple[ModuleType, A
         if isinstance(found, type) and found.__module__ == script.module:
             found.__module__ = lasting_name
     module.__name__ = lasting_name
-    return module, next(iter(started), None)
+    return module, next(iter(started), None), early_exit
 
 
 @contextlib.contextmanager
@@ -155,7 +160,11 @@ def _kept_apart(script: Script) -> Iterator[None]:
     beside = {Path(name).stem for folder in script.import_path for name in os.listdir(folder)}
     path, modules, directory, environment = list(sys.path), dict(sys.modules), os.getcwd(), dict(os.environ)
     for name, module in modules.items():
-        if name.partition(".")[0] in beside and _is_users_module(module) and name != "__main__":
+        top = name.partition(".")[0]
+        if top not in beside or name == "__main__" or not _is_users_module(module):
+            continue
+        file = os.path.realpath(getattr(module, "__file__", None) or os.devnull)
+        if not any(file.startswith(os.path.join(folder, top)) for folder in script.import_path):
             del sys.modules[name]
     sys.path[:0] = script.import_path
     importlib.invalidate_caches()

@@ -1,0 +1,114 @@
+"""Users' own jobs beside stock mrjob: python -m benchmarks.users_jobs [workloads] [reducers] [files]"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import math
+import resource
+import statistics
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any, Sequence
+
+from benchmarks import inputs
+from benchmarks.measuring import chosen, in_turn, median, require_same, row, spelled, table, timed, verdict
+
+HERE = Path(__file__).parent
+RUN = (Path(sys.executable).with_name("mrjob-lelb"), "run")
+WORD_COUNT = HERE / "jobs" / "word_count.py"
+
+
+def workloads() -> None:
+    jobs = {
+        "delays.py": [inputs.flights()],
+        "visits_per_user.py": [inputs.workload("clicks.jsonl")],
+        "join.py": [inputs.workload("visits.tsv"), inputs.workload("users.tsv")],
+        "pagerank.py": [inputs.workload("graph.tsv")],
+    }
+    table("job", "ours", "stock mrjob, inline", "ratio", "floor, one core", "PySpark, local[2]")
+    ratios = [compare(HERE / "workloads" / name, files) for name, files in jobs.items()]
+    words = compare(WORD_COUNT, [inputs.wordnet()])
+    table("over stock mrjob's time", "ratio", "target")
+    for what, ratio, target in (
+        ("the four workloads, geometric mean", statistics.geometric_mean(ratios), 0.25),
+        ("the slowest of them", max(ratios), 0.36),
+        ("a user's word count of WordNet", words, 0.11),
+    ):
+        row(what, f"{ratio:.3f}", verdict(ratio, target))
+
+
+def compare(job: Path, files: Sequence[Path]) -> float:
+    commands = {
+        "ours": (*RUN, job, *files),
+        "stock": (sys.executable, job, *files),
+        "floor": (sys.executable, HERE / "job_peers.py", "floor", job, *files),
+    }
+    if importlib.util.find_spec("pyspark"):
+        commands["pyspark"] = (sys.executable, HERE / "job_peers.py", "pyspark", job, *files)
+    with tempfile.TemporaryDirectory() as directory:
+        runs = in_turn(
+            {name: partial(timed, command, Path(directory, name)) for name, command in commands.items()}
+        )
+        for name in commands:
+            require_same(
+                f"{job.name} by {name}", True, same_rows(Path(directory, name), Path(directory, "stock"))
+            )
+    ratio = median(runs["ours"]) / median(runs["stock"])
+    spark = spelled(runs["pyspark"]) if "pyspark" in runs else "not installed"
+    row(
+        job.name, spelled(runs["ours"]), spelled(runs["stock"]), f"{ratio:.3f}", spelled(runs["floor"]), spark
+    )
+    return ratio
+
+
+def same_rows(one: Path, other: Path) -> bool:
+    """But for their order, and the last digits of floats that were summed in another order."""
+    rows, rivals = (sorted(path.read_bytes().splitlines()) for path in (one, other))
+    return len(rows) == len(rivals) and all(
+        a == b or close(*(json.loads(b"[%b]" % line.replace(b"\t", b",")) for line in (a, b)))
+        for a, b in zip(rows, rivals)
+    )
+
+
+def close(one: Any, other: Any) -> bool:
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(close, one, other))
+    return (
+        math.isclose(one, other)
+        if isinstance(one, float) and isinstance(other, float)
+        else bool(one == other)
+    )
+
+
+def cpu_seconds(command: Sequence[object]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    timed(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def reducers() -> None:
+    """The cost of a reducer must not grow with their number."""
+    table("reducers", "CPU", "for each reducer")
+    for count in (100, 1000, 10_000):
+        seconds = cpu_seconds((*RUN, WORD_COUNT, inputs.workload("users.tsv"), "--reducers", count))
+        row(f"{count:,}", f"{seconds:.1f} s", f"{1000 * seconds / count:.0f} ms")
+
+
+def files() -> None:
+    """Each file has a process of its own. Under stock mrjob that is so with `-r local`."""
+    some = inputs.small_files()[:200]
+    table("a word count of 200 small files", "CPU for each file")
+    for name, command in {
+        "ours": (*RUN, WORD_COUNT),
+        "stock mrjob, inline": (sys.executable, WORD_COUNT),
+        "stock mrjob, local": (sys.executable, WORD_COUNT, "-r", "local"),
+    }.items():
+        row(name, f"{1000 * cpu_seconds((*command, *some)) / len(some):.0f} ms")
+
+
+if __name__ == "__main__":
+    chosen({"workloads": workloads, "reducers": reducers, "files": files})
