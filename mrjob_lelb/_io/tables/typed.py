@@ -61,12 +61,8 @@ def check(schema: Any, name: str) -> None:
     if not len(schema):
         raise LELBError(f"{name}: it has no columns")
     for field in schema:
-        try:
-            from_lines(joined_as_lines([pa.nulls(1, field.type)]), pa.schema([field.with_nullable(True)]))
-        except (pa.ArrowException, DataError):
-            raise LELBError(
-                f"{name}: the column {field.name!r} has a type that we cannot read: {field.type}"
-            ) from None
+        if not _can_travel(field.type):
+            raise LELBError(f"{name}: the column {field.name!r} has a type that we cannot read: {field.type}")
 
 
 def texts(column: Array) -> Array:
@@ -109,6 +105,17 @@ def from_lines(data: bytes, schema: Any) -> Any:
     except pa.ArrowInvalid as error:
         raise DataError(f"a value does not fit its column's type: {error}") from None
     return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _can_travel(kind: Any) -> bool:
+    """Only what is not plain is tried: an input may have many thousands of files."""
+    if _is_bytes(kind) or _is_native_to_json(kind) or types.is_timestamp(kind) or types.is_date(kind):
+        return True
+    try:
+        from_lines(joined_as_lines([pa.nulls(1, kind)]), pa.schema([("", kind)]))
+    except (pa.ArrowException, DataError):
+        return False
+    return True
 
 
 def _bytes_of(values: Array) -> bytes:
