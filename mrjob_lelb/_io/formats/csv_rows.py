@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from typing import BinaryIO, Iterable, Iterator, Sequence
@@ -51,7 +52,8 @@ class Csv(Lines):
         """Guesses that a window starts with a row, and leaves out what then does not parse."""
         for window in windows:
             rows = _Rows(source.with_details(max_bad_records=1), window.source)
-            yield from (chunk for chunk in rows.of(lines_in(stream, source, window, size)) if chunk.data)
+            with contextlib.suppress(InputError):  # a wrong guess can open a quote that never closes
+                yield from (chunk for chunk in rows.of(lines_in(stream, source, window, size)) if chunk.data)
 
 
 class _Rows:
