@@ -33,6 +33,15 @@ def test_stripes_are_merged_in_the_order_of_the_words(tmp_path, kernel, low):
     assert printed.getvalue() == python_counts(text)
 
 
+def test_a_large_vocabulary_is_printed_in_order_with_no_merge(tmp_path):
+    text = joined(b"%08x" % (n * 2654435761 % 2**32) for n in range(320_000))
+    printed = io.BytesIO()
+    report = wordcount(write(tmp_path / "in", text), options=Options(reducers=3), stdout=printed).report
+    assert printed.getvalue() == python_counts(text)
+    starts = [unit["start"] for reducer in report["reducers"] for unit in reducer["units"]]
+    assert len(set(starts)) == len(starts) and skew(report) < 1.1  # stripes would share their starts
+
+
 def test_short_words_of_any_bytes_stay_apart(tmp_path):
     words = [
         bytes([byte]) * length + end for byte in b"a\0\xff" for length in range(1, 10) for end in (b"", b"\0")

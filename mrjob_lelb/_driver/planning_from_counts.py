@@ -15,6 +15,8 @@ from mrjob_lelb._planning.counts import Counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._planning.staleness import checked
 
+_LONG_MERGE = 250_000  # records that reach the reducers
+
 
 def from_a_file(path: str, options: Options) -> Plan:
     counts = read_counts(path)
@@ -25,6 +27,7 @@ def from_a_sample(run: Run, step: Step, stripes: bool) -> Plan:
     costs = _costs(run.options, step.work.key)
     counts = take_sample(run, step, step.reducers)
     run.progress("planning")
+    stripes = stripes and not _ranges_save_a_long_merge(run, step, counts)
     with run.record.timing("plan"):
         return make_plan(counts, replace(_goal_for(run, step, counts, stripes), costs=costs))
 
@@ -36,6 +39,20 @@ def checked_by_a_sample(run: Run, step: Step, stored: Plan, stripes: bool) -> Pl
     if note:
         run.note(step.spec.step, note)
     return plan
+
+
+def _ranges_save_a_long_merge(run: Run, step: Step, counts: Counts) -> bool:
+    """The driver merges stripes alone, and for a row that takes as long as a built-in job's reducer does.
+
+    Ranges are safe there: after a local reduce all keys weigh and cost alike, and this sample is fresh.
+    """
+    traits, spec = step.work.traits, step.spec
+    reduces_locally = traits.shrinks and spec.shuffle.combine in ("auto", "always")
+    if not spec.output.ordered or not reduces_locally or traits.users_code or traits.splittable:
+        return False
+    if counts.heads_only or run.options.save_plan:
+        return False
+    return sum(cell.reduced for row in counts.cells.values() for cell in row.values()) > _LONG_MERGE
 
 
 def _goal_of(options: Options) -> Goal:
