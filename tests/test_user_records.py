@@ -56,6 +56,19 @@ def test_keys_come_in_the_order_of_their_own_bytes(tmp_path, job, options):
         assert rows_of(by_key, file, maps=2, limit=4, offset=1, **options) == due[1:5]
 
 
+def test_a_limit_that_ends_on_a_whole_float_keeps_that_key(tmp_path, job):
+    halves = job(
+        """
+        REDUCER_ROWS = "per_key"
+        def mapper(self, _, line):
+            yield int(line) / 2, 1
+        def reducer(self, key, ones):
+            yield key, sum(ones)
+        """
+    )
+    assert rows_of(halves, text_file(tmp_path / "in", range(2, 9)), limit=3) == ["1.0\t1", "1.5\t1", "2.0\t1"]
+
+
 @RUNNERS
 def test_a_step_with_no_records_runs_one_reducer(tmp_path, job, runner):
     counting = job(
@@ -157,6 +170,18 @@ def test_a_setting_that_changes_hadoops_records_makes_the_step_stock(tmp_path, j
     passing = job("def mapper(self, _, line):\n    yield line, 1")
     result = ran(passing, text_file(tmp_path / "in", "a"), args=args, dry_run=True)[1]
     assert f"runs as stock mrjob runs it: it sets {args[1].partition('=')[0]}" in result.summary
+
+
+def test_a_file_that_a_task_writes_beside_its_part_is_kept(tmp_path, job):
+    writing = job(
+        """
+        def reducer(self, key, lines):
+            with open(jobconf_from_env("mapreduce.task.output.dir") + "/extra", "w") as extra:
+                extra.write(next(lines))
+        """
+    )
+    ran(writing, text_file(tmp_path / "in", "a"), output=str(tmp_path / "out"))
+    assert (tmp_path / "out" / "extra").read_text() == "a"
 
 
 def sorting(job, mode, value="eval(line)"):

@@ -7,6 +7,7 @@ import importlib
 import marshal
 import os
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, Callable, Iterator, Mapping
 
 from mrjob_lelb._backends.fork.context import InlineContext
@@ -63,8 +64,10 @@ class Host:
             raise JobError(printed.added_to(str(error)), error.place) from None
         finally:
             printed.finish()
-        self._kernel.tally.update({"printed_lines": printed.lines} if printed.lines else {})
-        self._kernel.profiles += [profile] if profile else []
+        if printed.lines:
+            self._kernel.tally["printed_lines"] += printed.lines
+        if profile:
+            self._kernel.profiles.append(profile)
         self._worth_importing = modules
         for group, amounts in counters.items():
             summed = self._kernel.counters.setdefault(group, {})
@@ -139,12 +142,9 @@ class Host:
 
         streams = Streams(Reporter(self._kernel.counters, show))
         _, stdout, stderr = streams.texts()
-        with self.blaming(lambda: "the job"), contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(
-            stderr
-        ):
-            return self._executed(
-                self._context.job_class(args), streams, lambda step: work(step, items, take)
-            )
+        with self.blaming(lambda: "the job"), redirect_stdout(stdout), redirect_stderr(stderr):
+            job = self._context.job_class(args)
+            return self._executed(job, streams, lambda step: work(step, items, take))
 
     def _executed(self, job: Any, streams: Streams, work: Callable[[JobStep], Any]) -> Any:
         """Through the job's `execute`, which it may override to set itself up."""
@@ -184,7 +184,7 @@ class Host:
 
 
 def _standard_modules(count_before: int) -> list[str]:
-    """Those that were loaded since there were so many, and ours, such as the one with LELBJob."""
+    """Of the modules after the first `count_before`, Python's and ours, such as the one with LELBJob."""
     found = []
     for name in list(sys.modules)[count_before:] if len(sys.modules) > count_before else ():
         file = str(vars(sys.modules[name]).get("__file__")) if type(sys.modules[name]) is type(sys) else ""

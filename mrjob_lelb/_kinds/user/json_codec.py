@@ -8,11 +8,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter, deque
-from itertools import accumulate, chain, islice, repeat
+from itertools import chain, islice
 from typing import Any, Iterable, Iterator
 
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._kinds.user.codec import (
     KEY_OVERHEAD,
     VALUE_OVERHEAD,
@@ -20,9 +18,9 @@ from mrjob_lelb._kinds.user.codec import (
     Group,
     Held,
     Pair,
-    batches_of,
     key_of,
 )
+from mrjob_lelb._kinds.user.json_batches import FEW_VALUES, at_once, encoded_value, groups_in, lists_of
 from mrjob_lelb._kinds.user.quick_json import chunks_of, dumps, encode_string, loads
 
 # These and small integers come back from JSON as they went in, and cannot be changed later. So they are held
@@ -30,8 +28,6 @@ from mrjob_lelb._kinds.user.quick_json import chunks_of, dumps, encode_string, l
 _SCALARS = frozenset({float, bool, type(None)})
 _BYTES_PER_CHARACTER = 16  # of a key at worst: 4 in a str, and 12 encoded
 _FLAT = frozenset({str, int, float, type(None)})
-_FEW_VALUES, _VALUES_PER_LINE = 32, 512
-_BYTES_AT_ONCE = 1 << 15  # in a line of several values, and in what is decoded by one call
 _STRINGS = re.compile(rb'"(?:[^"\\]|\\.)*"')
 _MAY_BE_RESPELLED = re.compile(rb"\{|^\[.*\d|^0$|\d{17}")
 
@@ -94,25 +90,18 @@ class JSONCodec(Codec):
         encoded = self._encode_key(key)
         cost = 0 if encoded in found else KEY_OVERHEAD + 2 * len(encoded)
         records = found.setdefault(encoded, [])
-        # To Python, but not to JSON, True is 1 and False is 0.
-        if (
-            not cost
-            and type(key) is tuple
-            and _FLAT.issuperset(map(type, key))
-            and 0 not in key
-            and 1 not in key
-        ):
+        if not cost and _equals_only_its_group(key):
             by_tuple[key] = records
             cost = KEY_OVERHEAD + 4 * len(encoded) + 64 * len(key)
         return records, cost
 
     def encoded(self, record: Any) -> bytes:
-        return _encoded(record)
+        return encoded_value(record)
 
     def values(self, records: list[Any]) -> Iterator[Any]:
         if bytes not in map(type, records):
             return iter(records)
-        return chain.from_iterable(loads(f"[{listed.decode()}]") for listed, _ in _lists(records))
+        return chain.from_iterable(loads(f"[{listed.decode()}]") for listed, _ in lists_of(records))
 
     def key(self, common: bytes, records: list[Any]) -> Any:
         if common.startswith(b'"') and b"\\" not in common:
@@ -124,66 +113,28 @@ class JSONCodec(Codec):
             own = b"\t" + key.own if type(key) is _Spelled else b""
             if self.sort_values:
                 for record in records:
-                    yield b"%b\t%b%b" % (key, record if type(record) is bytes else _encoded(record), own), 1
+                    yield (
+                        b"%b\t%b%b" % (key, record if type(record) is bytes else encoded_value(record), own),
+                        1,
+                    )
             elif len(records) == 1:
-                yield b"%b\t[%b]%b" % (key, _encoded(records[0]), own), 1
+                yield b"%b\t[%b]%b" % (key, encoded_value(records[0]), own), 1
             else:
-                for listed, count in _lists(records):
+                for listed, count in lists_of(records):
                     yield b"%b\t[%b]%b" % (key, listed, own), count
 
     def packed(self, held: Held, size: int) -> Iterator[tuple[bytes, int]]:
         """The same as line by line, but where it can, with a few calls for a thousand keys."""
         entries = iter(held.items())
         while some := dict(islice(entries, max(min(size // 64, 1024), 1))):
-            crowded = {key: some.pop(key) for key in [k for k, own in some.items() if len(own) > _FEW_VALUES]}
-            payload = self._at_once(some, size) if some and not self.respelled else None
+            crowded = {key: some.pop(key) for key in [k for k, own in some.items() if len(own) > FEW_VALUES]}
+            payload = at_once(some, size, self.sort_values) if some and not self.respelled else None
             if payload:
                 yield payload, sum(map(len, some.values()))
             yield from super().packed(crowded if payload else {**some, **crowded}, size)
 
-    def _at_once(self, held: Held, size: int) -> bytes | None:
-        lists = list(held.values())
-        records = list(chain.from_iterable(lists))
-        kinds = set(map(type, records))
-        if self.sort_values:
-            keys = list(chain.from_iterable(map(repeat, held, map(len, lists))))
-        else:
-            keys = list(held)
-        if bytes in kinds and (len(kinds) > 1 or max(map(len, records)) > _BYTES_AT_ONCE // _FEW_VALUES):
-            return None
-        if sum(map(len, keys)) + (sum(map(len, records)) if bytes in kinds else 8 * len(records)) > size:
-            return None
-        if self.sort_values:
-            values = records if bytes in kinds else dumps(records)[1:-1].encode().split(b", ")
-            return b"\n".join(map(b"\t".join, zip(keys, values))) + b"\n"
-        if bytes in kinds:
-            values = list(map(b",".join, lists))
-        else:
-            values = dumps(lists)[2:-2].replace(" ", "").encode().split(b"],[")
-        return b"]\n".join(map(b"\t[".join, zip(keys, values))) + b"]\n"
-
     def groups(self, lines: Iterable[bytes]) -> Iterator[Group]:
-        """Decodes a batch at a time. Only a batch's last group may go on in the next."""
-        batches = map(self._decoded, batches_of(lines, _BYTES_AT_ONCE))
-        batch = next(batches, [])
-
-        def across_batches(encoded: bytes, portion: list[Any]) -> Iterator[list[Any]]:
-            nonlocal batch
-            yield portion
-            for batch in batches:
-                if batch[0][0] != encoded:
-                    return
-                yield from batch.pop(0)[2]
-                if batch:
-                    return
-            batch = []
-
-        while batch:
-            *whole, (encoded, key, (portion,)) = batch
-            yield from whole
-            portions = across_batches(encoded, portion)
-            yield encoded, key, portions
-            deque(portions, maxlen=0)
+        return groups_in(lines, self.sort_values)
 
     def record_in(self, line: bytes) -> bytes:
         return line.split(b"\t")[1]
@@ -201,27 +152,6 @@ class JSONCodec(Codec):
     def has_one_spelling(self, common: bytes) -> bool:
         return common.startswith(b'"') or not _MAY_BE_RESPELLED.search(_STRINGS.sub(b"", common))
 
-    def _decoded(self, lines: list[bytes]) -> list[Group]:
-        fields = b"\t".join(lines).split(b"\t")
-        if len(fields) == 2 * len(lines):
-            counts = Counter(fields[::2])  # equal keys are neighbours
-            spellings: Iterable[bytes] = counts
-            listed = fields[1::2]
-        else:  # some have a third column
-            columns = [line.split(b"\t") for line in lines]
-            counts = Counter(own[0] for own in columns)
-            first = {own[0]: own[2] if len(own) > 2 else own[0] for own in reversed(columns)}
-            spellings, listed = map(first.__getitem__, counts), [own[1] for own in columns]
-        keys, values = (loads(f"[{b','.join(texts).decode()}]") for texts in (spellings, listed))
-        if self.sort_values or len(counts) < len(lines):
-            ends = list(accumulate(counts.values()))
-            values = list(map(values.__getitem__, map(slice, [0, *ends], ends)))
-            if not self.sort_values:
-                values = [
-                    lists[0] if len(lists) == 1 else list(chain.from_iterable(lists)) for lists in values
-                ]
-        return list(zip(counts, keys, zip(values)))
-
     def _encode_key(self, key: Any) -> bytes:
         own = dumps(key)
         if ".0" in own or "{" in own or "e+" in own:
@@ -232,6 +162,11 @@ class JSONCodec(Codec):
                 spelled.own = own.encode()
                 return spelled
         return own.encode()
+
+
+def _equals_only_its_group(key: Any) -> bool:
+    """Whether Python's equality will do for this tuple. To Python, but not to JSON, True is 1."""
+    return type(key) is tuple and _FLAT.issuperset(map(type, key)) and 0 not in key and 1 not in key
 
 
 def _by_encoded_key(found: dict[Any, list[Any]]) -> Held:
@@ -245,27 +180,6 @@ def _by_encoded_key(found: dict[Any, list[Any]]) -> Held:
         for key, records in zip(keys, found.values()):
             held.setdefault(key, []).extend(records)
     return held
-
-
-def _lists(records: list[Any]) -> Iterator[tuple[bytes, int]]:
-    """Records with commas between them, a bounded number and size at a time, and how many they are."""
-    for start in range(0, len(records), _VALUES_PER_LINE):
-        some = records[start : start + _VALUES_PER_LINE]
-        kinds = set(map(type, some))
-        if bytes not in kinds:
-            yield dumps(some)[1:-1].replace(" ", "").encode(), len(some)
-            continue
-        if len(kinds) > 1:
-            some = list(map(_encoded, some))
-        small = sum(map(len, some)) <= _BYTES_AT_ONCE
-        for listed in [some] if small else gathered(some, len, _BYTES_AT_ONCE):
-            yield b",".join(listed), len(listed)
-
-
-def _encoded(record: Any) -> bytes:
-    if type(record) is bytes:
-        return record
-    return b"%d" % record if type(record) is int else dumps(record).encode()
 
 
 def _whole_if_equal(text: str) -> float:

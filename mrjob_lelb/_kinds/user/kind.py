@@ -17,7 +17,7 @@ from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._kinds.kind import Kind, Work
 from mrjob_lelb._kinds.user import ordering, stock_task
-from mrjob_lelb._kinds.user.hadoop_settings import setting_of_the_records
+from mrjob_lelb._kinds.user.hadoop_settings import setting_of_the_records, uses_task_output
 from mrjob_lelb._kinds.user.loading import Loaded
 from mrjob_lelb._kinds.user.natural import NATURAL
 from mrjob_lelb._kinds.user.settings import WARNING, Settings
@@ -175,6 +175,7 @@ class UserKind(Kind):
             "the job has its own input format": job.hadoop_input_format() and step == 0,
             "the job has its own output format": job.hadoop_output_format() and step == len(runner.steps) - 1,
             f"it sets {setting}, which changes Hadoop's records, keys or order": setting,
+            "the job uses its tasks' output directory": uses_task_output(self._loaded.script.path),
             "it has a combiner and no reducer": "combiner" in described and "reducer" not in described,
             f"the job overrides {', '.join(overridden)}": overridden,
         }

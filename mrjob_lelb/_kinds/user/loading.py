@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import importlib
 import os
 import sys
-import sysconfig
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._kinds.user import main_block
+from mrjob_lelb._kinds.user.isolation import is_users_module, kept_apart
 from mrjob_lelb._kinds.user.settings import Script
 from mrjob_lelb._kinds.user.starting import Stop, catching_start, code_of, new_module
 
@@ -37,7 +36,7 @@ def from_file(name: str, args: Sequence[str]) -> Iterator[Loaded]:
     """`name` is FILE or FILE:CLASS. Afterwards this process has its own modules and surroundings back."""
     path, wanted = _split(name)
     script = _script_at(os.path.abspath(path), "", _package_of(Path(path).resolve()))
-    with _kept_apart(script):
+    with kept_apart(script):
         module, started, early_exit = _run_until_start(script, args)
         job_class = _named(module, path, wanted) if wanted else started or _only_job(module, path)
         named = script._replace(class_name=wanted or _name_in(module, job_class))
@@ -79,7 +78,7 @@ def from_class(job_class: Any) -> Loaded:
         return Loaded(job_class, script, "its class is made in a function")
     if is_main and not main_block.is_safe_to_import(tree):
         return Loaded(job_class, script, "its script drives it with no main block")
-    siblings = [name for name, found in vars(module).items() if _is_users_module(found)]
+    siblings = [name for name, found in vars(module).items() if is_users_module(found)]
     set_up = main_block.set_up_by_main(tree, siblings) if is_main else ()
     return Loaded(
         job_class, script, f"its main block drives it, and uses {', '.join(set_up)}" if set_up else None
@@ -154,49 +153,6 @@ def _as_running(module: ModuleType, args: Sequence[str]) -> Iterator[None]:
             sys.modules[name] = displaced
 
 
-@contextlib.contextmanager
-def _kept_apart(script: Script) -> Iterator[None]:
-    """The job gets its own helpers, even if this process has others by their names, and leaves none."""
-    beside = {Path(name).stem for folder in script.import_path for name in os.listdir(folder)}
-    path, modules, directory, environment = list(sys.path), dict(sys.modules), os.getcwd(), dict(os.environ)
-    for name, module in modules.items():
-        top = name.partition(".")[0]
-        if top not in beside or name == "__main__" or not _is_users_module(module):
-            continue
-        file = os.path.realpath(getattr(module, "__file__", None) or os.devnull)
-        if not any(file.startswith(os.path.join(folder, top)) for folder in script.import_path):
-            del sys.modules[name]
-    sys.path[:0] = script.import_path
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        for name in [name for name, module in list(sys.modules.items()) if _is_users_module(module)]:
-            if modules.get(name) is not sys.modules[name]:
-                del sys.modules[name]
-        sys.modules.update(modules)
-        sys.path[:] = path
-        os.chdir(directory)
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)
-
-
-def _is_users_module(module: Any) -> bool:
-    """Whether it is Python source that is neither installed nor ours, and so safe to import a second time."""
-    if not issubclass(type(module), ModuleType):
-        return False
-    about = object.__getattribute__(module, "__dict__")  # a lazy module would load at any other look
-    if str(about.get("__name__")).partition(".")[0] in ("mrjob", "mrjob_lelb"):
-        return False
-    place = str(about.get("__file__") or next(iter(getattr(about.get("__path__"), "_path", ())), ""))
-    installed = "-packages" in place or place.startswith(_STANDARD_LIBRARY)
-    return bool(place) and not installed and not place.endswith((".so", ".pyd"))
-
-
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
-
-
 def _jobs_in(module: ModuleType) -> dict[str, Any]:
     return {
         name: found
@@ -229,6 +185,7 @@ def _named(module: ModuleType, path: str, name: str) -> Any:
 
 
 def _name_in(module: ModuleType, job_class: Any) -> str:
-    if vars(module).get(job_class.__name__) is job_class:
-        return str(job_class.__name__)
+    own_name: str = job_class.__name__
+    if vars(module).get(own_name) is job_class:
+        return own_name
     return next((name for name, found in vars(module).items() if found is job_class), job_class.__qualname__)

@@ -110,9 +110,10 @@ class Reduction:
         clock, heaviest, last_key = self.clock, self._heaviest, self._notices["last_key"]
         plain = not (self._declared or self._splitting or self._step.natural)
         numbers, wall_clock = self._numbers, time.perf_counter
+        last_as_a_float = last_key and self._notices["respelled"] and last_key + b".0"  # maps know 2.0 as 2
         before = 0.0
         for encoded, key, portions in groups:
-            if last_key is not None and encoded > last_key:
+            if last_key is not None and encoded > last_key and encoded != last_as_a_float:
                 return  # some map dropped rows of this key
             before = before or clock.begin()  # only now has the unit been sorted
             self.key = encoded
