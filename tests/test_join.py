@@ -124,9 +124,10 @@ def test_the_command_broadcasts_a_small_table_and_says_why():
     assert b"method: broadcast, with no shuffle, since " + bytes(AIRLINES) in done.stderr
 
 
-def test_tables_that_do_not_fit_are_shuffled():
-    options = {"memory": 200_000, "workers": 1}
-    _, result = joined(FLIGHTS, FLIGHTS, csv=True, header=True, keys=["time_hour", "flight"], options=options)
+def test_tables_that_do_not_fit_are_shuffled(tmp_path):
+    table = write(tmp_path / "in", "".join(f"{n}\tx\n" for n in range(1000)))
+    output, result = joined(table, table, keys=["1"], options={"memory": 200_000, "workers": 1})
+    assert output.count(b"\n") == 1000
     assert "method: shuffle, since even" in result.summary
 
 

@@ -84,7 +84,7 @@ class Join(TableDefinition):
             Side(Table.from_json(table), keys, [Column(*column) for column in columns])
             for table, keys, columns in next(remaining)[1:]
         ]
-        key, settings, header, _ = described(self._kind(), *sides)
+        key, settings, header = described(self._kind(), *sides)[:3]
         joining = Joining(key, settings)
         if header:
             yield None, header[:-1]

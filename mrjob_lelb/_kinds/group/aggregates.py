@@ -12,7 +12,7 @@ from bisect import bisect_left
 from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import accumulate
-from typing import Any, ClassVar, Sequence
+from typing import Any, Callable, ClassVar, Mapping, Sequence
 
 from mrjob_lelb._kinds.group.numbers import EXACT, from_sortable, parsed, spelled
 from mrjob_lelb._kinds.group.shelf import Shelf
@@ -210,7 +210,7 @@ class Percentile(Ordered):
         return []
 
     def add(self, state: State, values: Sequence[bytes], counts: Sequence[int], shelf: Shelf) -> State:
-        return self.merge(state, shelf.put(values, counts))
+        return self.merge(state, [(sum(counts), shelf.put(values, counts))])
 
     def merge(self, earlier: State, later: State) -> State:
         return [*earlier, *later]
@@ -226,7 +226,14 @@ class Percentile(Ordered):
         return b""
 
 
-FUNCTIONS = {"count": Count, "sum": Sum, "min": Min, "max": Max, "mean": Mean, "distinct": Distinct}
+FUNCTIONS: Mapping[str, Callable[[Any], Aggregate]] = {
+    "count": Count,
+    "sum": Sum,
+    "min": Min,
+    "max": Max,
+    "mean": Mean,
+    "distinct": Distinct,
+}
 
 
 def aggregate_of(function: str, field: Any) -> Aggregate:

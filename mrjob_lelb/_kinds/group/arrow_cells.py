@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.acero  # grouping needs it, and loaded here it is loaded once for all forked tasks
 import pyarrow.compute as pc
 
+from mrjob_lelb._core.budget import ROW_OVERHEAD
 from mrjob_lelb._engine.columns import Array, bytes_of, grouped, lines_of, ranges_of, with_line_ends
 from mrjob_lelb._kinds.group import arrow_numbers
 from mrjob_lelb._kinds.group.aggregates import FUNCTIONS, Aggregate, Folded, Mean, Percentile
@@ -88,7 +89,7 @@ class Cells:
 
     @property
     def size(self) -> int:
-        return sum(int(column.nbytes) + 16 * len(self) for column in (self._keys, *self._columns))
+        return sum(int(column.nbytes) for column in (self._keys, *self._columns)) + ROW_OVERHEAD * len(self)
 
     @property
     def total(self) -> int:
@@ -149,7 +150,7 @@ class Cells:
             return arrow_numbers.means(
                 next(states),
                 next(states),
-                lambda count, total: aggregate.extract((count, parsed(total)), Shelf()),
+                lambda count, total: aggregate.extract(aggregate.from_fields([count, total]), Shelf()),
             )
         if isinstance(aggregate, Folded):
             state = next(states)

@@ -90,16 +90,16 @@ def from_sortable(values: Array) -> Array:
     return patched(texts, endless, numbers.from_sortable, values)
 
 
-def means(counts: Array, sums: Array, slowly: Callable[[int, bytes], bytes]) -> Array:
+def means(counts: Array, sums: Array, slowly: Callable[[bytes, bytes], bytes]) -> Array:
     """Where both sides of the fraction are exact as doubles, dividing them is the one rounding."""
     whole, places = _sizes(sums)
-    count_digits = pc.binary_length(counts.cast(pa.string()))
-    digits = pc.add(pc.max_element_wise(whole, count_digits), places)
+    spelled_counts = as_text(counts)
+    digits = pc.add(pc.max_element_wise(whole, pc.binary_length(spelled_counts)), places)
     unusual = pc.or_(pc.greater(digits, _EXACT_DOUBLE_DIGITS), _endless(sums))
     numerators = or_null(pc.if_else(unusual, b"", pc.replace_substring(sums, ".", ""))).cast(pa.float64())
     scales = pc.power(pa.scalar(10, pa.int64()), pc.if_else(unusual, 0, places))
     denominators = pc.multiply(pc.if_else(pc.equal(counts, 0), None, counts), scales).cast(pa.float64())
-    return patched(as_text(pc.divide(numerators, denominators)), unusual, slowly, counts, sums)
+    return patched(as_text(pc.divide(numerators, denominators)), unusual, slowly, spelled_counts, sums)
 
 
 def _sizes(texts: Array) -> tuple[Array, Array]:

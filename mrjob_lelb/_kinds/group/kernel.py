@@ -25,7 +25,7 @@ from mrjob_lelb._kinds.group.stdlib import Cells, Rows
 from mrjob_lelb._kinds.keyed.keys import KEY_END
 
 _KEY_OVERHEAD = 128  # of a key in a Python list and set
-_FIELD_BYTES = 4  # about what a count or a state takes in a block
+_FIELD_BYTES = 8  # about what a count or a state takes
 
 
 class GroupKernel(Kernel):
@@ -45,7 +45,7 @@ class GroupKernel(Kernel):
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         grouping, budget = self._grouping, self.spec.budget
         combiner, routing = ConditionalCombiner(self.spec), Routing(self.spec.plan, sender.split)
-        tables = map(self._read, batches(chunks, budget.batch))
+        tables: Iterator[Rows] = map(self._read, batches(chunks, budget.batch))
         if self.spec.limit.pushed_down and self.spec.limit.stop:
             tables = self._of_first_groups(tables, self.spec.limit.stop)
         for cells, reduced in self._as_cells(filter(len, tables), combiner):
@@ -139,7 +139,7 @@ class GroupKernel(Kernel):
         held: list[Cells] = []
         tables = (self._cells.decode(grouping, block.payload, block.rows) for block in blocks)
         for more in gathered(tables, lambda cells: cells.size, limit // 2):
-            if held and held[0].size >= limit // 2:
+            if held and held[0].size >= limit:
                 spill.add_slices(_as_lines(held.pop().sorted()))
             held = [self._cells.joined(held + more).reduced()]
             more.clear()

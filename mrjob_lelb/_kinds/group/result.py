@@ -8,7 +8,7 @@ from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._kinds.group.grouping import Grouping, Piece
 from mrjob_lelb._kinds.group.pieces import Unfinished, leave
 from mrjob_lelb._kinds.group.routing import Routing
-from mrjob_lelb._kinds.group.shelf import Shelf
+from mrjob_lelb._kinds.group.shelf import RUN_VALUES, Shelf
 from mrjob_lelb._kinds.group.stdlib import Cells
 from mrjob_lelb._kinds.keyed.ranked import Ranking
 
@@ -36,14 +36,14 @@ class Result:
     def add(self, cells: Cells, unit: int) -> None:
         edges = cells.inner_edges()
         if edges is None:
-            self._add_piece(cells.piece(), unit)
+            self._add_pieces(cells, unit)
             return
         second, last = edges
-        self._add_piece(cells[:second].piece(), unit)
+        self._add_pieces(cells[:second], unit)
         self._close()
         if second < last:
             self._write(cells[second:last].lines(self._limit.ranked, self._limit.stop), unit)
-        self._add_piece(cells[last:].piece(), unit)
+        self._add_pieces(cells[last:], unit)
 
     def finish(self) -> None:
         self._close()
@@ -51,6 +51,11 @@ class Result:
             leave(self._grouping, self._shared, self._files, self._pending, self._reducer)
         if self._ranking:
             self._ranking.write(self._parts)
+
+    def _add_pieces(self, cells: Cells, unit: int) -> None:
+        """The cells of one group, a few at a time, since they become Python objects."""
+        for start in range(0, len(cells), RUN_VALUES):
+            self._add_piece(cells[start : start + RUN_VALUES].piece(), unit)
 
     def _add_piece(self, piece: Piece, unit: int) -> None:
         grouping = self._grouping

@@ -9,7 +9,6 @@ from typing import Mapping, Sequence
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._kinds.join.grid import Grid
 from mrjob_lelb._kinds.join.joining import RIGHT, SIDES
 from mrjob_lelb._kinds.join.stdlib import Router, Rows
@@ -19,7 +18,7 @@ NULL_KEYS = 2
 
 
 class Dealer:
-    """Gathers rows by unit, and deals those of a split key over its grid."""
+    """Sends rows to their units, and deals those of a split key over its grid."""
 
     def __init__(
         self, spec: Spec, twin: ModuleType, grids: Mapping[int, Grid], pairs: bool, sender: Sender
@@ -30,30 +29,30 @@ class Dealer:
         self._grids = grids
         self._pairs = pairs
         self._sender = sender
-        self._held: dict[int, dict[int, list[Rows]]] = defaultdict(
-            lambda: defaultdict(list)
-        )  # by unit and tag
+        self._held: dict[int, list[Rows]] = defaultdict(list)  # by a block's first byte, its tag
         self._size = 0
         self._dealt: Counter[tuple[int, int]] = Counter()
         #: For each side, the split keys that it had, each by its last unit.
         self.found: Sequence[set[int]] = [set() for _ in SIDES]
 
     def add(self, tag: int, rows: Rows) -> None:
-        for unit, own in self._router.by_unit(rows):
-            self._held[unit][tag].append(own)
-            self._size += own.size + 1024  # a table's own
+        self._held[tag].append(rows)
+        self._size += rows.size
         if self._size >= self._budget.map_buffer:
             self.flush()
 
     def flush(self) -> None:
-        for unit in self._sender.remote_first(self._held):
-            for tag, tables in self._held.pop(unit).items():
-                for some in gathered(tables, lambda rows: rows.size, self._budget.batch):
-                    rows = self._rows.joined(some)
+        """A whole buffer is routed at once: of a single batch, each unit would get only a few rows."""
+        for tag in sorted(self._held):
+            units = dict(self._router.by_unit(self._rows.joined(self._held.pop(tag))))
+            for unit in self._sender.remote_first(units):
+                rows = units.pop(unit)
+                at_once = len(rows) * self._budget.batch // rows.size + 1
+                for start in range(0, len(rows), at_once):
                     if unit in self._grids:
-                        self._deal(unit, tag, rows)
+                        self._deal(unit, tag, rows[start : start + at_once])
                     else:
-                        self._send([unit], tag, rows)
+                        self._send([unit], tag, rows[start : start + at_once])
         self._size = 0
 
     def _deal(self, unit: int, tag: int, rows: Rows) -> None:

@@ -24,7 +24,7 @@ from mrjob_lelb._kinds.tables.preparing import Prepared
 if TYPE_CHECKING:
     from mrjob_lelb._kinds.join.kind import JoinKind
 
-_KERNELS = "mrjob_lelb._kinds.join.kernel"
+_PACKAGE = "mrjob_lelb._kinds.join"
 
 
 def work_of(kind: JoinKind, prepared: Sequence[Prepared], files: Files) -> Work:
@@ -34,7 +34,7 @@ def work_of(kind: JoinKind, prepared: Sequence[Prepared], files: Files) -> Work:
     )
     return _Joining(
         key,
-        f"{_KERNELS}:ShuffleKernel",
+        f"{_PACKAGE}.shuffle:ShuffleKernel",
         [*left.sources, *(right.sources if kind.how in PAIRING else right.narrowed())],
         Traits(shrinks=False, splittable=True),
         settings,
@@ -81,7 +81,7 @@ class _Joining(Work):
             return replace(surveyed, settings=settings, shares=[self._numbers_of(side) for side in SIDES])
         return replace(
             surveyed,
-            kernel=f"{_KERNELS}:BroadcastKernel",
+            kernel=f"{_PACKAGE}.broadcast:BroadcastKernel",
             settings={**self.settings, "copied": copied},
             shuffles=False,
             shares=[self._numbers_of(1 - copied)],
@@ -92,7 +92,10 @@ class _Joining(Work):
         own = [self.sources[number] for number in self._numbers_of(copied)]
         matched = [source._replace(argument=1 - copied) for source in pending]
         return replace(
-            self, kernel=f"{_KERNELS}:SettlingKernel", sources=own + matched, shares=[range(len(own))]
+            self,
+            kernel=f"{_PACKAGE}.broadcast:SettlingKernel",
+            sources=own + matched,
+            shares=[range(len(own))],
         )
 
     def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
