@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator
+from functools import partial
+from typing import BinaryIO, Iterable, Iterator
 
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
@@ -31,20 +32,23 @@ class BroadcastKernel(JoinKernel):
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
         copied: int = self.spec.code.settings["copied"]
         output = Output(self, self._joining, parts)
-        alone = list(self._alone_to(output))
-        if alone[copied][0] is None or len(self.spec.splits) == 1:
+        alone = self._alone_to(output)
+        if alone[copied].matched is None or len(self.spec.splits) == 1:
             self._join(copied, chunks, split, output, alone, settles=True)
         else:
             with self.context.files.create(f"{self.context.output}/pending/matched-{split}") as matched:
-                alone[copied] = (
-                    True,
-                    lambda rows: matched.writelines(key + b"\n" for key in set(rows.lists()[0])),
-                )
+                alone[copied] = Alone(True, partial(_write_keys, matched))
                 self._join(copied, chunks, split, output, alone, settles=False)
         output.finish()
 
     def _join(
-        self, copied: int, chunks: Iterable[Chunk], split: int, output: Output, alone: Alone, settles: bool
+        self,
+        copied: int,
+        chunks: Iterable[Chunk],
+        split: int,
+        output: Output,
+        alone: list[Alone],
+        settles: bool,
     ) -> None:
         joiner = Joiner(self, self._twin, output, self._joining.pairs, alone)
         with joiner.hold(self.spec.budget.total // 4) as held:
@@ -77,8 +81,8 @@ class SettlingKernel(BroadcastKernel):
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
         copied: int = self.spec.code.settings["copied"]
         output = Output(self, self._joining, parts)
-        alone = list(self._alone_to(output))
-        alone[1 - copied] = None, alone[1 - copied][1]
+        alone = self._alone_to(output)
+        alone[1 - copied] = alone[1 - copied]._replace(matched=None)
         joiner = Joiner(self, self._twin, output, False, alone)
         with joiner.hold() as held:
             for rows in self._passing(chunks, output, counted=False):
@@ -86,3 +90,8 @@ class SettlingKernel(BroadcastKernel):
             matched = (chunk.data.split(b"\n")[:-1] for chunk in self._whole(1 - copied, counted=False))
             joiner.join(copied, held, (self._rows.of(keys, [b""] * len(keys)) for keys in matched))
         output.finish()
+
+
+def _write_keys(file: BinaryIO, rows: Rows) -> None:
+    keys, _ = rows.lists()
+    file.writelines(key + b"\n" for key in set(keys))

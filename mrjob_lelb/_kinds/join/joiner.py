@@ -9,7 +9,7 @@ from __future__ import annotations
 from contextlib import closing
 from itertools import chain, groupby
 from types import ModuleType
-from typing import Callable, Iterable, Iterator, Sequence
+from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.spill import gathered
@@ -19,15 +19,22 @@ from mrjob_lelb._kinds.join.output import Output
 from mrjob_lelb._kinds.join.stdlib import Index, Rows
 from mrjob_lelb._kinds.keyed.keys import KEY_END
 
-#: What to do with the rows of a side that come out alone: which those are, as in `ALONE`, and who takes them.
-Alone = Sequence["tuple[bool | None, Callable[[Rows], None]]"]
 _SIDE_MARKS = b"LR"
+
+
+class Alone(NamedTuple):
+    """Which rows of one side come out without a partner, and what takes them."""
+
+    matched: bool | None  # as in `ALONE`
+    take: Callable[[Rows], None]
 
 
 class Joiner:
     """`alone` has an entry for each side. With `pairs`, matching rows go to `output` together."""
 
-    def __init__(self, kernel: Kernel, twin: ModuleType, output: Output, pairs: bool, alone: Alone) -> None:
+    def __init__(
+        self, kernel: Kernel, twin: ModuleType, output: Output, pairs: bool, alone: Sequence[Alone]
+    ) -> None:
         self._kernel = kernel
         self._budget = kernel.spec.budget
         self._rows: type[Rows] = twin.Rows

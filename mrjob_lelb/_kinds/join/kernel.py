@@ -59,7 +59,8 @@ class JoinKernel(Kernel):
                     self.bad_records.add(Rejected(chunk.source, chunk.offset_of(position), line, str(error)))
                 position += len(line) + 1
 
-    def _alone_to(self, output: Output) -> Alone:
+    def _alone_to(self, output: Output) -> list[Alone]:
         return [
-            (wanted, partial(output.write_alone, side)) for side, wanted in enumerate(self._joining.alone)
+            Alone(wanted, partial(output.write_alone, side))
+            for side, wanted in enumerate(self._joining.alone)
         ]
