@@ -19,7 +19,8 @@ class Result:
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """The output: pairs of key and value from your own job, and each row's fields from the others."""
-        return iter(self._reader().rows())
+        rows: Iterator[tuple[Any, ...]] = self._reader().rows()
+        return rows
 
     def to_arrow(self) -> Any:
         """The output as a `pyarrow.Table`."""
