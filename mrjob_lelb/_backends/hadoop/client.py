@@ -83,6 +83,11 @@ class Client:
         # Up to the next line that begins with a date, as the client's own do.
         return dict(re.findall(r"(?ms)Task Id : (attempt_\w+), Status : FAILED\n(.*?)(?=^\d\d|\Z)", log))
 
+    def unlogged_lines(self) -> list[str]:
+        """Those that are neither Hadoop's log nor a stack trace. The local job runner's tasks print here."""
+        lines = (line.decode(errors="replace").rstrip() for line in self.lines)
+        return [line for line in lines if line and not re.match(r"\d\d[\d/-]+ \d\d:|\t|log4j:", line)]
+
     def diagnosis(self) -> str:
         """What Hadoop's own log says went wrong."""
         said = (line.decode(errors="replace").strip() for line in self.lines)

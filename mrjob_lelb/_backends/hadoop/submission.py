@@ -37,6 +37,9 @@ def see_through(client: Client, shim: Shim, step: int, job_dir: str, progress: C
 
 def _post_mortem(client: Client, shim: Shim, step: int, job_dir: str) -> str:
     """For tasks that left no word of their own: stock ones, killed ones, and those that never started."""
+    if shim.framework == "local":
+        last_lines = client.unlogged_lines()[-_SHOWN_LINES:]
+        return "\n".join([f"step {step + 1}: the job failed in Hadoop's local job runner", *last_lines])
     reasons = client.failed_attempts()
     printed = {}
     with contextlib.suppress(OSError):  # the cluster may be what failed

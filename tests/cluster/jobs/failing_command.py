@@ -5,7 +5,7 @@ from mrjob.job import MRJob
 
 class FailingCommand(MRJob):
     def reducer_cmd(self):
-        return "cat >/dev/null && echo the disk is on fire >&2 && exit 7"
+        return "sh -c 'cat >/dev/null; echo the disk is on fire >&2; exit 7'"
 
 
 if __name__ == "__main__":
