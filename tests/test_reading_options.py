@@ -44,6 +44,11 @@ def test_a_line_that_is_no_object_is_named(tmp_path):
     assert printed(path, keys=["a"], max_bad_records=1, output=str(tmp_path / "out")) == b""
 
 
+def test_a_bad_line_is_blamed_on_its_own_file(tmp_path):
+    files = write(tmp_path / "small", "{}\n"), write(tmp_path / "large", "{}\n{}\n{\n")
+    assert "large:3: the line is not JSON" in refused(*files, jsonl=True, algorithm="refined", reducers=2)
+
+
 def test_the_suffix_alone_changes_nothing_that_worked_on_lines(tmp_path, job):
     path = write(tmp_path / "t.jsonl", '[2,"a"]\n\n[1,"b"]\n')
     assert printed(path) == b'\n[1,"b"]\n[2,"a"]\n'

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, BinaryIO, Iterable, Iterator, Sequence
@@ -52,9 +53,11 @@ class Format(ABC):
 
     def row_bytes(self, files: Files, source: Source) -> float:
         """How much of the file a row takes, by its first rows."""
-        with naming_faults(source.name), files.open(source.path) as stream:
+        first = b"\n"
+        # A task will meet a bad row too, and knows which source it is in.
+        with contextlib.suppress(InputError), naming_faults(source.name), files.open(source.path) as stream:
             chunks = self.sample(stream, source, [Span(0, source.skip, source.size)], _FIRST_ROWS_BYTES)
-            first = next((chunk.data for chunk in chunks if chunk.data), b"\n")
+            first = next((chunk.data for chunk in chunks if chunk.data), first)
         return len(first) / first.count(b"\n")
 
     def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
