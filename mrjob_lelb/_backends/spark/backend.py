@@ -101,6 +101,7 @@ class SparkBackend(ClusterBackend):
             )
         self._connection.call("stop")
         self._has_executors = False
+        self._connection.submit.granted = 0
         command = self.runner.stock_command(step, list(map(_as_uri, inputs)), _as_uri(directory), reducers)
         submit = Submit(*command, f"{self.runner.local_scratch}/spark-step-{step + 1}.log")
         try:
