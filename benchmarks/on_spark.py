@@ -109,7 +109,7 @@ def workloads() -> None:
 
 def join() -> None:
     sources = [stored(inputs.workload(name)) for name in ("visits.tsv", "users.tsv")]
-    jobs = {"ours": ours("join", *sources, "--tsv", "-k", 1), "Spark SQL": sparks("sql_join", *sources)}
+    jobs = {"ours": ours("join", *sources, "-k", 1), "Spark SQL": sparks("sql_join", *sources)}
     runs = race(jobs, ordered=False)
     ratio_table()
     ratio_row("join visits and users", runs, "Spark SQL")

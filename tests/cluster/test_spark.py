@@ -65,6 +65,7 @@ class TestWithoutPyarrowOnTheWorkers:
     def test_a_job_of_three_steps_with_a_store_on_each_worker(self, spark, session, inline):
         printed, report = session.first
         assert printed == inline[0]
+        assert [step["algorithm"] for step in report["steps"]] == ["refined"] * 3
         assert report["counters"] == inline[1]["counters"]
         assert [spark.redis_cli(host, "dbsize") for host in WORKERS] == ["0"] * 3
 

@@ -2,10 +2,10 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
-from mrjob.compat import jobconf_from_env
 from mrjob.step import MRStep
 
 from mrjob_lelb import LELBJob, splittable
@@ -90,7 +90,8 @@ class Eventful(LELBJob):
 
 
 def is_sampling():
-    return "sample-" in jobconf_from_env("mapreduce.task.output.dir")
+    """The driver samples, and has no pyspark loaded."""
+    return "pyspark" not in sys.modules
 
 
 def executor():
