@@ -208,7 +208,7 @@ def test_hadoops_settings_compress_the_parts(tmp_path, codec, suffix):
         runner.run()
         assert b"".join(runner.cat_output()) == b"a\t2\nb\t1\n"
     packed = (tmp_path / "out" / f"part-00000{suffix}").read_bytes()
-    if suffix in UNPACK:  # the cluster tests have Hadoop read the others
+    if suffix in UNPACK:  # the others have Hadoop's own framing
         assert UNPACK[suffix](packed) == b"a\t2\nb\t1\n"
 
 
