@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -58,6 +59,7 @@ class CallingBackend(InlineBackend):
     """Calls each task twice, as a reused worker would after a lost attempt, and keeps the second."""
 
     def run(self, spec, directory):
+        shutil.copy(self.runner.script, self.scratch)  # a task finds the job's files in its directory
         gc.collect()  # or files that earlier tests dropped might close meanwhile
         before = global_state()
         for output in (f"{directory}-lost", directory):

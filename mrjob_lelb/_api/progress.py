@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import time
 from typing import Any, Callable
@@ -38,10 +39,11 @@ class Display:
             return
         self._due = now + (_BARS_SECONDS if self._on_terminal else LOG_SECONDS)
         snapshot = self._snapshot() if self._snapshot else Snapshot([], "")
-        if self._on_terminal:
-            self._draw(doing, snapshot)
-        else:
-            self._log(doing, snapshot)
+        with contextlib.suppress(OSError):  # a log that is full or closed must not fail the job
+            if self._on_terminal:
+                self._draw(doing, snapshot)
+            else:
+                self._log(doing, snapshot)
 
     def clear(self) -> None:
         if self._live:

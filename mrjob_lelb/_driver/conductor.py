@@ -17,7 +17,13 @@ from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, describe_step, prepare_work
-from mrjob_lelb._driver.submitting import dry_run_text, run_step, run_stock_step
+from mrjob_lelb._driver.submitting import (
+    dry_run_text,
+    run_again_as_stock,
+    run_step,
+    run_stock_step,
+    wrote_own_files,
+)
 from mrjob_lelb._driver.written_files import check_written_files
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
@@ -137,7 +143,10 @@ def _run_one(
     if run.options.dry_run:
         run.record.dry_run = dry_run_text(run, step)
         return None, step
-    return run_step(run, step, directory), step
+    parts = run_step(run, step, directory)
+    if run.kind.ships_job and wrote_own_files(run, directory):
+        return run_again_as_stock(run, number, sources, limit, f"{directory}-stock"), None
+    return parts, step
 
 
 def _note_pushdown(run: Run, limit: Limit | None, obstacle: str | None) -> None:

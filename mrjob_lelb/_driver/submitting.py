@@ -18,6 +18,8 @@ from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._report.measured import drift_note, placement_note
 
+_OF_OUR_TASKS = ("parts", "stats", "pending", "settled", "stage")
+
 
 def run_step(run: Run, step: Step, directory: str) -> str:
     """Return the directory of the step's parts."""
@@ -51,6 +53,24 @@ def run_stock_step(
         run.runner.step_counters.append(run.backend.run_stock(number, paths, f"{directory}/parts", reducers))
     run.record.add_stock_step(number)
     return f"{directory}/parts"
+
+
+def wrote_own_files(run: Run, directory: str) -> bool:
+    """Whether a job's code left files in its tasks' output directory. On Hadoop they join the result."""
+    return any(
+        entry.name not in _OF_OUR_TASKS and not entry.hidden for entry in run.files.children(directory)
+    )
+
+
+def run_again_as_stock(
+    run: Run, number: int, sources: Sequence[Source], limit: Limit | None, directory: str
+) -> str:
+    run.record.steps.pop()
+    run.runner.step_counters.pop()
+    run.record.notes.append(
+        f"step {number + 1} ran again as stock mrjob runs it: the job writes to its tasks' output directory"
+    )
+    return run_stock_step(run, number, sources, limit, directory)
 
 
 def dry_run_text(run: Run, step: Step) -> str:

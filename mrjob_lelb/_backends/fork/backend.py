@@ -39,6 +39,7 @@ class ForkBackend(Backend):
     def run(self, spec: Spec, directory: str) -> Outcome:
         job_dir = self.runner.begin_job(spec.step, directory, bool(spec.sample))
         self.files.mkdir(f"{job_dir}/errors")
+        self.files.mkdir(directory)
         # Blocks go through files here, so that only their addresses are sorted and routed.
         shuffle = spec.shuffle._replace(store=spec.shuffle.store or f"file://{job_dir}")
         spec = replace(spec, job_dir=job_dir, shuffle=shuffle)

@@ -15,7 +15,7 @@ import signal
 import socket
 import sys
 from functools import partial
-from typing import Any, BinaryIO, Iterable
+from typing import Any, BinaryIO, Callable, Iterable
 
 from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._backends.fork.processes import Task, Watcher, Worker, run_forked
@@ -51,12 +51,22 @@ class TaskServer:
     def run(self, tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
         """As `run_forked` does."""
         try:
-            _send(self._link, (list(tasks), workers, bool(watcher.hear)))
+            self._through_link(partial(_send, self._link, (list(tasks), workers, bool(watcher.hear))))
             while True:
-                kind, content = pickle.load(self._link)
+                kind, content = self._through_link(partial(pickle.load, self._link))
                 if kind == "done":
                     break
                 getattr(watcher, kind)(content)
+        except BaseException:
+            self.close()  # its tasks must be gone before their files are
+            raise
+        if content:
+            raise TaskFailed(content)
+
+    def _through_link(self, exchange: Callable[[], Any]) -> Any:
+        """Only a fault of the link itself means that the server has died, and may be waited for."""
+        try:
+            return exchange()
         except (EOFError, ConnectionError):
             (server,) = self._workers
             server.has_ended(wait=True)
@@ -65,11 +75,6 @@ class TaskServer:
                 server.read()
             server.check()
             raise
-        except BaseException:
-            self.close()  # its tasks must be gone before their files are
-            raise
-        if content:
-            raise TaskFailed(content)
 
     def close(self) -> None:
         while self._workers:

@@ -168,6 +168,8 @@ class UserKind(Kind):
             return f"it is a {described['type']} step"
         phases = [described[name] for name in ("mapper", "combiner", "reducer") if name in described]
         overridden, setting = overridden_task_methods(job), setting_of_the_records(runner, step)
+        # Elsewhere the driver finds such files after the step. Spark keeps nothing of a map but its blocks.
+        loses_files = runner.alias == "spark" and uses_task_output(self._loaded.script.path)
         reasons = {
             "it runs a command": any(phase["type"] == "command" or "pre_filter" in phase for phase in phases),
             "it uses mapper_raw": described.get("input_manifest"),
@@ -175,7 +177,7 @@ class UserKind(Kind):
             "the job has its own input format": job.hadoop_input_format() and step == 0,
             "the job has its own output format": job.hadoop_output_format() and step == len(runner.steps) - 1,
             f"it sets {setting}, which changes Hadoop's records, keys or order": setting,
-            "the job uses its tasks' output directory": uses_task_output(self._loaded.script.path),
+            "the job uses its tasks' output directory": loses_files,
             "it has a combiner and no reducer": "combiner" in described and "reducer" not in described,
             f"the job overrides {', '.join(overridden)}": overridden,
         }
