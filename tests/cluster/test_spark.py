@@ -110,13 +110,14 @@ class TestWithoutPyarrowOnTheWorkers:
         assert session.run("sort", WORDNET, options={**PLANNED, "shuffle": store})[0] == gnu_sort(WORDNET)
 
     @pytest.mark.stress
-    @pytest.mark.parametrize("reducers", [3, 12])
-    def test_the_sort_of_clustered_300_sends_little(self, spark, session, reducers):
+    @pytest.mark.parametrize(("reducers", "sample_on"), [(3, "driver"), (12, "cluster")])
+    def test_the_sort_of_clustered_300_sends_little(self, spark, session, reducers, sample_on):
+        """More reducers need a larger sample, which counts as traffic if the driver takes it."""
         files = inputs.random_lines(300, clustered=True)
         if not spark.listing("/clustered-300"):
             spark.put([files[1], files[2], files[0]], "/clustered-300")
         before = spark.bytes_sent()
-        options = {"output": "/sorted-300", "overwrite": True, "reducers": reducers}
+        options = {"output": "/sorted-300", "overwrite": True, "reducers": reducers, "sample_on": sample_on}
         _, report = session.run("sort", "hdfs:///clustered-300", options=options)
         sent = spark.bytes_sent() - before
         print(f"{reducers} reducers: {sent / 1e6:.1f} MB", hosts_of(report["reducers"]))
