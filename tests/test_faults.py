@@ -58,7 +58,7 @@ def test_a_killed_worker_fails_the_run_and_the_old_output_survives(tmp_path):
     lelb("sort", "-o", tmp_path / "out", stdin=b"old\n")
     with paused(tmp_path, "reduce", "-o", tmp_path / "out", "--overwrite") as (driver, task):
         os.kill(task, signal.SIGKILL)
-        assert b"a worker process was killed by SIGKILL" in driver.communicate()[1]
+        assert b"the reducer of step 1 was killed by SIGKILL" in driver.communicate()[1]
     assert driver.returncode == 1
     assert parts(tmp_path / "out") == b"old\n"
     assert names_in(tmp_path) == ["marks", "out", "scratch"]

@@ -59,6 +59,7 @@ def test_a_result_prints_its_rows_and_shows_its_page(cell):
 
 
 def test_a_job_from_a_cell_runs_inline_and_is_refused_elsewhere(cell):
-    assert cell(CELLS_JOB + "mrjob_lelb.run(Lengths, 'in');")["stdout"] == "1\t1\n2\t2\n"
+    seen = cell(CELLS_JOB + "mrjob_lelb.run(Lengths, 'in');")
+    assert (seen["evalue"], seen["stdout"]) == (None, "1\t1\n2\t2\n")
     elsewhere = cell("mrjob_lelb.run(Lengths, 'in', options=mrjob_lelb.Options(runner='local'))")
     assert "%%writefile" in elsewhere["evalue"]

@@ -23,7 +23,7 @@ from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._kinds.kind import Kind
 from mrjob_lelb._kinds.user.starting import notice_driving
 from mrjob_lelb._mrjob.instances import defines_flag
-from mrjob_lelb._mrjob.runner import Runner, StepFailed
+from mrjob_lelb._mrjob.runner import Runner, StepFailed, script_of
 from mrjob_lelb._report.measured import Record
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ def _class_of(named: str | type) -> Any:
 
 
 def _files_of(job: Any) -> list[str]:
-    return [*job.options.args, *filter(None, [job.mr_job_script()])]
+    return [*job.options.args, *filter(None, [script_of(job)])]
 
 
 def _instantiate(job_class: Any, request: Request) -> Any:

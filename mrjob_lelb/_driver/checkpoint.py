@@ -39,6 +39,8 @@ def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source])
     given, resume_from = run.options.checkpoint, run.options.resume_from
     if resume_from and resume_from > len(run.steps):
         raise UsageError(f"--resume-from {resume_from}: the job's last step is {len(run.steps)}")
+    if given and not run.runner.script:
+        raise UsageError("--checkpoint cannot tell whether a job's code has changed unless it is in a file")
     if given and len(run.steps) == 1:
         run.record.notes.append("the job has one step, so there is nothing for --checkpoint to keep")
     if not given or len(run.steps) == 1 or run.options.dry_run:

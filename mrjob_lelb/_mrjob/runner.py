@@ -53,6 +53,15 @@ class Starter(NamedTuple):
     stock_function: Callable[..., None]
 
 
+def script_of(job: Any) -> str | None:
+    """The file that defines a job's class. mrjob raises for one from a notebook's cell."""
+    try:
+        script: str | None = job.mr_job_script()
+    except OSError:
+        return None
+    return script
+
+
 class Runner(MRJobRunner):  # type: ignore[misc]
     """It knows the job's steps, settings and files, owns the scratch space, and runs a step as stock mrjob.
 
@@ -77,6 +86,8 @@ class Runner(MRJobRunner):  # type: ignore[misc]
 
     @classmethod
     def of(cls: type[R], job: Any, starter: Starter | None = None) -> R:
+        if not script_of(job):
+            job.mr_job_script = lambda: ""  # mrjob takes its directory, even where no file is asked for
         try:
             kwargs = job._runner_kwargs()
             defining = kwargs["mr_job_script"]
@@ -137,7 +148,7 @@ class Runner(MRJobRunner):  # type: ignore[misc]
     @property
     def script(self) -> str:
         """The job's file."""
-        return os.path.abspath(str(self._script_path))
+        return os.path.abspath(self._script_path) if self._script_path else ""
 
     @property
     def shipped_paths(self) -> set[str]:

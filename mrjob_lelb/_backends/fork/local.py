@@ -9,6 +9,7 @@ from pathlib import Path
 from mrjob_lelb._backends.bundle import Bundle
 from mrjob_lelb._backends.fork.backend import ForkBackend, StartTask
 from mrjob_lelb._backends.fork.task import Home
+from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._mrjob.sim import LocalRunner
 
@@ -29,6 +30,9 @@ class LocalBackend(ForkBackend):
         bundle, spec_file = f"{spec.job_dir}/bundle", f"{spec.job_dir}/spec.json"
         self._bundle.write_links(bundle, spec)
         Path(spec_file).write_bytes(spec.dumps())
+        program = self.runner.python_command([])[0]
+        if os.path.isabs(program) and not os.path.exists(program):  # any other name is the task's to find
+            raise LELBError(f"cannot start {program}: no such file; check --python-bin")
         return lambda phase, home: _execute(home, self.runner.python_command([bundle, spec_file, phase]))
 
 

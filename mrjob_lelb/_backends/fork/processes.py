@@ -8,6 +8,7 @@ import os
 import selectors
 import signal
 import sys
+import time
 from typing import Callable, Iterable, NamedTuple, NoReturn
 
 from mrjob_lelb._backends.failures import TaskFailed
@@ -15,6 +16,7 @@ from mrjob_lelb._core.children import describe_exit, fork, hang_on
 from mrjob_lelb._core.interrupts import STOPPING
 from mrjob_lelb._core.tracebacks import users_traceback
 
+_ORPHANS_SECONDS = 3
 _KEPT_STDERR = 4000
 
 
@@ -79,12 +81,18 @@ class Worker:
             printed = "\n".join(line for line in said if not line.startswith("reporter:")).strip()
             raise TaskFailed(f"{self.name} {describe_exit(self._status)}" + (printed and f":\n{printed}"))
 
-    def end(self) -> None:
-        """End it, and whatever it has left running."""
+    def kill(self) -> None:
         with contextlib.suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
+
+    def end(self) -> None:
+        """End it, and whatever it has left running."""
+        was_running = self._status is None
+        self.kill()
         with contextlib.suppress(OSError):
             self.has_ended(wait=True)
+        if was_running:
+            _await_orphans(self.pid)
         os.close(self.stderr)
         os.close(self._lifeline)
 
@@ -116,8 +124,19 @@ def run_forked(tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
                         worker.end()
                         done += 1
         finally:
+            for worker in running:  # all at once, since ending one may take a moment
+                worker.kill()
             for worker in running:
                 worker.end()
+
+
+def _await_orphans(group: int) -> None:
+    """A killed task's children are not ours to wait for, and they must be gone before their files are."""
+    deadline = time.monotonic() + _ORPHANS_SECONDS
+    with contextlib.suppress(OSError):  # the group is empty
+        while time.monotonic() < deadline:
+            os.killpg(group, 0)
+            time.sleep(0.01)
 
 
 def _become(task: Callable[[], None], stderr: int, lifeline: int) -> NoReturn:
