@@ -19,6 +19,9 @@ from mrjob.compat import jobconf_from_dict  # noqa: E402
 from mrjob.runner import MRJobRunner  # noqa: E402
 from mrjob.step import StepFailedException  # noqa: E402
 
+# mrjob insists on a file. For a class that has none, it gets this one, which holds no code.
+_NO_SCRIPT = os.path.join(os.path.dirname(__file__), "__init__.py")
+
 R = TypeVar("R", bound="Runner")
 
 # Having no mrjob.conf is normal, and no reason for a warning on every run.
@@ -87,7 +90,7 @@ class Runner(MRJobRunner):  # type: ignore[misc]
     @classmethod
     def of(cls: type[R], job: Any, starter: Starter | None = None) -> R:
         if not script_of(job):
-            job.mr_job_script = lambda: ""  # mrjob takes its directory, even where no file is asked for
+            job.mr_job_script = lambda: _NO_SCRIPT
         try:
             kwargs = job._runner_kwargs()
             defining = kwargs["mr_job_script"]
@@ -148,7 +151,7 @@ class Runner(MRJobRunner):  # type: ignore[misc]
     @property
     def script(self) -> str:
         """The job's file."""
-        return os.path.abspath(self._script_path) if self._script_path else ""
+        return os.path.abspath(self._script_path) if self._script_path not in (None, _NO_SCRIPT) else ""
 
     @property
     def shipped_paths(self) -> set[str]:
