@@ -45,7 +45,7 @@ def main(commit: str = FIRST_RELEASE) -> None:
                 name: ["env", f"PYTHONPATH={tree}", sys.executable, "-m", "mrjob_lelb", *args]
                 for name, tree in trees.items()
             }
-            ratio_row(work, race(start, 5), commit, 1.05)
+            ratio_row(work, race(start), commit, 1.05)
 
 
 if __name__ == "__main__":

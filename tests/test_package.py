@@ -1,6 +1,7 @@
 """The package as others meet it: installed, imported, and on a bare worker."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -105,7 +106,7 @@ def test_all_that_a_task_may_import_loads_on_python_3_8(tmp_path):
         ".".join(path.relative_to(ROOT).with_suffix("").parts)
         for path in PACKAGE.rglob("*.py")
         if path.relative_to(PACKAGE).parts[0].removesuffix(".py") not in of_driver
-        and "import pyarrow" not in path.read_text()
+        and not re.search("(?m)^(import|from) pyarrow", path.read_text())
     ]
     modules += ["mrjob_lelb._backends.hadoop.task", "mrjob_lelb._backends.fork.task"]
     for package in (PACKAGE, Path(mrjob.__file__).parent):
