@@ -174,6 +174,8 @@ def _with_details(source: Source, details: Mapping[str, Any]) -> Source:
     refuse_suffix(source.name, source.path)
     if not load_format(source.format).is_text:
         return source.with_details(max_bad_records=details.get("max_bad_records", 0))
+    if not details and not source.compression:
+        return source
     source = source.with_details(**details)
     return source._replace(format=JSON_LINES if "jsonl" in details else source.format, whole=source.streamed)
 
@@ -193,5 +195,5 @@ def _is_stream(entry: Entry) -> bool:
     return (
         path == STDIN
         or by_descriptor
-        or (not is_uri(path) and os.path.exists(path) and not os.path.isfile(path))
+        or (not is_uri(path) and not os.path.isfile(path) and os.path.exists(path))
     )

@@ -118,12 +118,14 @@ def needs_survey(output: Output, rows: Rows) -> bool:
 
 def _keeps_its_text(work: Work, form: Form) -> bool:
     """`sort a.csv --output-file b.csv` reads no quotes, so adding some would spoil the rows."""
+    if form.format not in SEPARATORS:
+        return False
     has_fields = work.layout.rows != Layout().rows
     named_alike = all(
         _form_of(source.name).format == form.format or (source.name == "standard input" and not has_fields)
         for source in work.sources
     )
-    return form.format in SEPARATORS and named_alike and work.layout.verbatim
+    return named_alike and work.layout.verbatim
 
 
 def _form_of(path: str) -> Form:

@@ -91,12 +91,15 @@ class LocalFiles:
 
     @staticmethod
     def _entry(path: str) -> Entry:
-        status = os.stat(path) if os.path.exists(path) else os.lstat(path)  # a broken link fails when read
+        try:
+            status = os.stat(path)
+        except OSError:  # a broken link fails when it is read
+            status = os.lstat(path)
         return Entry(path, S_ISDIR(status.st_mode), status.st_size, status.st_mtime_ns)
 
 
 def is_uri(path: str) -> bool:
-    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path))
+    return "://" in path and bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path))
 
 
 def side_by_side(action: Callable[[T], U], items: Sequence[T], waits: bool = True) -> list[U]:

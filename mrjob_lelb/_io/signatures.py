@@ -38,12 +38,15 @@ _SIGNATURES = (
     (rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}\0", "an image", "leave it out of the input"),
     (rb"\x7fELF|\xca\xfe\xba\xbe", "a compiled program", "leave it out of the input"),
 )
+_ANY_SIGNATURE = re.compile(b"|".join(signature for signature, _, _ in _SIGNATURES), re.DOTALL)
 # These have no signature, or none that text could not have too.
 _SUFFIXES = {".lzo_deflate": "LZO data", ".lzo": "LZO data", ".orc": "an ORC file"}
 
 
 def refuse_binary(name: str, head: bytes, encoding: str = "") -> None:
     """Raise if the first bytes of a file show that it is not text in the `encoding` that the user named."""
+    if not _ANY_SIGNATURE.match(head):  # one test for each of thousands of files
+        return
     for signature, kind, advice in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
             if encoding and advice.startswith(f"say --encoding {encoding[:6]}"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, BinaryIO, Iterable, Iterator, Sequence
 
@@ -65,6 +66,7 @@ class Format(ABC):
         return [f"{source.name}, at byte {offset:,}" for offset in offsets]
 
 
+@lru_cache(None)  # a format has no state
 def load_format(path: str) -> Format:
     found: Format = load(path)()
     return found
