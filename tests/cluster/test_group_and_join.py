@@ -14,11 +14,14 @@ CSV = ("--csv", "--header")
 
 
 def clustered_table(directory, name):
-    """Three files, each with 85% of its rows in its own third of the keys."""
+    """Three files, each with 85% of its rows in its own third of the keys.
+
+    Two such tables are over 16 MB, below which YARN gets no spare tasks and may misplace a map.
+    """
     chance = random.Random(name)
     files = []
     for third in range(3):
-        firsts = chance.choices("abc", [34 if n == third else 3 for n in range(3)], k=20_000)
+        firsts = chance.choices("abc", [34 if n == third else 3 for n in range(3)], k=40_000)
         rows = (f"{first}{chance.randrange(40_000):05d}\t{chance.randbytes(40).hex()}\n" for first in firsts)
         files.append(write(directory / f"{name}{third}", "".join(rows)))
     return files
