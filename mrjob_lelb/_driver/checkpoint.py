@@ -13,7 +13,15 @@ from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._driver.fingerprint import INPUT, Fingerprint, checksum, differences, fingerprint_of
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._io.files import Entry, copy_file, is_uri, read_file, visible_files, write_file
+from mrjob_lelb._io.files import (
+    Entry,
+    copy_parts,
+    is_uri,
+    read_file,
+    resolved,
+    visible_files,
+    write_file,
+)
 from mrjob_lelb._io.splits import Source
 
 _MANIFEST = "_checkpoint.json"
@@ -156,9 +164,7 @@ class _Directory(Checkpoint):
             with contextlib.suppress(OSError):  # they are on different file systems
                 self._files.rename(parts, staged)
                 return
-        self._files.mkdir(staged)
-        for part in visible_files(self._files, parts):
-            copy_file(self._files, part.path, f"{staged}/{part.name}")
+        copy_parts(self._files, parts, staged)
 
     def _checksums(self, directory: str) -> dict[str, str]:
         return {part.name: checksum(self._files, part) for part in visible_files(self._files, directory)}
@@ -170,7 +176,7 @@ class _Directory(Checkpoint):
     def _check_directory(self) -> None:
         """Steps in it get removed, so it must hold nothing else under their names."""
         output = self._run.options.output and self._run.backend.locate(self._run.options.output, output=True)
-        if output and _resolved(self._path).startswith(_resolved(output)):
+        if output and f"{resolved(self._path)}/".startswith(f"{resolved(output)}/"):
             raise UsageError(f"{self._given}: the checkpoint cannot be in the output directory")
         found = self._files.stat(self._path)
         if found and not found.is_dir:
@@ -189,10 +195,6 @@ class _Directory(Checkpoint):
     def _warn(self, text: str) -> None:
         self._run.backend.caller.warn(text)
         self._run.record.notes.append(text)
-
-
-def _resolved(directory: str) -> str:
-    return (directory if is_uri(directory) else os.path.realpath(directory)).rstrip("/") + "/"
 
 
 def _first_steps(count: int) -> str:

@@ -16,7 +16,7 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.spooling import STDIN, spooled
 from mrjob_lelb._io import globs
 from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
-from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, side_by_side, visible_files
+from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, side_by_side, visible_files, with_scheme
 from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, load_format
 from mrjob_lelb._io.signatures import refuse_suffix
 from mrjob_lelb._io.splits import Source
@@ -164,7 +164,7 @@ def naming_places(files: Files, sources: Sequence[Source]) -> Iterator[None]:
 
 def _as_source(name: str, entry: Entry) -> Source:
     path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
-    uri = path if is_uri(path) else f"file://{path}"
+    uri = with_scheme(path)
     compression = next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "")
     rows_format = format_by_suffix(path.removesuffix(compression))
     return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))

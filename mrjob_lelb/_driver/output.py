@@ -16,7 +16,7 @@ from mrjob_lelb._driver.inputs import Inputs
 from mrjob_lelb._driver.output_form import asked_form, note_plain_steps
 from mrjob_lelb._driver.output_stage import SUCCESS, Place
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._io.files import Entry, copy_file, is_uri, visible_files
+from mrjob_lelb._io.files import Entry, copy_file, copy_parts, is_uri, resolved, visible_files
 
 _OF_A_JOB = re.compile(
     rf"\.?(part-([mr]-)?\d+(\.\w+){{0,2}}|{SUCCESS}|{bad_records.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
@@ -77,7 +77,7 @@ class _Destination(Stage, ABC):
         self._given = given
         self._inputs = inputs
         self._is_result = is_result
-        self.place = Place(run.files, _resolved(run.backend.locate(given, output=True)))
+        self.place = Place(run.files, resolved(run.backend.locate(given, output=True)))
 
     def prepare(self) -> None:
         """The step writes beside the destination, if its tasks can reach that."""
@@ -86,7 +86,7 @@ class _Destination(Stage, ABC):
             if not run.options.dry_run and self.place.repair():
                 run.record.notes.append(f"{self._given} was put back: a killed run had moved it aside")
             if self._replaces():
-                self._check_not_read([_resolved(entry.path) for entry in self._inputs.entries])
+                self._check_not_read([resolved(entry.path) for entry in self._inputs.entries])
             if run.options.dry_run:
                 return
             self.place.make_stage()
@@ -133,9 +133,7 @@ class _Directory(_Destination):
     def _staged(self, parts: str) -> str:
         staged = parts if parts.startswith(self.place.stage) else f"{self.place.stage}/copy"
         if staged != parts:
-            self._files.mkdir(staged)
-            for part in visible_files(self._files, parts):
-                copy_file(self._files, part.path, f"{staged}/{part.name}")
+            copy_parts(self._files, parts, staged)
         if self._is_result:
             bad_records.put_bad_records(self._run, staged)
         return staged
@@ -197,7 +195,3 @@ class _File(_Destination):
 
 def _is_terminal(stream: object) -> bool:
     return bool(getattr(stream, "isatty", bool)())
-
-
-def _resolved(path: str) -> str:
-    return (path if is_uri(path) else os.path.realpath(path)).rstrip("/")

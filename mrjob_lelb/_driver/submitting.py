@@ -25,9 +25,10 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     """Return the directory of the step's parts."""
     spec = step.spec
     outcome, stats = submit(run, step.work, spec, directory)
-    keep_profiles(run, spec, _tasks(stats))
-    tally = sum((Counter(task["tally"]) for task in _tasks(stats)), Counter())
-    skipped = gather_bad_records(run, step.work.sources, _tasks(stats))
+    tasks = _tasks(stats)
+    keep_profiles(run, spec, tasks)
+    tally = sum((Counter(task["tally"]) for task in tasks), Counter())
+    skipped = gather_bad_records(run, step.work.sources, tasks)
     notes = [*outcome.notes, *step.work.verify(tally)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
     measured["bad_records"] = skipped

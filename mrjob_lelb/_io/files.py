@@ -102,6 +102,16 @@ def is_uri(path: str) -> bool:
     return "://" in path and bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path))
 
 
+def with_scheme(path: str) -> str:
+    """Hadoop and Spark would look for a plain path on their default file system."""
+    return path if is_uri(path) else f"file://{path}"
+
+
+def resolved(path: str) -> str:
+    """One spelling for each file, so that paths can be compared."""
+    return (path if is_uri(path) else os.path.realpath(path)).rstrip("/")
+
+
 def side_by_side(action: Callable[[T], U], items: Sequence[T], waits: bool = True) -> list[U]:
     """Threads pay only for work that `waits` on the network, or leaves Python to decompress."""
     if len(items) < 2 or not waits:
@@ -135,3 +145,9 @@ def write_file(files: Files, path: str, content: bytes) -> None:
 def copy_file(files: Files, path: str, new_path: str) -> None:
     with files.create(new_path) as stream:
         stream.writelines(read_slices(files, path))
+
+
+def copy_parts(files: Files, directory: str, new_directory: str) -> None:
+    files.mkdir(new_directory)
+    for part in visible_files(files, directory):
+        copy_file(files, part.path, f"{new_directory}/{part.name}")

@@ -28,7 +28,7 @@ from mrjob_lelb._backends.hadoop.submission import see_through
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import copy_file, is_uri, read_file
+from mrjob_lelb._io.files import copy_file, read_file, with_scheme
 from mrjob_lelb._io.splits import Extent, Source
 from mrjob_lelb._mrjob.hadoop import HadoopRunner
 
@@ -62,7 +62,7 @@ class HadoopBackend(ClusterBackend):
         self.topology = self._shim.topology(granted(container.size, settings), self.racks)
         runner.uses_cache = self._framework != "local"
         scratch = posixpath.join(runner.option("hadoop_tmp_dir"), runner.get_job_key())
-        self._scratch = _as_uri(self.locate(scratch, output=True))
+        self._scratch = with_scheme(self.locate(scratch, output=True))
         runner.use_files(self.files, self._shim.version, self.scratch)
         self.files.mkdir(self.scratch)
         with contextlib.suppress(OSError):  # not every file system has permissions
@@ -70,7 +70,7 @@ class HadoopBackend(ClusterBackend):
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:
         if self._framework == "local":
-            return [source._replace(path=_as_uri(source.path)) for source in sources]
+            return [source._replace(path=with_scheme(source.path)) for source in sources]
         return super().upload(sources)
 
     def extents(self, sources: Sequence[Source]) -> list[Extent]:
@@ -100,7 +100,7 @@ class HadoopBackend(ClusterBackend):
         Path(own[SPEC]).write_bytes(spec.dumps())
         Path(own[LAYOUT]).write_bytes(layout_file(spec, self.topology, self._stored))
         self._bundle.write_zip(own[BUNDLE], spec)
-        self._submit(self._command(spec, _as_uri(directory)), spec.step, own)
+        self._submit(self._command(spec, with_scheme(directory)), spec.step, own)
 
         if placement.reducers_announce:
             announced = json.loads(read_file(self.files, f"{spec.job_dir}/binding"))["announced"]
@@ -183,7 +183,3 @@ class HadoopBackend(ClusterBackend):
         client = Client(command, environment, directory)
         see_through(client, self._shim, step, self._job_dir, self.caller.progress)
         return client.lines
-
-
-def _as_uri(path: str) -> str:
-    return path if is_uri(path) else f"file://{path}"

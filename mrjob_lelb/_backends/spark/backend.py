@@ -21,7 +21,7 @@ from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import Files, is_uri, read_file, side_by_side, visible_files
+from mrjob_lelb._io.files import Files, is_uri, read_file, side_by_side, visible_files, with_scheme
 from mrjob_lelb._io.hadoop_files import HadoopFiles
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._mrjob.spark import SparkRunner
@@ -102,7 +102,9 @@ class SparkBackend(ClusterBackend):
         self._connection.call("stop")
         self._has_executors = False
         self._connection.submit.granted = 0
-        command = self.runner.stock_command(step, list(map(_as_uri, inputs)), _as_uri(directory), reducers)
+        command = self.runner.stock_command(
+            step, list(map(with_scheme, inputs)), with_scheme(directory), reducers
+        )
         submit = Submit(*command, f"{self.runner.local_scratch}/spark-step-{step + 1}.log")
         try:
             while (status := submit.wait(0.25)) is None:
@@ -182,8 +184,3 @@ def _move_into(files: Files, source: str, directory: str) -> None:
             _move_into(files, entry.path, f"{directory}/{entry.name}")
         else:
             files.rename(entry.path, f"{directory}/{entry.name}")
-
-
-def _as_uri(path: str) -> str:
-    """Spark would look for a plain path on its default file system."""
-    return path if is_uri(path) else f"file://{path}"
