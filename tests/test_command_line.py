@@ -41,3 +41,7 @@ def test_the_shell_completes(typed, offered):
 def test_dir_lists_the_public_names():
     assert {"sort", "run", "Options", "LELBJob"} <= set(dir(mrjob_lelb))
     assert not [name for name in dir(mrjob_lelb) if name.startswith("_")]
+
+
+def test_an_error_spells_out_what_a_terminal_would_obey():
+    assert "no\\x1b[2J\\xffsuch: no such file" in refusal("sort", os.fsdecode(b"no\x1b[2J\xffsuch"))

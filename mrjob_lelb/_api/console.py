@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Callable
 
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.interrupts import interruptible
+from mrjob_lelb._core.keytext import printable_lines
 
 if TYPE_CHECKING:
     from mrjob_lelb._backends.backend import Caller
@@ -21,7 +22,7 @@ def exit_code(action: Callable[[], object], program: str = "mrjob-lelb") -> int:
             action()
             sys.stdout.flush()
     except LELBError as error:
-        print(_printable(f"{program}: {error}"), file=sys.stderr)
+        print(printable_lines(f"{program}: {error}"), file=sys.stderr)
         _drop_unwritten_output()
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
@@ -42,7 +43,7 @@ def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False
 
     def warn(text: str) -> None:
         display.clear()
-        print(f"warning: {_printable(text)}", file=sys.stderr, flush=True)
+        print(f"warning: {printable_lines(text)}", file=sys.stderr, flush=True)
 
     caller = Caller(is_command=is_command, warn=warn)
     try:
@@ -51,12 +52,7 @@ def watch(run: Callable[[Caller], Record], quiet: bool, is_command: bool = False
         display.clear()
     if not quiet and not record.reader_left:
         with contextlib.suppress(OSError):  # the run has succeeded, even if its log is full
-            print(_printable(summary(record)), end="", file=sys.stderr)
-
-
-def _printable(message: str) -> str:
-    """File names and users' errors must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+            print(summary(record), end="", file=sys.stderr)
 
 
 def _drop_unwritten_output() -> None:

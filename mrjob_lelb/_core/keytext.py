@@ -18,11 +18,18 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(map(_spell, text))
 
 
+def printable_lines(text: str) -> str:
+    """The same for a message that keeps its line breaks, such as a user's traceback."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
 @lru_cache(maxsize=4096)
 def _spell(character: str) -> str:
     if character.isprintable():
         return character
-    return "".join(f"\\x{byte:02x}" for byte in character.encode(errors="surrogatepass"))
+    is_a_byte = "\udc80" <= character <= "\udcff"  # of a file's name that is not UTF-8
+    encoded = character.encode(errors="surrogateescape" if is_a_byte else "surrogatepass")
+    return "".join(f"\\x{byte:02x}" for byte in encoded)
 
 
 def unescape(text: str) -> bytes:

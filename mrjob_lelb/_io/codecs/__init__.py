@@ -5,9 +5,10 @@ from __future__ import annotations
 import codecs
 import contextlib
 import io
-from typing import Any, BinaryIO, Iterable, Iterator
+from typing import BinaryIO, Iterable, Iterator
 
 from mrjob_lelb._core.errors import DataError, LELBError, cause_of
+from mrjob_lelb._core.iterable_stream import IterableStream
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.signatures import refuse_binary
@@ -115,23 +116,12 @@ def _whole_lines(slices: Iterable[bytes]) -> Iterator[bytes]:
             held.append(data[end:])
 
 
-class _Slices(io.RawIOBase):
-    """Slices of bytes as a stream."""
+class _Slices(IterableStream):
+    """It closes the stream that its slices come from."""
 
     def __init__(self, slices: Iterator[bytes], origin: BinaryIO | None) -> None:
-        self._slices = filter(None, slices)
+        super().__init__(slices)
         self._origin = origin
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._rest:
-            self._rest = memoryview(next(self._slices, b""))
-        taken, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
-        buffer[: len(taken)] = taken
-        return len(taken)
 
     def close(self) -> None:
         super().close()
