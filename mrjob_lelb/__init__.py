@@ -32,6 +32,7 @@ __all__ = [
     "wordcount",
 ]
 
+_MODULES = ("jobs", "spark")
 _HOMES = {
     "LELBJob": "_api.adopt",
     "Result": "_api.result",
@@ -44,10 +45,12 @@ _HOMES = {
 
 def __getattr__(name: str) -> _typing.Any:
     """Load on first use: tasks import this package on workers that have nothing but python3."""
+    if name in _MODULES:
+        return _importlib.import_module(f"{__name__}.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(_importlib.import_module(f"{__name__}.{_HOMES.get(name, '_api.commands')}"), name)
 
 
 def __dir__() -> _typing.List[str]:
-    return [*__all__, "jobs", "spark"]
+    return [*__all__, *_MODULES]

@@ -1,6 +1,8 @@
 """Help, completion and spelling mistakes."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -41,6 +43,8 @@ def test_the_shell_completes(typed, offered):
 def test_dir_lists_the_public_names():
     assert {"sort", "run", "Options", "LELBJob"} <= set(dir(mrjob_lelb))
     assert not [name for name in dir(mrjob_lelb) if name.startswith("_")]
+    every_name = "import mrjob_lelb as m; [getattr(m, name) for name in dir(m)]"
+    subprocess.run([sys.executable, "-c", every_name], check=True)
 
 
 def test_an_error_spells_out_what_a_terminal_would_obey():

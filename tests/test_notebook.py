@@ -63,3 +63,9 @@ def test_a_job_from_a_cell_runs_inline_and_is_refused_elsewhere(cell):
     assert (seen["evalue"], seen["stdout"]) == (None, "1\t1\n2\t2\n")
     elsewhere = cell("mrjob_lelb.run(Lengths, 'in', options=mrjob_lelb.Options(runner='local'))")
     assert "%%writefile" in elsewhere["evalue"]
+
+
+def test_a_job_from_a_cell_cannot_have_a_checkpoint(cell):
+    seen = cell(CELLS_JOB + "mrjob_lelb.run(Lengths, 'in', options=mrjob_lelb.Options(checkpoint='kept'))")
+    assert "--checkpoint cannot tell whether a job's code has changed" in seen["evalue"]
+    assert cell("import os; print(os.path.exists('kept'))")["stdout"] == "False\n"

@@ -53,3 +53,9 @@ def test_a_jobs_rows_are_pairs_by_its_protocol(tmp_path, job):
     (tmp_path / "out").rename(tmp_path / "moved")
     with pytest.raises(LELBError, match="no longer there"):
         result.rows()
+
+
+@pytest.mark.parametrize(("keys", "first"), [(2, "b"), ("2", "b"), ([2], "b"), (None, "a")])
+def test_one_key_needs_no_list(tmp_path, keys, first):
+    result = mrjob_lelb.sort(write(tmp_path / "in", "a\t2\nb\t1\n"), keys=keys, stdout=io.BytesIO())
+    assert next(result.rows())[0][0] == first

@@ -116,10 +116,11 @@ def run_kind(
     for keyword, value in settings.items():
         if keyword not in flags:
             raise TypeError(f"{name}() got an unexpected keyword argument {keyword!r}")
+        if value is None or value is False:
+            continue
         if flags[keyword].repeats:
-            given[keyword] = [str(each) for each in ([value] if isinstance(value, str) else value)]
-        elif value is not None and value is not False:
-            given[keyword] = value
+            value = [str(each) for each in ([value] if isinstance(value, (str, int)) else value)]
+        given[keyword] = value
     return _launch(name, inputs, options, stdout, settings=given)
 
 
