@@ -276,6 +276,16 @@ def test_text_becomes_parquet_with_numbers(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("output", [None, "out.csv", "out.jsonl", "out.parquet"])
+def test_a_decimal_comma_stays_a_number_in_every_format(tmp_path, output):
+    file = write(tmp_path / "in", "k;v\na,b;1,5\na,b;2\n")
+    settings = {"csv": True, "header": True, "separator": ";", "decimal_mark": ","}
+    options = {"output_file": output and str(tmp_path / output)}
+    _, result = grouped(file, keys=["k"], aggregates=["sum:v"], **settings, options=options)
+    assert list(result.rows()) == [("a,b", 3.5)]
+    assert result.to_arrow().to_pylist() == [{"k": "a,b", "sum_v": 3.5}]
+
+
 @pytest.mark.parametrize("kernel", TWINS)
 @pytest.mark.parametrize(
     ("content", "message"),

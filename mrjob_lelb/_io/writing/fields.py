@@ -12,12 +12,18 @@ from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._io.writing.rows import Rows
 
 _ARROW_TYPES = {"text": "string", "integer": "int64", "number": "double"}
-_PYTHON_TYPES: dict[str, Callable[[str], Any]] = {"text": str, "integer": int, "number": float}
+_PYTHON_TYPES: dict[str, Callable[[str], Any]] = {
+    "text": str,
+    "integer": int,
+    "number": lambda text: float(text.replace(",", ".")),
+}
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 class FieldRows(Rows):
     """A column's type is "text", "integer" or "number". An empty field of the last two is null.
+
+    A "number" has no thousands separator, so a comma in it is its decimal mark.
 
     A short row gets empty fields. A long one is refused, since readers would drop or shift its fields.
     """
@@ -67,7 +73,7 @@ class FieldRows(Rows):
             return "".join(lines).encode()
         spelled = [
             map(encode_basestring if kind == "text" else json_number, column)
-            for kind, column in zip(self._column_types(), zip(*self.fields(data)))
+            for kind, column in zip(self._column_types(), self._columns(data))
         ]
         return "".join(map(json_template(self.names).__mod__, zip(*spelled))).encode()
 
@@ -78,12 +84,14 @@ class FieldRows(Rows):
         schema = pa.schema(zip(self.names or (), [_ARROW_TYPES[kind] for kind in self._column_types()]))
         if not data:
             return schema.empty_table()
+        has_bom = data.startswith(b"\xef\xbb\xbf")  # Arrow would drop that
+        may_have_decimal_commas = "number" in self.types and self.separator != b"," and b"," in data
         try:
-            if self._is_regular(data) and not data.startswith(b"\xef\xbb\xbf"):  # Arrow would drop that
+            if self._is_regular(data) and not (has_bom or may_have_decimal_commas):
                 return self._parsed_by_arrow(data, schema)
             columns = [
                 pa.array(texts if kind == "text" else [text or None for text in texts], pa.string())
-                for kind, texts in zip(self._column_types(), zip(*self.fields(data)))
+                for kind, texts in zip(self._column_types(), self._columns(data))
             ]
             return pa.table(columns, names=schema.names).cast(schema)
         except pa.ArrowInvalid as error:
@@ -91,6 +99,13 @@ class FieldRows(Rows):
 
     def survey(self, slices: Iterable[bytes]) -> None:
         self.names = _numbered(max((len(row) for data in slices for row in self.split(data)), default=1))
+
+    def _columns(self, data: bytes) -> list[Sequence[str]]:
+        """The texts of each column, with numbers as JSON and Arrow read them."""
+        return [
+            [text.replace(",", ".") for text in texts] if kind == "number" else texts
+            for kind, texts in zip(self._column_types(), zip(*self.fields(data)))
+        ]
 
     def _column_types(self) -> Sequence[str]:
         return self.types or ["text"] * len(self.names or ())
