@@ -235,6 +235,19 @@ def test_the_result_has_the_format_of_the_left_table(tmp_path, left, right, kern
     ]
 
 
+@pytest.mark.parametrize(("left", "right"), [("csv", "jsonl"), ("parquet", "jsonl"), ("csv", "parquet")])
+def test_no_value_is_rounded_on_its_way_into_another_format(tmp_path, left, right):
+    row = {"k": "a", "id": 2**53 + 1, "huge": 2**64 - 1, "paid": True}
+    write(tmp_path / "left.csv", "k\na\n")
+    pq.write_table(pa.table({"k": ["a"]}), tmp_path / "left.parquet")
+    write(tmp_path / "right.jsonl", json.dumps(row))
+    types = pa.schema(zip(row, [pa.string(), pa.int64(), pa.uint64(), pa.bool_()]))
+    pq.write_table(pa.Table.from_pylist([row], types), tmp_path / "right.parquet")
+    files, output = [tmp_path / f"left.{left}", tmp_path / f"right.{right}"], tmp_path / "out.parquet"
+    joined(*files, csv=True, header=True, keys=["k"], options={"output_file": str(output)})
+    assert pq.read_table(output).to_pylist() == [{**row, "huge": str(2**64 - 1), "paid": "true"}]
+
+
 @pytest.mark.parametrize(
     ("left", "right"), [("a ", "a"), ("a", " a"), ("1", "1.0"), ("007", "7"), ("1.50", "+1.5")]
 )

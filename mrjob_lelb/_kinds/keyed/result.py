@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, NamedTuple, Sequence
 
 from mrjob_lelb._io.files import Files
@@ -22,7 +23,9 @@ class Column(NamedTuple):
     """One column of an input or a result."""
 
     name: str
-    type: str = "text"  # or "integer" or "number", as `Style` and the writers take them
+    #: "text", "integer" for 64 bits, or "number" for a double. A "literal" is a boolean, or a number that
+    #: neither would hold: JSON writes it without quotes, and the other formats as text.
+    type: str = "text"
     arrow_type: Any = None  # where it comes from Parquet
 
 
@@ -46,21 +49,26 @@ def written_as(like: Table, columns: Sequence[Column], has_header: bool) -> tupl
     names = [column.name for column in columns]
     has_header = has_header and like.format != "jsonl"
     header = like.restored(like.line(list(map(os.fsencode, names)))) + b"\n" if has_header else b""
+    types = ["text" if column.type == "literal" else column.type for column in columns]
     if not like.schema:
-        return header, layout_of(like, names, [column.type for column in columns])
+        return header, layout_of(like, names, types)
     import pyarrow as pa
 
     from mrjob_lelb._io.tables.typed import serialised
 
     by_default = {"text": pa.string(), "integer": pa.int64(), "number": pa.float64()}
-    schema = pa.schema([(each.name, each.arrow_type or by_default[each.type]) for each in columns])
+    schema = pa.schema(
+        [(each.name, each.arrow_type or by_default[kind]) for each, kind in zip(columns, types)]
+    )
     return header, layout_of(replace(like, names=names, width=len(names), schema=serialised(schema)))
 
 
 def _plain_type(arrow_type: str) -> str:
+    if arrow_type.startswith(("uint64", "decimal", "bool")):
+        return "literal"
     if arrow_type.startswith(("int", "uint")):
         return "integer"
-    return "number" if arrow_type.startswith(("float", "double", "decimal", "bool")) else "text"
+    return "number" if arrow_type.startswith(("float", "double")) else "text"
 
 
 def _first_json_rows(prepared: Prepared, files: Files) -> list[dict[str, Any]]:
@@ -76,5 +84,11 @@ def _first_json_rows(prepared: Prepared, files: Files) -> list[dict[str, Any]]:
 
 def _json_type(values: Sequence[Any]) -> str:
     filled = [value for value in values if value is not None]
-    is_bare = filled and all(isinstance(value, (json_rows.Number, bool)) for value in filled)
-    return "number" if is_bare else "text"
+    if not filled or not all(isinstance(value, (json_rows.Number, bool)) for value in filled):
+        return "text"
+    if any(isinstance(value, bool) for value in filled):
+        return "literal"
+    integers = [abs(Decimal(value)) for value in filled if value.lstrip("-").isdigit()]
+    if len(integers) == len(filled):
+        return "integer" if max(integers) < 1 << 63 else "literal"
+    return "number" if max(integers, default=0) <= 1 << 53 else "literal"
