@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 
 import mrjob_lelb
 from mrjob_lelb import Options
@@ -41,6 +42,12 @@ def grouped(*inputs, **settings):
 
 def joined(*inputs, **settings):
     return printed(mrjob_lelb.join, *inputs, **settings)
+
+
+def top_keys(report):
+    """Each key's records, over all reducers."""
+    entries = [entry for reducer in report["reducers"] for entry in reducer["top_keys"]]
+    return sum((Counter({entry["key"]: entry["records"]}) for entry in entries), Counter())
 
 
 def write_csv(path, rows, **dialect):

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 from collections import defaultdict
 from decimal import Decimal
 from fractions import Fraction
@@ -18,7 +19,7 @@ from mrjob_lelb import LELBError, UsageError
 from mrjob_lelb.jobs.group import Group
 from mrjob_lelb.jobs.sampling import Sampling
 from tests.support import FLIGHTS, lelb, parts, skew, write
-from tests.tabular import any_dialect, any_tasks, grouped, read_csv, skewed_keys, write_csv
+from tests.tabular import any_dialect, any_tasks, grouped, read_csv, skewed_keys, top_keys, write_csv
 from tests.test_definitions import by_its_own_steps, counts_in
 
 TWINS = ["arrow", "stdlib"]
@@ -188,6 +189,22 @@ def test_a_hot_key_is_spread_and_its_row_stands_in_key_order(tmp_path, kernel):
     assert lines[300] == b"hot\t30000\t%d" % sorted(values)[26_999]
     assert len(lines) == result.report["output_records"] == 601
     assert skew(result.report) < 1.15
+    assert top_keys(result.report)["hot"] == 30_000
+
+
+@pytest.mark.parametrize("kernel", TWINS)
+@pytest.mark.parametrize("combine", ["always", "never"])
+def test_the_report_names_the_largest_groups(tmp_path, combine, kernel):
+    file = write(tmp_path / "in", "a\tx\n" * 900 + "".join(f"k{n}\ty\n" for n in range(100)))
+    options = {"reducers": 3, "combine": combine, "kernel": kernel}
+    _, result = grouped(file, keys=["1", "2"], options=options)
+    assert top_keys(result.report).most_common(1) == [("a, x", 900)]
+    assert re.search(r"(?m)^ *900 .* a, x$", mrjob_lelb.explain(result))
+
+
+def test_the_one_group_of_all_rows_is_counted_among_the_records(tmp_path):
+    _, result = grouped(write(tmp_path / "in", "a\nb\n"), options={"combine": "never"})
+    assert "shuffled 3 of 3 records" in result.summary
 
 
 @pytest.mark.parametrize("kernel", TWINS)

@@ -14,7 +14,7 @@ import pytest
 from mrjob_lelb import LELBError, UsageError
 from mrjob_lelb.jobs.join import Join
 from tests.support import AIRLINES, FLIGHTS, lelb, skew, write
-from tests.tabular import any_dialect, any_tasks, joined, read_csv, skewed_keys, write_csv
+from tests.tabular import any_dialect, any_tasks, joined, read_csv, skewed_keys, top_keys, write_csv
 from tests.test_definitions import by_its_own_steps
 
 TWINS = ["arrow", "stdlib"]
@@ -145,6 +145,21 @@ def test_a_key_that_is_hot_on_one_side_is_split(tmp_path):
     assert sum(rows_by_reducer(tmp_path / "out")) == len(users)
     assert skew(result.report) <= 1.15
     assert "1 hot key was split" in result.summary
+    copies = result.report["shuffled_records"] - len(users) - len(set(users))
+    assert copies == 7
+    assert result.report["map_output_records"] == result.report["shuffled_records"]
+    assert top_keys(result.report)["bot"] == users.count("bot") + 1 + copies
+
+
+@pytest.mark.parametrize("kernel", TWINS)
+def test_the_report_names_a_hot_key_that_hashing_leaves_whole(tmp_path, kernel):
+    left = write(tmp_path / "left", "bot\ta\n" * 3000 + "".join(f"u{n}\tb\n" for n in range(300)))
+    right = write(tmp_path / "right", "bot\tc\nu1\td\n")
+    _, result = joined(
+        left, right, keys=["1"], options={"algorithm": "hash", "reducers": 3, "kernel": kernel}
+    )
+    assert top_keys(result.report) == {"bot": 3001}
+    assert "key bot alone has 3,001 records" in result.summary
 
 
 def test_a_key_that_is_hot_on_both_sides_is_cut_into_a_grid_after_a_warning(tmp_path):

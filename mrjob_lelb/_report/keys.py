@@ -65,8 +65,9 @@ def _over_pieces(step: Step, listing: str, figure: str) -> list[Key]:
     found = defaultdict(list)
     for number, reducer in enumerate(step.reducers):
         for place, entry in enumerate(reducer.get(listing, ())):
-            # Long keys are shortened, so two of one name are the same key only where keys are split.
-            identity = entry["key"] if step.traits.splittable else (number, place)
+            # Two long keys may be shortened to one name. They are taken for one only where keys are split.
+            is_own_name = step.traits.splittable or not entry["key"].endswith("…")
+            identity = entry["key"] if is_own_name else (number, place)
             found[identity].append((number, entry))
     return [
         Key(
@@ -74,7 +75,7 @@ def _over_pieces(step: Step, listing: str, figure: str) -> list[Key]:
             records=sum(entry["records"] for _, entry in pieces),
             load=sum(entry[figure] for _, entry in pieces),
             reducers=[number for number, _ in pieces],
-            pieces=len(pieces),
+            pieces=len({number for number, _ in pieces}),
         )
         for pieces in found.values()
     ]

@@ -37,11 +37,11 @@ def _headline(record: Record) -> str:
     facts = []
     if record.steps and record.steps[0]["algorithm"] != "stock":
         lines, read = record.steps[0]["input_records"], record.steps[0]["input_bytes"]
-        facts.append(f"read {lines:,} lines ({size(read)})" if lines else "read no records")
+        facts.append(f"read {counted(lines, 'line')} ({size(read)})" if lines else "read no records")
     if record.rows is not None:
-        facts.append(f"wrote {record.rows:,} rows")
+        facts.append(f"wrote {counted(record.rows, 'row')}")
     elif record.steps[-1]["algorithm"] != "stock":
-        facts.append(f"wrote {record.steps[-1]['output_records']:,} rows")
+        facts.append(f"wrote {counted(record.steps[-1]['output_records'], 'row')}")
     return f"{record.job}: {', '.join(facts) or 'done'} in {record.seconds['total']:.1f} s"
 
 
@@ -81,7 +81,7 @@ def _shuffle_lines(step: Step) -> Iterator[str]:
 def _hot_key_lines(step: Step, uneven: bool) -> Iterator[str]:
     hot = hot_keys(step)
     split = [f"{key.name} ({counted(key.pieces, 'piece')})" for key in hot if key.pieces > 1]
-    if split:
+    if split and step.traits.splittable:  # where the order is the result, a frequent key is always cut
         yield f"split keys: {', '.join(split)}"
     whole = next((key for key in hot if key.pieces == 1), None)
     if whole and uneven and step.counts_arriving_records:

@@ -110,6 +110,13 @@ class Cells:
     def sorted(self) -> Cells:
         return self._taken(pc.array_sort_indices(self._keys))
 
+    def largest_groups(self, count: int) -> list[tuple[int, bytes]]:
+        summaries = pc.indices_nonzero(pc.ends_with(self._keys, KEY_END))
+        if not len(summaries):
+            return []
+        largest = summaries.take(pc.top_k_unstable(self._columns[0].take(summaries), count))
+        return list(zip(self._columns[0].take(largest).to_pylist(), self._keys.take(largest).to_pylist()))
+
     def inner_edges(self) -> tuple[int, int] | None:
         starts = pc.indices_nonzero(pc.ends_with(self._keys[1:], KEY_END))
         return (starts[0].as_py() + 1, starts[-1].as_py() + 1) if len(starts) else None

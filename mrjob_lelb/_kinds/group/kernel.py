@@ -10,7 +10,7 @@ from typing import Iterable, Iterator
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
-from mrjob_lelb._engine.kernel import Kernel, Seen
+from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
@@ -22,7 +22,7 @@ from mrjob_lelb._kinds.group.grouping import BadNumber, Grouping
 from mrjob_lelb._kinds.group.result import Result
 from mrjob_lelb._kinds.group.routing import Routing
 from mrjob_lelb._kinds.group.stdlib import Cells, Rows
-from mrjob_lelb._kinds.keyed.keys import KEY_END
+from mrjob_lelb._kinds.keyed.keys import KEY_END, readable
 
 _KEY_OVERHEAD = 128  # of a key in a Python list and set
 _FIELD_BYTES = 8  # about what a count or a state takes
@@ -53,6 +53,7 @@ class GroupKernel(Kernel):
         if not grouping.keys and sender.split == 0:  # as in SQL, even no rows make one group
             for unit, _, _ in routing.deal(routing.range_of(KEY_END), 1):
                 sender.send(Block(unit, 1, b"\n".join([KEY_END, b"0", *grouping.no_states, b""])))
+                self.tally["records"] += 1
         self.tally.update(f"field {field}" for field in self._fields.found)
         self.tally.update(f"number {field}" for field in grouping.numbers_in)
         self.tally.update(f"unread {field}" for field in grouping.unread_digits_in)
@@ -60,12 +61,17 @@ class GroupKernel(Kernel):
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         with tempfile.TemporaryDirectory(dir=self.context.scratch) as scratch:
             result = Result(self, self._grouping, parts, delivery.reducer, scratch)
+            largest: Counter[bytes] = Counter()  # a group's rows add up, since it may go on in the next cells
             for unit, blocks in delivery.units():
                 if parts.full:
                     break
                 for cells in self._in_order(blocks):
                     result.add(cells, unit)
+                    largest.update({group: rows for rows, group in cells.largest_groups(TOP_KEYS)})
+                    largest = Counter(dict(largest.most_common(TOP_KEYS)))
             result.finish()
+        if self._grouping.keys:
+            self.note_keys((rows, readable(group)) for group, rows in largest.items())
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         records: Counter[bytes] = Counter()

@@ -5,6 +5,7 @@ A block is lines: the keys of all its cells, then their counts, then each of the
 
 from __future__ import annotations
 
+import heapq
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from decimal import Decimal
@@ -189,6 +190,11 @@ class Cells:
         return Cells(self._grouping, sorted(self._cells, key=itemgetter(0)))
 
     # The rest is for cells that are reduced and sorted.
+
+    def largest_groups(self, count: int) -> list[tuple[int, bytes]]:
+        """Each with its number of rows."""
+        summaries = [(rows, key) for key, rows, states in self._cells if states is not None]
+        return heapq.nlargest(count, summaries, key=itemgetter(0))
 
     def inner_edges(self) -> tuple[int, int] | None:
         """Where the second group starts, and where the last does. None if there is only one."""

@@ -62,6 +62,9 @@ class Rows:
     def lists(self) -> tuple[list[bytes], list[bytes]]:
         return self.keys.to_pylist(), self.texts.to_pylist()
 
+    def count(self, key: bytes) -> int:
+        return int(pc.equal(self.keys, key).true_count)
+
     def where(self, kept: Array) -> Rows:
         return self if kept.true_count == len(self) else Rows(self.keys.filter(kept), self.texts.filter(kept))
 

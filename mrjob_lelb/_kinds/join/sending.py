@@ -34,6 +34,8 @@ class Dealer:
         self._dealt: Counter[tuple[int, int]] = Counter()
         #: For each side, the split keys that it had, each by its last unit.
         self.found: Sequence[set[int]] = [set() for _ in SIDES]
+        #: The rows that a grid sent more than once, for each time after the first.
+        self.copies = 0
 
     def add(self, tag: int, rows: Rows) -> None:
         self._held[tag].append(rows)
@@ -72,5 +74,6 @@ class Dealer:
 
     def _send(self, units: Sequence[int], tag: int, rows: Rows) -> None:
         payload = bytes([tag]) + rows.encode()
+        self.copies += len(rows) * (len(units) - 1)
         for unit in units:
             self._sender.send(Block(unit, len(rows), payload))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 from typing import Iterable
 
 from mrjob_lelb._engine.context import TaskContext
-from mrjob_lelb._engine.kernel import Seen
+from mrjob_lelb._engine.kernel import TOP_KEYS, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
@@ -19,6 +20,7 @@ from mrjob_lelb._kinds.join.kernel import JoinKernel
 from mrjob_lelb._kinds.join.output import Output
 from mrjob_lelb._kinds.join.sending import NULL_KEYS, Dealer
 from mrjob_lelb._kinds.join.survey import keyed_lines, rows_out_per_row
+from mrjob_lelb._kinds.keyed.keys import readable
 
 
 class ShuffleKernel(JoinKernel):
@@ -36,6 +38,7 @@ class ShuffleKernel(JoinKernel):
                 if len(rows):
                     dealer.add(tag, rows)
         dealer.flush()
+        self.tally["records"] += dealer.copies
         self.notice["found"] = [sorted(units) for units in dealer.found]
         if sender.split == 0:
             for grid in {grid.units[0]: grid for grid in self._grids.values()}.values():
@@ -45,15 +48,20 @@ class ShuffleKernel(JoinKernel):
         output = Output(self, self._joining, parts)
         joiner = Joiner(self, self._twin, output, self._joining.pairs, self._alone_to(output))
         found = [{unit for notice in delivery.notices for unit in notice["found"][side]} for side in SIDES]
+        watched = self._hot_keys_of(delivery.reducer)
         for unit, blocks in delivery.units():
+            counts = dict.fromkeys(watched.get(unit, ()), 0)
             with joiner.hold() as left, joiner.hold() as right:
                 sides = [left, right]
                 for block in blocks:
                     tag, rows = block.payload[0], self._rows.decode(block.payload, 1)
+                    for key in counts:
+                        counts[key] += rows.count(key)
                     if tag < NULL_KEYS:
                         sides[tag].add(rows)
                     else:
                         output.write_alone(tag - NULL_KEYS, rows)
+                self.note_keys((count, readable(key)) for key, count in counts.items() if count)
                 grid = self._grids.get(unit)
                 if grid:
                     has_key = [grid.units[-1] in found[side] for side in SIDES]
@@ -78,3 +86,18 @@ class ShuffleKernel(JoinKernel):
             if key in records:
                 records[key], sizes[key] = round(records[key] * weight), round(sizes[key] * weight)
         return Seen(records, sizes)
+
+    def _hot_keys_of(self, reducer: int) -> dict[int, list[bytes]]:
+        """By unit, the few keys whose rows it counts for the report. Counting all would slow every join."""
+        plan = self.spec.plan
+        surveyed = map(bytes.fromhex, self.spec.code.settings["hot"])  # heaviest first
+        places = (
+            (unit, key)
+            for key in dict.fromkeys([*plan.pieces, *surveyed])
+            for unit in (plan.pieces[key].units if key in plan.pieces else [plan.unit_of(key)])
+            if plan.units[unit].reducer == reducer
+        )
+        watched: dict[int, list[bytes]] = {}
+        for unit, key in islice(places, TOP_KEYS):
+            watched.setdefault(unit, []).append(key)
+        return watched

@@ -53,6 +53,9 @@ class Rows:
     def lists(self) -> tuple[list[bytes], list[bytes]]:
         return self.keys, self.texts
 
+    def count(self, key: bytes) -> int:
+        return self.keys.count(key)
+
     def where(self, kept: Sequence[bool]) -> Rows:
         return Rows(list(compress(self.keys, kept)), list(compress(self.texts, kept)))
 

@@ -43,3 +43,8 @@ def fields_of(key: bytes, count: int) -> list[bytes]:
     if ESCAPE not in key:
         return fields
     return [_ESCAPED.sub(lambda pair: bytes([pair[1][0] - _SHIFT]), field) for field in fields]
+
+
+def readable(key: bytes) -> bytes:
+    """As a report names it: the fields, with commas between them."""
+    return b", ".join(fields_of(key, len(key)))
