@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import mrjob_lelb
 from mrjob_lelb import LELBError, UsageError
 from mrjob_lelb.jobs.join import Join
 from tests.support import AIRLINES, FLIGHTS, lelb, skew, write
@@ -171,6 +172,15 @@ def test_a_key_that_is_hot_on_both_sides_is_cut_into_a_grid_after_a_warning(tmp_
     warning, summary = done.stderr.decode().split("join: read")
     assert 'about 164,000; key "hot" alone has about 400 rows on the left' in warning
     assert "cut into a grid" in summary
+
+
+def test_a_plan_that_balances_the_rows_that_come_out_is_not_said_to_drift(tmp_path):
+    rows = "".join(f"hot{n}\ta\n" * 40 for n in range(3)) + "".join(f"k{n}\tb\n" for n in range(5000))
+    table = write(tmp_path / "in", rows)
+    _, result = joined(table, table, keys=["1"], options={"algorithm": "refined", "reducers": 4})
+    assert skew(result.report) > 1.2
+    assert "drifted" not in result.summary
+    assert "off by" not in mrjob_lelb.explain(result)
 
 
 def test_a_limit_does_not_wait_for_an_explosion(tmp_path):

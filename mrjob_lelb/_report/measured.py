@@ -132,7 +132,7 @@ class Record:
             **self._task(task),
             "records": task["records"],
             "bytes": sum(task["bytes_from"].values()),
-            "predicted_records": round(predicted),
+            "predicted_records": round(predicted) if task.get("has_prediction", True) else 0,
             "top_keys": task["top_keys"],
             "slowest_keys": task.get("slowest_keys", []),
             "units": units,

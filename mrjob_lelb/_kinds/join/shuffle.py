@@ -22,6 +22,8 @@ from mrjob_lelb._kinds.join.sending import NULL_KEYS, Dealer
 from mrjob_lelb._kinds.join.survey import keyed_lines, rows_out_per_row
 from mrjob_lelb._kinds.keyed.keys import readable
 
+_NOTABLE_WEIGHT = 0.02  # of the planned load
+
 
 class ShuffleKernel(JoinKernel):
     """Whether a split key has a match cannot be seen in one piece. So each map tells all reducers."""
@@ -48,6 +50,7 @@ class ShuffleKernel(JoinKernel):
         output = Output(self, self._joining, parts)
         joiner = Joiner(self, self._twin, output, self._joining.pairs, self._alone_to(output))
         found = [{unit for notice in delivery.notices for unit in notice["found"][side]} for side in SIDES]
+        self.figures["has_prediction"] = not self._is_weighted()
         watched = self._hot_keys_of(delivery.reducer)
         for unit, blocks in delivery.units():
             counts = dict.fromkeys(watched.get(unit, ()), 0)
@@ -86,6 +89,12 @@ class ShuffleKernel(JoinKernel):
             if key in records:
                 records[key], sizes[key] = round(records[key] * weight), round(sizes[key] * weight)
         return Seen(records, sizes)
+
+    def _is_weighted(self) -> bool:
+        """Whether the plan counted so many rows that come out that it says little of those that arrive."""
+        hot = self.spec.code.settings["hot"].values() if self._joining.pairs else ()
+        added = sum((left + right) * (rows_out_per_row(left, right) - 1) for left, right in hot)
+        return bool(added > _NOTABLE_WEIGHT * sum(self.spec.plan.predicted_records()))
 
     def _hot_keys_of(self, reducer: int) -> dict[int, list[bytes]]:
         """By unit, the few keys whose rows it counts for the report. Counting all would slow every join."""
