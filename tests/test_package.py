@@ -1,6 +1,8 @@
 """The package as others meet it: installed, imported, and on a bare worker."""
 
+import importlib.util
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -107,6 +109,7 @@ def test_all_that_a_task_may_import_loads_on_python_3_8(tmp_path):
         for path in PACKAGE.rglob("*.py")
         if path.relative_to(PACKAGE).parts[0].removesuffix(".py") not in of_driver
         and not re.search("(?m)^(import|from) pyarrow", path.read_text())
+        and not (path.stem.startswith("native") and "_kinds" in path.parts)
     ]
     modules += ["mrjob_lelb._backends.hadoop.task", "mrjob_lelb._backends.fork.task"]
     for package in (PACKAGE, Path(mrjob.__file__).parent):
@@ -121,8 +124,8 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, **how).stdout
 
     source = tmp_path / "source"
-    shutil.copytree(PACKAGE, source / "mrjob_lelb", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("setup.cfg", "pyproject.toml", "README.md"):
+    shutil.copytree(PACKAGE, source / "mrjob_lelb", ignore=shutil.ignore_patterns("__pycache__", "*.so"))
+    for name in ("setup.py", "setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     if origin == "wheel":
         run(sys.executable, "-m", "build", "--wheel", "--outdir", ".", source)
@@ -135,7 +138,10 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
             "cd source; git init -q; git add .; git -c user.name=t -c user.email=t@localhost commit -qm x",
         )
         package = f"git+file://{source}"
-    run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "installed", package)
+    install = (sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "installed", package)
+    run(*install, env={**os.environ, "CC": "false"})  # as without a compiler; a wheel is built already
+    is_native = origin == "wheel" and importlib.util.find_spec("mrjob_lelb._kinds.sort._lines")
+    assert len(list(tmp_path.glob("installed/**/*.so"))) == (2 if is_native else 0)
     shutil.rmtree(source)
     # Without `site`, the checkout's own installation is out of sight.
     path = {"PYTHONPATH": f"{tmp_path}/installed:{sysconfig.get_path('purelib')}"}

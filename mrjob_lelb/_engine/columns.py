@@ -44,6 +44,16 @@ def offsets_of(values: Array) -> memoryview:
     return memoryview(values.buffers()[1]).cast("B")[first * 4 : end * 4].cast("i")
 
 
+def buffers_of(values: Array) -> tuple[memoryview, Any]:
+    """A binary array's offsets and bytes, as the native kernels take them."""
+    return offsets_of(values), values.buffers()[2] or b""
+
+
+def binary_array(offsets: bytes, data: bytes) -> Array:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.binary(), len(offsets) // 4 - 1, buffers)
+
+
 def ranges_of(keys: Array, cuts: Array) -> Array:
     """For each key, how many of the cuts are not above it."""
     if hasattr(pc, "search_sorted"):

@@ -61,13 +61,19 @@ class Engine:
         return pc.binary_join_element_wise(starts, lines, b"") if self._order.keys else starts
 
     def _without_ties(self, data: bytes, lines: Array) -> Array:
-        order = self._order
-        if not order.keys:
-            return _text_keys(lines, reverse=True) if order.reverse else lines
-        try:
-            return end_to_end(list(map(encoded, order.keys, order.encoders, self.fields.columns(data))))
-        except ValueError:  # `Order` names the row
-            return pa.array(map(order.without_ties, lines.to_pylist()), pa.binary())
+        if self._order.keys:
+            return starts_of(self._order, self.fields, data)
+        return _text_keys(lines, reverse=True) if self._order.reverse else lines
+
+
+def starts_of(order: Order, fields: Fields, data: bytes) -> Array:
+    """`Order.without_ties` of every line, where a line is not its own key."""
+    if not order.keys:
+        return _text_keys(lines_of(data), reverse=True)
+    try:
+        return end_to_end(list(map(encoded, order.keys, order.encoders, fields.columns(data))))
+    except ValueError:  # `Order` names the row
+        return pa.array(map(order.without_ties, lines_of(data).to_pylist()), pa.binary())
 
 
 def encoded(key: Key, encode: Callable[[bytes], bytes], fields: Array) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from itertools import groupby, islice
+from types import ModuleType
 from typing import Iterable, Iterator
 
 from mrjob_lelb._core.budget import ROW_OVERHEAD
@@ -11,6 +12,7 @@ from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
+from mrjob_lelb._engine.native import native_twin
 from mrjob_lelb._engine.parts import Parts, first_lines
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
@@ -37,6 +39,11 @@ class SortKernel(Kernel):
         self.name = self._engine.name
         self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
         self._held_bytes = 0
+
+    @classmethod
+    def load_twin(cls, spec: Spec) -> ModuleType:
+        name = "native_keys" if spec.plan.key["keys"] or spec.plan.key["reverse"] else "native"
+        return native_twin(spec, f"{cls.twins}.{name}") or super().load_twin(spec)
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         combiner = ConditionalCombiner(self.spec, merging=not self._unique)

@@ -30,8 +30,6 @@ def count_lines(data: bytes) -> int:
 class Words:
     """Words, which may repeat, and their counts. With no counts, each is 1."""
 
-    """The standard-library twin's table, as Arrow arrays."""
-
     def __init__(self, words: Array, counts: Array | None = None) -> None:
         self._words = words
         self._counts = counts
@@ -44,6 +42,10 @@ class Words:
         words = pc.ascii_split_whitespace(as_value(data, 0, len(data), pa.string())).values.view(pa.binary())
         # White space at either end yields an empty word there, and a batch ends in LF.
         return cls(words[int(data[:1].isspace()) : -1])
+
+    @classmethod
+    def summed_in(cls, data: bytes, tokens: Tokens) -> Words:
+        return cls.found_in(data, tokens).summed()
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[bytes, int]]) -> Words:
@@ -87,10 +89,10 @@ class Words:
         """Most words of a text fit into one number, and numbers are summed three times as fast."""
         is_short = pc.less_equal(pc.binary_length(self._words), pa.scalar(_NUMBER_BYTES, pa.int32()))
         if 2 * is_short.true_count <= len(self):
-            return Words(*_sums(self._words, self._counts))
+            return type(self)(*_sums(self._words, self._counts))
         short, long = self._filtered(is_short), self._filtered(pc.invert(is_short))
         numbers, counts = _sums(_as_numbers(short._words), short._counts)
-        return Words.joined([Words(_as_words(numbers), counts), Words(*_sums(long._words, long._counts))])
+        return self.joined([Words(_as_words(numbers), counts), Words(*_sums(long._words, long._counts))])
 
     def first(self, keep: int) -> Words:
         distinct = self._words.unique()
@@ -133,7 +135,7 @@ class Words:
         return pa.repeat(1, len(self)) if self._counts is None else self._counts
 
     def _taken(self, rows: Array) -> Words:
-        return Words(self._words.take(rows), None if self._counts is None else self._counts.take(rows))
+        return type(self)(self._words.take(rows), None if self._counts is None else self._counts.take(rows))
 
     def _filtered(self, wanted: Array) -> Words:
         return Words(

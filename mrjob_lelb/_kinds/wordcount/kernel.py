@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from itertools import groupby
+from types import ModuleType
 from typing import Iterable, Iterator
 
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel, Seen
+from mrjob_lelb._engine.native import native_twin
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
@@ -21,6 +23,8 @@ from mrjob_lelb._kinds.wordcount.tokens import Tokens, rank_of, word_of
 
 # A batch that keeps more than this share of its rows makes the combiner look at its units at once.
 _BARELY_SHRUNK = 0.9
+# Summed batches are summed again once they take this much, and several times what the last sum left.
+_FOLD_BYTES, _FOLD_GROWTH = 16 << 20, 4
 
 
 class WordKernel(Kernel):
@@ -37,25 +41,31 @@ class WordKernel(Kernel):
         self._router = twin.Router(spec.plan)
         self._tokens = Tokens(spec.plan.key)
 
+    @classmethod
+    def load_twin(cls, spec: Spec) -> ModuleType:
+        return native_twin(spec, f"{cls.twins}.native") or super().load_twin(spec)
+
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         combiner = ConditionalCombiner(self.spec)
         held: list[Words] = []
         size = 0
         for batch in batches(chunks, self.spec.budget.batch):
-            words = self._table.found_in(batch.data, self._tokens)
-            records = len(words)
+            find = self._table.summed_in if combiner.wants_most else self._table.found_in
+            words = find(batch.data, self._tokens)
+            records = words.total
             self.tally.update(input_records=self._count_lines(batch.data), records=records)
             if not records:
                 continue
-            in_vain = False
-            if combiner.wants_most:
-                words = words.summed()
-                in_vain = self.spec.shuffle.combine == "auto" and len(words) > records * _BARELY_SHRUNK
+            adapts = combiner.wants_most and self.spec.shuffle.combine == "auto"
+            in_vain = adapts and len(words) > records * _BARELY_SHRUNK
             held.append(words)
             size += words.size
             if self.spec.limit.pushed_down:
                 held = [self._first(held, combiner)]
                 size, in_vain = held[0].size * 2, False
+            elif combiner.wants_most and size >= max(_FOLD_BYTES, _FOLD_GROWTH * held[0].size):
+                held = [self._table.joined(held).summed()]
+                size = held[0].size
             if size >= self._buffer_bytes(combiner) or in_vain:
                 self._flush(held, sender, combiner)
                 size = 0

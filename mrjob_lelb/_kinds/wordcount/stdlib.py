@@ -33,8 +33,6 @@ class Router:
 class Words:
     """Words, which may repeat, and their counts. With no counts, each is 1."""
 
-    """A table of words, each with its count. Without `counts`, every count is 1."""
-
     def __init__(self, words: list[bytes], counts: Sequence[int] | None = None) -> None:
         self._words = words
         self._counts = counts
@@ -42,6 +40,10 @@ class Words:
     @classmethod
     def found_in(cls, data: bytes, tokens: Tokens) -> Words:
         return cls(tokens.words(data))
+
+    @classmethod
+    def summed_in(cls, data: bytes, tokens: Tokens) -> Words:
+        return cls.found_in(data, tokens).summed()
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[bytes, int]]) -> Words:

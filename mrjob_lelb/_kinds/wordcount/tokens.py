@@ -10,8 +10,6 @@ from typing import Any, Mapping
 class Tokens:
     """Finds the words in lines, by a key definition."""
 
-    """Finds the words in whole lines."""
-
     def __init__(self, definition: Mapping[str, Any]) -> None:
         self._lower: bool = definition["lower"]
         self._pattern = None if definition["pattern"] is None else re.compile(definition["pattern"])
