@@ -260,6 +260,16 @@ def test_the_result_has_the_format_of_the_left_table(tmp_path, left, right, kern
     ]
 
 
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("milliseconds", [0, 250])
+def test_times_in_different_units_get_a_note(tmp_path, milliseconds, zone):
+    times = pa.array([milliseconds], pa.timestamp("ms", zone))
+    for unit in ("ms", "us"):
+        pq.write_table(pa.table({"at": times.cast(pa.timestamp(unit, zone))}), tmp_path / f"{unit}.parquet")
+    _, result = joined(tmp_path / "ms.parquet", tmp_path / "us.parquet", keys=["at"])
+    assert "how a number or a time is written" in result.summary
+
+
 @pytest.mark.parametrize(("left", "right"), [("csv", "jsonl"), ("parquet", "jsonl"), ("csv", "parquet")])
 def test_no_value_is_rounded_on_its_way_into_another_format(tmp_path, left, right):
     row = {"k": "a", "id": 2**53 + 1, "huge": 2**64 - 1, "paid": True}

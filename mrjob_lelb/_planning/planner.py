@@ -14,7 +14,7 @@ from mrjob_lelb._planning.bounds import SLACK, Market, lowest_heaviest
 from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.facts import node_facts, reducer_facts, trace_facts
 from mrjob_lelb._planning.figures import tidy, tidy_upper_bound
-from mrjob_lelb._planning.goal import ALGORITHMS, BALANCES, Goal
+from mrjob_lelb._planning.goal import ALGORITHMS, Goal
 from mrjob_lelb._planning.grouping import stripe
 from mrjob_lelb._planning.lelb import lelb
 from mrjob_lelb._planning.locality import one_stretch_each
@@ -25,7 +25,7 @@ from mrjob_lelb._planning.reducers import deal_reducers, node_capacities, share_
 from mrjob_lelb._planning.refined import QUICK, THOROUGH, Outcome, assess, refine
 from mrjob_lelb._planning.splitting import split_hot_keys
 
-__all__ = ["ALGORITHMS", "BALANCES", "Goal", "make_plan"]
+__all__ = ["ALGORITHMS", "Goal", "make_plan"]
 
 _DEFAULT_LTV = 0.05  # of the average load
 

@@ -79,7 +79,8 @@ def near_misses(joining: Joining, surveys: Sequence[Survey], names: Sequence[str
         return []
     left, right = (f"{_shown(joining, key)} in {name}" for key, name in zip(keys, names))
     return [
-        f"some keys do not match because of spaces or how a number is written, such as {left} and {right}"
+        "some keys do not match because of spaces or how a number or a time is written, "
+        f"such as {left} and {right}"
     ]
 
 

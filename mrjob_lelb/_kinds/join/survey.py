@@ -24,8 +24,9 @@ _WINDOW_BYTES = _MOST_BYTES // _WINDOWS
 _WIDESPREAD = 3
 _MOST_HOT_KEYS = 2000
 _NUMBER = re.compile(rb"(?:\+|(-))?0*([0-9]+)(?:(\.[0-9]*[1-9])0*|\.0*)?")
+_TIME = re.compile(rb"(.*:[0-9]{2})(?:(\.[0-9]*[1-9])0*|\.0*)(Z?)")  # Parquet's units differ in their zeros
 # Any key that `_plain` would change matches this, which spares the others that work.
-_MAY_BE_ODD = re.compile(rb"(?:^|\x01)(?:[ +\x0b\xc2]|-?0)|(?:[ .\xa0\r]|\x0b.|\.[0-9]*0)[\x01\x02]")
+_MAY_BE_ODD = re.compile(rb"(?:^|\x01)(?:[ +\x0b\xc2]|-?0)|(?:[ .\xa0\r]|\x0b.|\.[0-9]*0Z?)[\x01\x02]")
 
 
 def keyed_lines(joining: Joining, side: int, data: bytes) -> Iterator[tuple[bytes, bytes, bool]]:
@@ -96,7 +97,7 @@ def pairs_out(left: Survey, right: Survey) -> float:
 
 
 def near_miss(left: Survey, right: Survey) -> tuple[bytes, bytes] | None:
-    """A left and a right key that differ only in spaces or a number's spelling, of which one has no match."""
+    """A left and a right key that differ only in spaces or needless digits, of which one has no match."""
     spellings = [
         {_plain(key): key for key in filter(_MAY_BE_ODD.search, each.keys)} for each in (left, right)
     ]
@@ -109,5 +110,5 @@ def near_miss(left: Survey, right: Survey) -> tuple[bytes, bytes] | None:
 
 def _plain(key: bytes) -> bytes:
     fields = [field.replace(b"\xc2\xa0", b" ").strip() for field in fields_of(key, len(key))]
-    numbers = [_NUMBER.fullmatch(field) for field in fields]
+    numbers = [_NUMBER.fullmatch(field) or _TIME.fullmatch(field) for field in fields]
     return key_of(b"".join(number.groups(b"")) if number else field for number, field in zip(numbers, fields))
