@@ -132,6 +132,7 @@ def test_a_job_built_from_parts(tmp_path, seed):
         "memory": chance.choice([1 << 20, 1 << 28]),
         "algorithm": chance.choice(["hash", "refined"]),
         "combine": chance.choice(["auto", "always", "never"]),
+        "kernel": ["auto", "stdlib"][seed % 2],
     }
     rows = rows_of(job, *files, **options)
     assert sorted(row.encode() for row in rows) == due != [], json.dumps(options)

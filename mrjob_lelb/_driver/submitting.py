@@ -14,7 +14,7 @@ from mrjob_lelb._driver.pending import finish_pending
 from mrjob_lelb._driver.profiles import keep_profiles
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
-from mrjob_lelb._engine.context import Counters
+from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._report.measured import drift_note, placement_note
 
@@ -91,8 +91,5 @@ def _tasks(stats: Sequence[Stats]) -> list[dict[str, Any]]:
 def _summed_counters(stats: Sequence[Stats]) -> Counters:
     counters: Counters = {}
     for task in _tasks(stats):
-        for group, amounts in task["counters"].items():
-            summed = counters.setdefault(group, {})
-            for name, amount in amounts.items():
-                summed[name] = summed.get(name, 0) + amount
+        add_counters(counters, task["counters"])
     return counters

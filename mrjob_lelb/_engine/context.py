@@ -49,3 +49,10 @@ class TaskContext:
 
     def tell_counters(self, counters: Counters) -> None:
         """Show a job's counters in the cluster's own pages. The report has them in any case."""
+
+
+def add_counters(totals: Counters, more: Counters) -> None:
+    for group, amounts in more.items():
+        summed = totals.setdefault(group, {})
+        for name, amount in amounts.items():
+            summed[name] = summed.get(name, 0) + amount

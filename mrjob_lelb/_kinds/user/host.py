@@ -14,13 +14,13 @@ from mrjob_lelb._backends.fork.context import InlineContext
 from mrjob_lelb._core.children import describe_status
 from mrjob_lelb._core.errors import DataError, JobError, LELBError, OwnError
 from mrjob_lelb._core.tracebacks import users_traceback
-from mrjob_lelb._engine.context import Counters
+from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._kinds.user.child import Emit, run_in_child
 from mrjob_lelb._kinds.user.printed import Printed
 from mrjob_lelb._kinds.user.settings import Settings
 from mrjob_lelb._kinds.user.starting import code_of, run_script_as_task
-from mrjob_lelb._kinds.user.step import JobStep, task_args
+from mrjob_lelb._kinds.user.step import JobStep, quickest_json_codec, task_args
 from mrjob_lelb._kinds.user.streams import Reporter, Streams
 from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
 
@@ -39,6 +39,7 @@ class Host:
         self._inline = kernel.context if isinstance(kernel.context, InlineContext) else None
         self.directory = os.path.abspath(kernel.context.scratch)
         self._file = settings.script.path if self._inline else f"{self.directory}/{settings.shipped_name}"
+        self._json_codec = quickest_json_codec(settings.native)
         self._children = 0
         self._worth_importing: list[str] = []
 
@@ -69,9 +70,7 @@ class Host:
         if profile:
             self._kernel.profiles.append(profile)
         self._worth_importing = modules
-        for group, amounts in counters.items():
-            summed = self._kernel.counters.setdefault(group, {})
-            summed.update({name: summed.get(name, 0) + amount for name, amount in amounts.items()})
+        add_counters(self._kernel.counters, counters)
         return result
 
     @contextlib.contextmanager
@@ -148,9 +147,8 @@ class Host:
 
     def _executed(self, job: Any, streams: Streams, work: Callable[[JobStep], Any]) -> Any:
         """Through the job's `execute`, which it may override to set itself up."""
-        results = execute_with(
-            job, lambda: work(JobStep(job, self._settings.args, self._kernel.spec.step, streams))
-        )
+        args, number = self._settings.args, self._kernel.spec.step
+        results = execute_with(job, lambda: work(JobStep(job, args, number, streams, self._json_codec)))
         if not results:
             raise DataError("the job's execute() never got to MRJob.execute(), so no task can run")
         return results[0]

@@ -21,7 +21,7 @@ from mrjob_lelb._kinds.user.codec import (
     key_of,
 )
 from mrjob_lelb._kinds.user.json_batches import FEW_VALUES, at_once, encoded_value, groups_in, lists_of
-from mrjob_lelb._kinds.user.quick_json import chunks_of, dumps, encode_string, loads
+from mrjob_lelb._kinds.user.quick_json import chunks_of, dumps, encode_string, loads, write_pair
 
 # These and small integers come back from JSON as they went in, and cannot be changed later. So they are held
 # as they are, and all else as encoded bytes, whose size is plain to see.
@@ -40,6 +40,8 @@ class _Spelled(bytes):
 
 class JSONCodec(Codec):
     """Holds small values unencoded, and decodes many lines with one call."""
+
+    write_pair = staticmethod(write_pair)
 
     def __init__(self, sort_values: bool) -> None:
         super().__init__(sort_values)

@@ -133,6 +133,7 @@ class UserKind(Kind):
             combines_apart,
             splits,
             sum(source.size for source in sources) < _TINY_INPUT,
+            self._options.kernel != "stdlib",
         )
         on_this_machine = self._options.runner in ("inline", "local")
         return UserWork(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from operator import length_hint
 from typing import Callable, Iterable, Iterator, Sequence
 
@@ -57,13 +57,7 @@ class Mapping:
         written = mapper.output.pending if shuffled else b""
         yield mapper.init()
         while length_hint(self._unread) or self._next_chunk():
-            read = self._reader()
-            for line in self._unread:
-                try:
-                    key, value = read(line.rstrip(b"\r"))
-                except Exception as error:
-                    self._pass_over(line, error)
-                    continue
+            for key, value in self._arguments():
                 yield call(key, value) or ()
                 if written:
                     yield mapper.written()
@@ -71,6 +65,23 @@ class Mapping:
         yield mapper.final()
         if shuffled:
             yield mapper.written(finished=True)
+
+    def _arguments(self) -> Iterator[Pair]:
+        """For each unread line of the chunk at hand."""
+        assert self._chunk
+        read = self._reader()
+        if JobStep.is_plain_text(read) and _needs_only_decoding(self._chunk.data):
+            return zip(repeat(None), map(bytes.decode, self._unread))
+        return self._read_one_by_one(read, self._unread)
+
+    def _read_one_by_one(self, read: Read, lines: Iterator[bytes]) -> Iterator[Pair]:
+        for line in lines:
+            try:
+                key, value = read(line.rstrip(b"\r"))
+            except Exception as error:
+                self._pass_over(line, error)
+            else:
+                yield key, value
 
     def _reader(self) -> Read:
         """For the chunk at hand. Some formats give their rows as values, such as dicts."""
@@ -106,3 +117,12 @@ class Mapping:
             if not self._next_chunk():
                 return b""
         return next(self._unread) + b"\n"
+
+
+def _needs_only_decoding(lines: bytes) -> bool:
+    """mrjob also strips a carriage return, and reads a line that is not UTF-8 as Latin-1."""
+    try:
+        lines.decode()
+    except UnicodeDecodeError:
+        return False
+    return b"\r" not in lines

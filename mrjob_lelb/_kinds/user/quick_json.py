@@ -49,6 +49,12 @@ def write_pair(key: Any, value: Any) -> bytes:
     return f"{key}\t{value}".encode()
 
 
+def unpacked(pair: Any) -> Pair:
+    """For the native twin, so that a wrong `yield` gets Python's own error."""
+    key, value = pair
+    return key, value
+
+
 def read_pair(line: bytes) -> Pair:
     """What it reads."""
     key, value = line.decode().split("\t", 1)

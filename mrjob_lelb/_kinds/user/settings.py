@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     combines_apart: bool = False  # the combiner has an init or a final, and so gets processes of its own
     splits: bool = False  # keys are split where the plan says so
     is_tiny: bool = False  # the input is, as in a test, which may expect the combiner to run
+    native: bool = True  # whether tasks may use the native twin, where they find it
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Settings:

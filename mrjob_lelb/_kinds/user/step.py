@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob import protocol
@@ -29,6 +30,15 @@ def shuffle_protocol(job: Any, step: int) -> str:
     return "json" if kind in _JSON else kind.__name__
 
 
+def quickest_json_codec(native: bool) -> type[JSONCodec]:
+    if native:
+        with contextlib.suppress(ImportError):  # built without a compiler, or shipped to a worker
+            from mrjob_lelb._kinds.user.native import NativeJSONCodec
+
+            return NativeJSONCodec
+    return JSONCodec
+
+
 def task_args(step: int, phase: str, own: Sequence[str]) -> list[str]:
     """The command line that mrjob gives a task."""
     return [f"--step-num={step}", f"--{phase}", *own]
@@ -37,8 +47,8 @@ def task_args(step: int, phase: str, own: Sequence[str]) -> list[str]:
 class Phase:
     """A mapper, combiner or reducer, in an instance of the job that nothing else has touched."""
 
-    def __init__(self, job: Any, step: int, name: str) -> None:
-        self.job, self.name, self._step = job, name, step
+    def __init__(self, job: Any, step: int, name: str, write_json: Write) -> None:
+        self.job, self.name, self._step, self._write_json = job, name, step, write_json
         self.output: Output = job.stdout
         functions = job.steps()[step]
         self.call: Callable[..., Iterable[Pair] | None] = functions[name]
@@ -52,7 +62,7 @@ class Phase:
 
     def writer(self) -> Write:
         write: Write = self.job.pick_protocols(self._step, self.name)[1]
-        return quick_json.write_pair if _class_of(write) is protocol.StandardJSONProtocol else write
+        return self._write_json if _class_of(write) is protocol.StandardJSONProtocol else write
 
     def written(self, finished: bool = False) -> Iterator[Pair]:
         """What a mapper or combiner has lately written to `self.stdout`, as if it had yielded it."""
@@ -67,13 +77,15 @@ class Phase:
 class JobStep:
     """Made from the instance that the job's script started for this task."""
 
-    def __init__(self, job: Any, args: Sequence[str], number: int, streams: Streams) -> None:
+    def __init__(
+        self, job: Any, args: Sequence[str], number: int, streams: Streams, json_codec: type[JSONCodec]
+    ) -> None:
         self.job = job.sandbox(streams.stdin, streams.stdout, streams.stderr)
         self.number = number
         self.streams = streams
         self.has = set(job.steps()[number].description(number))
         self.natural = job.sort_values() == NATURAL
-        self._args = args
+        self._args, self._json_codec = args, json_codec
         self._protocols = {
             name: job.pick_protocols(number, name) for name in self.has & {"mapper", "reducer"}
         }
@@ -81,24 +93,23 @@ class JobStep:
 
     def started(self, name: str) -> Phase:
         """The phase that the task was started for."""
-        return Phase(self.job, self.number, name)
+        return Phase(self.job, self.number, name, self._json_codec.write_pair)
 
     def another(self, name: str, stdin: Input | None = None) -> Phase:
         """A phase in a new instance, with a standard output of its own."""
         job = type(self.job)(task_args(self.number, name, self._args))
-        for (
-            attribute,
-            value,
-        ) in self._attributes.items():  # what the script gave its instance before starting it
+        # What the script gave its instance before starting it.
+        for attribute, value in self._attributes.items():
             vars(job).setdefault(attribute, value)
-        return Phase(job.sandbox(stdin or Input(), Output(), self.streams.stderr), self.number, name)
+        job = job.sandbox(stdin or Input(), Output(), self.streams.stderr)
+        return Phase(job, self.number, name, self._json_codec.write_pair)
 
     def codec(self) -> Codec:
         sort_values = bool(self.job.sort_values())
         read = self._protocols["reducer"][0]
         write = self._protocols["mapper"][1] if "mapper" in self.has else _same_line
         if self._is_json():
-            return JSONCodec(sort_values)
+            return self._json_codec(sort_values)
         if _class_of(read) in _KEYED_BY_BYTES:
             return BytesCodec(sort_values, write, read)
         return ProtocolCodec(
@@ -112,6 +123,11 @@ class JobStep:
         name = "mapper" if "mapper" in self.has else "reducer"
         read: Read = (self._protocols[name] if job is self.job else job.pick_protocols(self.number, name))[0]
         return _QUICK_READERS.get(_class_of(read), read)
+
+    @staticmethod
+    def is_plain_text(read: Read) -> bool:
+        """Whether a reader only decodes its line, as mrjob's default does."""
+        return _class_of(read) is protocol.TextValueProtocol
 
     def has_own_input_protocol(self) -> bool:
         return type(self.job.input_protocol()) is not protocol.RawValueProtocol
