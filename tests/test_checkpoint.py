@@ -101,6 +101,17 @@ def test_changed_code_and_side_files_run_again_unless_excused(failed, folder):
     assert "the file helper.py changed" in run()[2]
 
 
+def test_the_modules_beside_a_linked_job_are_watched(folder):
+    (folder / "real").mkdir()
+    write(folder / "real" / "helper.py", "")
+    write(folder / "real" / "job.py", "import helper\n" + Path("job.py").read_text())
+    Path("job.py").unlink()
+    Path("job.py").symlink_to("real/job.py")
+    run()
+    write(folder / "real" / "helper.py", "# changed")
+    assert run()[1] == [False] * 3
+
+
 @pytest.mark.parametrize("harm", ["flipped", "part missing", "manifest cut"])
 def test_a_damaged_step_runs_again(failed, harm):
     part = next(part for part in Path("kept/step-2").glob("part-*") if part.stat().st_size)

@@ -80,7 +80,7 @@ def _files_of_job(run: Run) -> list[str]:
     # mrjob makes an archive of each directory and a wrapper for `setup`, anew for every run.
     shipped = [path for path in runner.shipped_paths if not path.startswith(runner.local_scratch)]
     named = [*(runner.option("upload_dirs") or ()), *(runner.option("py_files") or ())]
-    modules = siblings_of(Path(runner.script)).values()
+    modules = siblings_of(Path(runner.script).resolve()).values()
     paths = [runner.script, *shipped, *(str(path).partition("#")[0] for path in named), *map(str, modules)]
     return sorted({path if is_uri(path) else os.path.realpath(path) for path in paths})
 

@@ -26,7 +26,7 @@ def check_written_files(run: Run, paths: Sequence[str], counts: str | None) -> N
     if any(map(os.path.isfile, files)):  # only then is it worth finding the modules that the job imports
         from mrjob_lelb._backends.bundle import siblings_of
 
-        read += map(str, siblings_of(Path(runner.script)).values() if runner.script else ())
+        read += map(str, siblings_of(Path(runner.script).resolve()).values() if runner.script else ())
         read += [*(runner.option("py_files") or ()), *(runner.option("upload_dirs") or ())]
     for path in files:
         check_side_file(path, read)
