@@ -78,6 +78,21 @@ def test_no_file_of_the_job_is_replaced(tmp_path, victim, written):
     assert (tmp_path / victim).read_bytes() == (JOBS / victim).read_bytes()
 
 
+def test_an_input_in_braces_is_not_replaced(tmp_path):
+    kept = write(tmp_path / "a.txt", "mine\n")
+    write(tmp_path / "b.txt", "yours\n")
+    assert "this run's input" in refusal("sort", tmp_path / "{a,b}.txt", "--report", kept)
+    assert kept.read_text() == "mine\n"
+
+
+def test_options_take_paths_and_refuse_text_for_a_number(tmp_path):
+    options = mrjob_lelb.Options(output=tmp_path / "out", report=tmp_path / "report")
+    mrjob_lelb.sort(write(tmp_path / "in", "b\na\n"), options=options)
+    assert (tmp_path / "out" / "part-00000").read_text() == "a\nb\n"
+    with pytest.raises(mrjob_lelb.LELBError, match="memory='1G': give a number"):
+        mrjob_lelb.Options(memory="1G")
+
+
 def test_two_flags_cannot_write_one_file(tmp_path):
     twice = ("--report", tmp_path / "x", "--save-plan", tmp_path / "x")
     assert "cannot both write it" in refusal("sort", WORDNET, *twice, code=2)

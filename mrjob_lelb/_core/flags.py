@@ -54,6 +54,8 @@ class Flag(NamedTuple):
         if self.choices and value not in self.choices:
             close = suggestion(str(value), self.choices)
             raise UsageError(f"{self.long} {value!r}: use one of {', '.join(self.choices)}{close}")
+        if self.least is not None and isinstance(value, str):
+            raise UsageError(f"{self.name}={value!r}: give a number")
         if self.least is not None and not (self.least <= value <= self.most and value < math.inf):
             upper_end = "or more" if self.most == math.inf else f"to {self.most:,}"
             raise UsageError(f"{self.long} {value}: use {self.least:,} {upper_end}")

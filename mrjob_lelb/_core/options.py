@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from dataclasses import dataclass
 from typing import Sequence
@@ -135,7 +136,10 @@ class Options:
         None, size, "SIZE", "The most that sampling reads. Default: 32M.", least=1, also_for=_SAMPLE
     )
     sample_on: str | None = choice(
-        None, ("driver", "cluster"), "Where a cluster's job is sampled. Default: driver.", also_for=_SAMPLE
+        None,
+        ("driver", "cluster"),
+        "Where a cluster's job is sampled. Default: driver, but for a large sample on Spark.",
+        also_for=_SAMPLE,
     )
 
     # The shuffle
@@ -153,6 +157,9 @@ class Options:
     def __post_init__(self) -> None:
         if self.runner not in (*BACKENDS, None):
             raise UsageError(f"--runner {self.runner!r}: use one of {', '.join(BACKENDS)}")
+        for name, value in vars(self).items():
+            if isinstance(value, os.PathLike):
+                object.__setattr__(self, name, os.fspath(value))
         check_flags(self)
         if self.output == "":
             raise UsageError("--output: the name is empty")

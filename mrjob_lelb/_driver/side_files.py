@@ -9,6 +9,7 @@ from typing import Iterable, Mapping
 
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.whole_files import descriptor_named_by
+from mrjob_lelb._io.globs import alternatives
 
 _STANDARD_STREAMS = {0: "this run's input", 1: "this run's standard output", 2: "this run's log"}
 
@@ -49,7 +50,8 @@ def _named_by(argument: str) -> list[str]:
     path = argument.removeprefix("file://")
     if os.path.exists(path):
         return [path]
-    return glob.glob(path.partition("#")[0], recursive=True) + glob.glob(path, recursive=True)
+    patterns = [*alternatives(path.partition("#")[0]), *alternatives(path)]
+    return [found for pattern in patterns for found in glob.glob(pattern, recursive=True)]
 
 
 def _is_within(path: str, file_or_directory: str) -> bool:

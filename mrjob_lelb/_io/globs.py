@@ -16,7 +16,7 @@ _INNERMOST_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 def matches(files: Files, pattern: str) -> list[Entry]:
     """Each once, without hidden names. Under `**` they are all files."""
-    found = (entry for each in _alternatives(pattern) for entry in _matches(files, each))
+    found = (entry for each in alternatives(pattern) for entry in _matches(files, each))
     return list({entry.path: entry for entry in found if not entry.hidden}.values())
 
 
@@ -30,7 +30,7 @@ def below(files: Files, directory: Entry, above: Sequence[str] = ()) -> Iterator
             yield from below(files, entry, [*above, real]) if entry.is_dir else [entry]
 
 
-def _alternatives(pattern: str) -> list[str]:
+def alternatives(pattern: str) -> list[str]:
     done: list[str] = []
     waiting = [pattern]
     while waiting:
