@@ -98,7 +98,7 @@ def _count(run: Run, step: Step, windows: Sequence[Split], most_keys: int) -> Co
         output=Output(),
         profile=False,
     )
-    if run.on_cluster and not samples_on_cluster(run):
+    if run.on_cluster and not samples_on_cluster(run, sampling.input_bytes):
         backend = backend.in_driver()
         copies = f"{backend.scratch}/windows-{spec.step}"
         sampling = replace(sampling, sources=fetched(run.files, step.work.sources, windows, copies))

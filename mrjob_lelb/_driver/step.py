@@ -20,6 +20,7 @@ from mrjob_lelb._io.splits import Source, Split
 from mrjob_lelb._kinds.kind import Work
 
 _SMALL_LIMIT = 100_000
+_LARGE_SAMPLE = 4 << 20
 
 
 class Step(NamedTuple):
@@ -72,8 +73,10 @@ def has_small_limit(run: Run, spec: Spec) -> bool:
     return spec.limit.pushed_down and (spec.limit.stop or 0) <= _SMALL_LIMIT and not run.options.algorithm
 
 
-def samples_on_cluster(run: Run) -> bool:
-    default = "cluster" if run.runner.needs_task_setup else "driver"
+def samples_on_cluster(run: Run, sample_bytes: int = 0) -> bool:
+    """Where tasks start quickly, a job of its own is better than fetching a large sample."""
+    pays = run.backend.topology.quick_tasks and sample_bytes > _LARGE_SAMPLE and not run.options.dry_run
+    default = "cluster" if run.runner.needs_task_setup or pays else "driver"
     return run.on_cluster and (run.options.sample_on or default) == "cluster"
 
 

@@ -110,18 +110,27 @@ class TestWithoutPyarrowOnTheWorkers:
         assert session.run("sort", WORDNET, options={**PLANNED, "shuffle": store})[0] == gnu_sort(WORDNET)
 
     @pytest.mark.stress
-    @pytest.mark.parametrize(("reducers", "sample_on"), [(3, "driver"), (12, "cluster")])
-    def test_the_sort_of_clustered_300_sends_little(self, spark, session, reducers, sample_on):
-        """More reducers need a larger sample, which counts as traffic if the driver takes it."""
+    @pytest.mark.parametrize("reducers", [3, 12])
+    def test_the_sort_of_clustered_300_sends_little(self, spark, session, reducers):
+        """More reducers need a larger sample, which would count as traffic if the driver took it."""
         files = inputs.random_lines(300, clustered=True)
         if not spark.listing("/clustered-300"):
             spark.put([files[1], files[2], files[0]], "/clustered-300")
         before = spark.bytes_sent()
-        options = {"output": "/sorted-300", "overwrite": True, "reducers": reducers, "sample_on": sample_on}
+        options = {"output": "/sorted-300", "overwrite": True, "reducers": reducers}
         _, report = session.run("sort", "hdfs:///clustered-300", options=options)
         sent = spark.bytes_sent() - before
         print(f"{reducers} reducers: {sent / 1e6:.1f} MB", hosts_of(report["reducers"]))
         assert sent <= 70e6
+
+    @pytest.mark.stress
+    def test_a_result_in_another_format(self, spark, session, tmp_path):
+        table = {"csv": True, "header": True, "keys": "distance:n"}
+        session.run(
+            "sort", FLIGHTS, options={**PLANNED, "output": "/rows", "output_format": "jsonl"}, **table
+        )
+        due = lelb("sort", FLIGHTS, "--csv", "--header", "-k", "distance:n", "--output-format", "jsonl")
+        assert spark.cat("/rows") == due.stdout
 
     def test_no_run_has_left_its_scratch_directory(self, spark, session):
         left = spark.listing("/user")
@@ -170,3 +179,12 @@ def test_a_job_with_a_directory_and_a_setup_command(spark, inline, tmp_path, mas
     assert done.stdout == inline[0]
     report = json.loads((tmp_path / "report.json").read_text())
     assert {task["host"] for task in report["reducers"]} <= set(WORKERS)
+
+
+@pytest.mark.stress
+def test_counts_from_executors_are_those_from_the_driver(spark, tmp_path):
+    stored = spark.put([WORDNET], "/to-sample")
+    for where in ("driver", "cluster"):
+        on_spark = ("-r", "spark", "--spark-master", MASTER, "--sample-on", where)
+        spark.run(LELB, "sample", "wordcount", stored, *on_spark, "-o", tmp_path / where)
+    assert (tmp_path / "driver").read_bytes() == (tmp_path / "cluster").read_bytes()
