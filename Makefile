@@ -27,7 +27,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/mypy --strict mrjob_lelb
 
-$(VENV)/.base: setup.cfg
+$(VENV)/.base: setup.cfg setup.py $(shell find mrjob_lelb -name '*.[ch]')
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
 	@touch $@

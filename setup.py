@@ -1,6 +1,12 @@
-"""The native kernels. They are optional: without a compiler, the Arrow twins do their work."""
+"""The native kernels. They are optional: without a compiler, twins in Arrow and Python do the work."""
 
 from setuptools import Extension, setup
+
+KERNELS = {
+    "mrjob_lelb._kinds.sort._lines": "mrjob_lelb/_engine/column.h",
+    "mrjob_lelb._kinds.wordcount._tally": "mrjob_lelb/_engine/column.h",
+    "mrjob_lelb._kinds.user._records": "mrjob_lelb/_kinds/user/json_text.h",
+}
 
 setup(
     ext_modules=[
@@ -8,9 +14,9 @@ setup(
             name,
             [name.replace(".", "/") + ".c"],
             include_dirs=["mrjob_lelb/_engine"],
-            depends=["mrjob_lelb/_engine/column.h"],
+            depends=[header],
             optional=True,
         )
-        for name in ("mrjob_lelb._kinds.sort._lines", "mrjob_lelb._kinds.wordcount._tally")
+        for name, header in KERNELS.items()
     ]
 )
