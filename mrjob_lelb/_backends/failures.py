@@ -29,7 +29,8 @@ def leaving_word(job_dir: str, context: TaskContext) -> Iterator[None]:
         yield
     except Exception as error:
         if isinstance(error, OSError):
-            message = f"a task cannot write to {error.filename or context.output}: {cause_of(error)}"
+            what = f"use {error.filename}" if error.filename else f"write to {context.output}"
+            message = f"a task cannot {what}: {cause_of(error)}"
         else:
             message = str(error) if isinstance(error, LELBError) else traceback.format_exc()
         word = {

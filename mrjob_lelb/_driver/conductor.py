@@ -28,6 +28,7 @@ from mrjob_lelb._driver.written_files import check_written_files
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Source
+from mrjob_lelb._report.numbers import counted
 
 _REDUCERS_FOR_KEPT_COUNTS = 64  # kept counts may be planned for more reducers than this machine would use
 
@@ -69,9 +70,8 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
     reducers = run.options.reducers or max(_REDUCERS_FOR_KEPT_COUNTS, len(step.spec.hosts))
     counts = take_sample(run, step, reducers)
     inputs.check_unchanged()
-    run.record.notes.append(
-        f"sampled {counts.fraction:.1%} of the input; the counts have {len(counts.cells):,} keys"
-    )
+    keys = counted(len(counts.cells), "key")
+    run.record.notes.append(f"sampled {counts.fraction:.1%} of the input; the counts have {keys}")
     if path:
         write_whole(path, format_counts(counts))
     else:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 from itertools import groupby
-from typing import Any, BinaryIO, Iterator
+from typing import BinaryIO, Iterator
 
+from mrjob_lelb._core.iterable_stream import IterableStream
 from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.codecs import naming_faults
@@ -29,34 +30,15 @@ def read_split(stdin: BinaryIO, files: Files, spec: Spec, split: int) -> Iterato
             yield from read_spans(files, spec.sources, list(spans), size, sampled=bool(spec.sample))
             continue
         for span in spans:
-            stream = io.BufferedReader(_Frames(stdin))
+            stream = io.BufferedReader(IterableStream(iter(lambda: read_frame(stdin), b"")))
             with naming_faults(source.name):
                 yield from lines_from(stream, source, span, size)
                 while stream.read(size):
                     pass
 
 
-class _Frames(io.RawIOBase):
-    """One span, from Streaming's records of length, tab, bytes, LF."""
-
-    def __init__(self, stdin: BinaryIO) -> None:
-        self._stdin = stdin
-        self._frame = memoryview(b"")
-        self._ended = False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._frame and not self._ended:
-            self._frame = memoryview(read_frame(self._stdin))
-            self._ended = not self._frame
-        taken, self._frame = self._frame[: len(buffer)], self._frame[len(buffer) :]
-        buffer[: len(taken)] = taken
-        return len(taken)
-
-
 def read_frame(stdin: BinaryIO) -> bytes:
+    """One of Streaming's records: a length, a tab, the bytes and a line feed."""
     length = stdin.read(9)
     frame = stdin.read(int(length or 0))
     if stdin.read(1) != b"\n":

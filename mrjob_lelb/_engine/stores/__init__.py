@@ -26,5 +26,5 @@ def open_store(uri: str, job_id: str, hadoop: Files | None) -> Store:
     if "://" not in uri or uri.startswith("file:"):
         raise UsageError(f"--shuffle {redacted(uri)}: give a URI, such as file:///DIR or redis://HOST")
     if hadoop is None:
-        raise UsageError(f"--shuffle {redacted(uri)}: this file system needs Hadoop; use -r hadoop")
+        raise UsageError(f"--shuffle {redacted(uri)}: this file system needs -r hadoop or -r spark")
     return FileStore(uri, uri, job_id, hadoop)

@@ -179,6 +179,7 @@ class Dispatch:
             self.doing = doing
             shared = [record for record, flag in zip(records, flags) if flag]
             records = [record for record, flag in zip(records, flags) if not flag]
+            self._records += len(shared) * (len(units) - 1)  # their copies
         for unit, own in zip(units, self._dealt(key, records, len(units))):
             self._filled.update([unit] if own else [])
             self._send_lines(unit, {key: shared + own} if shared or own else {})
