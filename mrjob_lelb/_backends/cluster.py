@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from typing import Iterator, Sequence
@@ -30,6 +31,16 @@ class ClusterBackend(Backend):
     @property
     def scratch(self) -> str:
         return self._scratch
+
+    def create_scratch(self, option: str) -> None:
+        """Only its user can read it. `option` is how to choose another."""
+        try:
+            self.files.mkdir(self.scratch)
+        except OSError as error:
+            way_out = "run kinit" if "cannot authenticate" in str(error) else f"check {option}"
+            raise LELBError(f"{self.scratch}: {cause_of(error)}; {way_out}") from None
+        with contextlib.suppress(OSError):  # not every file system has permissions
+            self.files.chmod(self.scratch, 0o700)
 
     def locate(self, path: str, output: bool = False) -> str:
         if path.startswith("file://") or not (output or is_uri(path)):

@@ -25,4 +25,4 @@ def test_tasks_read_from_and_write_to_a_second_name_service(clusters, tmp_path):
     no_ticket = ("env", f"KRB5CCNAME={tmp_path}/none")
     done = cluster.run(*no_ticket, LELB, "run", JOB, f"{SECOND}/words", "-r", "hadoop", check=False)
     assert done.returncode == 1
-    assert b"cannot authenticate" in done.stderr and b"InvocationTargetException" not in done.stderr
+    assert b"cannot authenticate" in done.stderr and b"run kinit" in done.stderr

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import posixpath
@@ -57,16 +56,20 @@ class HadoopBackend(ClusterBackend):
         self.use_files(self._shim.files)
         self._framework = self._shim.framework
         self._stored: dict[str, list[Extent]] = {}
+        runner.uses_cache = self._framework != "local"
+        # Without a Kerberos ticket, HDFS refuses at once, and YARN's client would try for 15 minutes.
+        self._make_scratch()
+        self.caller.progress("asking the scheduler for its nodes")
         settings = self._settings(0)
         container = container_for("reduce", Budget(self.options.memory or 0), settings)
         self.topology = self._shim.topology(granted(container.size, settings), self.racks)
-        runner.uses_cache = self._framework != "local"
+
+    def _make_scratch(self) -> None:
+        runner = self.runner
         scratch = posixpath.join(runner.option("hadoop_tmp_dir"), runner.get_job_key())
         self._scratch = with_scheme(self.locate(scratch, output=True))
+        self.create_scratch("--hadoop-tmp-dir")
         runner.use_files(self.files, self._shim.version, self.scratch)
-        self.files.mkdir(self.scratch)
-        with contextlib.suppress(OSError):  # not every file system has permissions
-            self.files.chmod(self.scratch, 0o700)
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:
         if self._framework == "local":

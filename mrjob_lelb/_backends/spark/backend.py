@@ -17,7 +17,7 @@ from mrjob_lelb._backends.spark.connection import Connection
 from mrjob_lelb._backends.spark.executors import await_executors, topology_of
 from mrjob_lelb._backends.spark.submit import Submit
 from mrjob_lelb._backends.spark.task import Orders
-from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
+from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
@@ -140,13 +140,8 @@ class SparkBackend(ClusterBackend):
                 "set HADOOP_CONF_DIR, or give a --spark-tmp-dir that they all reach"
             )
         self._scratch = posixpath.join(parent, runner.get_job_key())
-        try:
-            self.files.mkdir(self.scratch)
-        except OSError as error:
-            raise LELBError(f"{self.scratch}: {cause_of(error)}; check --spark-tmp-dir") from None
+        self.create_scratch("--spark-tmp-dir")
         runner.use_files(self.files, self.scratch)
-        with contextlib.suppress(OSError):  # not every file system has permissions
-            self.files.chmod(self.scratch, 0o700)
 
     def _begin(self, spec: Spec, attempts: str) -> None:
         counts = {"mapreduce.job.maps": len(spec.splits), "mapreduce.job.reduces": spec.reducers}
