@@ -54,6 +54,19 @@ def test_the_api(tmp_path):
         mrjob_lelb.wordcount(tmp_path / "nothing")
 
 
+def test_a_small_sort_loads_only_what_it_needs(tmp_path):
+    def loaded(*args):
+        command = [sys.executable, "-X", "importtime", "-m", "mrjob_lelb", "sort", *args]
+        done = subprocess.run(command, input=b"b\na\n", capture_output=True, check=True)
+        assert done.stdout == b"a\nb\n"
+        return set(re.findall(r"(?m)\| +([\w.]+)$", done.stderr.decode()))
+
+    assert not loaded("--no-conf") & {"http.client", "yaml.loader", "multiprocessing.context", "pyarrow"}
+    conf = write(tmp_path / "conf", f"runners:\n  inline:\n    local_tmp_dir: {tmp_path}/own\n".encode())
+    assert "yaml.loader" in loaded("-c", conf)
+    assert (tmp_path / "own").is_dir()
+
+
 def as_module(name, *args):
     command = [sys.executable, "-m", f"mrjob_lelb.jobs.{name}", "-r", "inline", *args]
     return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout

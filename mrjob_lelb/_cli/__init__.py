@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -51,9 +52,19 @@ def commands() -> None:
 def main() -> None:
     # Imports and plans make many objects and hardly any cycles. Tasks turn the collector back on.
     gc.disable()
+    succeeded: list[bool] = []
+    if sys.argv[1:2] and sys.argv[1] in KINDS:  # a user's job may count on Python to close its files
+        atexit.register(_leave_at_once, succeeded)  # before any other handler, so that it runs last
     code = exit_code(_dispatch)
+    succeeded.append(not code)
     gc.freeze()
     sys.exit(code)
+
+
+def _leave_at_once(succeeded: list[bool]) -> None:
+    """Taking the modules apart would be a tenth of a small run. The results have been flushed."""
+    if any(succeeded):
+        os._exit(0)
 
 
 def _dispatch() -> None:

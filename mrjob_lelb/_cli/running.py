@@ -61,6 +61,9 @@ def kind_command(name: str) -> click.Command:
     own = flags_of(kind)
 
     def start(after_dashes: list[str], **values: Any) -> None:
+        from mrjob_lelb._mrjob.deferred import import_mrjob_lightly
+
+        import_mrjob_lightly()
         settings = take(values, own)
         _start(name, SHARED_FLAGS, values, inputs=after_dashes, settings=settings)
 

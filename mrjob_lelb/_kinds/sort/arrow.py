@@ -17,8 +17,8 @@ from mrjob_lelb._engine.columns import (
     with_line_ends,
 )
 from mrjob_lelb._io.tables.arrow import Fields
+from mrjob_lelb._kinds.sort.inverse import INVERSE
 from mrjob_lelb._kinds.sort.keys import FIELD_END, Key
-from mrjob_lelb._kinds.sort.numbers import INVERSE
 from mrjob_lelb._kinds.sort.order import Order
 from mrjob_lelb._kinds.sort.radix import sorted_places
 

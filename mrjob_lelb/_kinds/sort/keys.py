@@ -6,7 +6,7 @@ import re
 from typing import Any, Callable, NamedTuple
 
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._kinds.sort.numbers import INVERSE, encode_number
+from mrjob_lelb._kinds.sort.inverse import INVERSE
 from mrjob_lelb._kinds.tables.options import parse_field
 
 FIELD_END = b"\0\0"
@@ -78,6 +78,8 @@ def encoder_of(key: Key, decimal_mark: str | None, date_format: str | None) -> C
         return encode_text(_DIGITS.sub(_by_size, folded) if "v" in key.reading else folded, key.reverse)
 
     if key.numeric:
+        from mrjob_lelb._kinds.sort.numbers import encode_number
+
         return lambda field: directed(encode_number(field, decimal_mark))
     if key.reading == "d":
         from mrjob_lelb._kinds.sort.dates import read_date

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from mrjob_lelb._kinds.sort.inverse import INVERSE
 from mrjob_lelb._kinds.tables.numbers import read_number
 
-INVERSE = bytes(range(255, -1, -1))
 _DIGITS = bytes.maketrans(bytes(range(10)), b"0123456789")
 
 
