@@ -1,5 +1,6 @@
 import csv
 import random
+import re
 
 import pytest
 
@@ -111,3 +112,12 @@ def test_rows_that_their_first_bytes_mostly_tell_apart(tmp_path):
     lines += [line + ending for line in lines[:300] for ending in (b"", b"\0", b"\xff")] + [b""]
     file = write(tmp_path / "in", joined(lines))
     assert lelb("sort", file, "--kernel", "arrow").stdout == gnu_sort(file)
+
+
+@pytest.mark.parametrize("runner", ["inline", "local"])
+def test_many_reducers_share_a_few_processes(tmp_path, runner):
+    rows, report = reported(tmp_path, "sort", WORDNET, "--reducers", 100, "--workers", 1, "-r", runner)
+    assert rows == gnu_sort(WORDNET)
+    attempts = {reducer["task_id"] for reducer in report["reducers"]}
+    assert len(attempts) == 100
+    assert len({re.sub(r"_0\.\d+$", "_0", attempt) for attempt in attempts}) == 8

@@ -33,6 +33,10 @@ def test_stripes_are_merged_in_the_order_of_the_words(tmp_path, kernel, low):
     assert printed.getvalue() == python_counts(text)
 
 
+def test_more_parts_than_are_merged_at_once():
+    assert lelb("wordcount", WORDNET, "--reducers", 150).stdout == coreutils_counts(WORDNET)
+
+
 def test_a_large_vocabulary_is_printed_in_order_with_no_merge(tmp_path):
     text = joined(b"%08x" % (n * 2654435761 % 2**32) for n in range(320_000))
     printed = io.BytesIO()

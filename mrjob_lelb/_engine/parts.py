@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import TYPE_CHECKING, Any, Iterable, Sequence, cast
 
 from mrjob_lelb._core.plan import Plan
@@ -11,6 +12,8 @@ from mrjob_lelb._io.writing import open_writer
 
 if TYPE_CHECKING:
     from mrjob_lelb._io.writing.parquet import ParquetWriter
+
+_layouts: dict[int, tuple[list[int], list[list[int]]]] = {}  # by the id of a spec, while that lives
 
 
 def part_name(number: int) -> str:
@@ -28,6 +31,18 @@ def lay_out(plan: Plan, ordered: bool) -> tuple[list[int], list[int]]:
             writers.append(unit.reducer)
         parts.append(len(writers) - 1)
     return parts, writers + sorted(set(range(len(plan.reducers))).difference(writers))
+
+
+def _layout_of(spec: Spec) -> tuple[list[int], list[list[int]]]:
+    """Each unit's part and each reducer's parts, worked out once for all the reducers of a process."""
+    if id(spec) not in _layouts:
+        of_unit, writers = lay_out(spec.plan, spec.output.ordered)
+        of_reducer: list[list[int]] = [[] for _ in spec.plan.reducers]
+        for part, writer in enumerate(writers):
+            of_reducer[writer].append(part)
+        _layouts[id(spec)] = of_unit, of_reducer
+        weakref.finalize(spec, _layouts.pop, id(spec), None)
+    return _layouts[id(spec)]
 
 
 def first_lines(data: bytes, count: int) -> bytes:
@@ -56,9 +71,8 @@ class Parts:
 
     @classmethod
     def of_reducer(cls, spec: Spec, context: TaskContext, reducer: int) -> Parts:
-        of_unit, writers = lay_out(spec.plan, spec.output.ordered)
-        own = [part for part, writer in enumerate(writers) if writer == reducer]
-        return cls(spec, context, own, of_unit)
+        of_unit, of_reducer = _layout_of(spec)
+        return cls(spec, context, of_reducer[reducer], of_unit)
 
     @property
     def full(self) -> bool:

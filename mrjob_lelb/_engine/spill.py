@@ -14,6 +14,8 @@ from mrjob_lelb._engine.blocks import Block
 
 T = TypeVar("T")
 
+_MOST_MERGED = 64  # runs at once: a round visits them all, and may finish only one
+
 
 def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iterator[list[T]]:
     """Consecutive items, in lists that end once they weigh `limit`."""
@@ -65,29 +67,38 @@ class Spill:
     def merged_slices(self, key: Callable[[bytes], Any]) -> Iterator[bytes]:
         """As `merged`, in slices of whole lines and several times quicker, but equal keys come in any order.
 
-        Each round takes from every run the lines up to the lowest last line that is at hand. `list.sort`
-        finds those runs, and merges them at the speed of C. Only for the driver: it needs Python 3.10.
+        Only for the driver: it needs Python 3.10.
         """
         with self._file:
+            while len(self._runs) > _MOST_MERGED:
+                self._file.flush()
+                some = self._runs[: min(_MOST_MERGED, len(self._runs) - _MOST_MERGED + 1)]
+                self.add_slices(self._slices(some, key))
+                del self._runs[: len(some)]
             self._file.flush()
-            runs: list[tuple[Iterator[list[bytes]], list[bytes]]] = [
-                (self._batches(*run), []) for run in self._runs
-            ]
-            while True:
-                for batches, at_hand in runs:
-                    if not at_hand:
-                        at_hand += next(batches, ())
-                runs = [(batches, at_hand) for batches, at_hand in runs if at_hand]
-                if not runs:
-                    return
-                bound = min(key(at_hand[-1]) for _, at_hand in runs)
-                lines: list[bytes] = []
-                for _, at_hand in runs:
-                    end = bisect_right(at_hand, bound, key=key)
-                    lines += at_hand[:end]
-                    del at_hand[:end]
-                lines.sort(key=key)
-                yield b"\n".join([*lines, b""])
+            yield from self._slices(self._runs, key)
+
+    def _slices(self, places: list[tuple[int, int]], key: Callable[[bytes], Any]) -> Iterator[bytes]:
+        """Each round takes from every run the lines up to the lowest last line that is at hand.
+
+        `list.sort` finds those runs, and merges them at the speed of C.
+        """
+        runs: list[tuple[Iterator[list[bytes]], list[bytes]]] = [(self._batches(*run), []) for run in places]
+        while True:
+            for batches, at_hand in runs:
+                if not at_hand:
+                    at_hand += next(batches, ())
+            runs = [(batches, at_hand) for batches, at_hand in runs if at_hand]
+            if not runs:
+                return
+            bound = min(key(at_hand[-1]) for _, at_hand in runs)
+            lines: list[bytes] = []
+            for _, at_hand in runs:
+                end = bisect_right(at_hand, bound, key=key)
+                lines += at_hand[:end]
+                del at_hand[:end]
+            lines.sort(key=key)
+            yield b"\n".join([*lines, b""])
 
     def _lines(self, start: int, end: int) -> Iterator[bytes]:
         return chain.from_iterable(self._batches(start, end))

@@ -13,12 +13,16 @@ from typing import Callable, Iterable, Sequence
 
 from mrjob_lelb._backends.backend import Backend, Outcome, Topology, usable_cores
 from mrjob_lelb._backends.failures import TaskFailed, failures_in
+from mrjob_lelb._backends.fork.context import scratch_store
 from mrjob_lelb._backends.fork.processes import Task, Watcher, run_forked
 from mrjob_lelb._backends.fork.task import Home
 from mrjob_lelb._core.keytext import printable, shorten
+from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._mrjob.sim import SimRunner
+
+_WAVES = 8  # of processes that our own reducers share: enough to keep every core busy to the end
 
 StartTask = Callable[[str, Home], None]  # takes `mapper` or `reducer`
 
@@ -41,14 +45,14 @@ class ForkBackend(Backend):
         self.files.mkdir(f"{job_dir}/errors")
         self.files.mkdir(directory)
         # Blocks go through files here, so that only their addresses are sorted and routed.
-        shuffle = spec.shuffle._replace(store=spec.shuffle.store or f"file://{job_dir}")
+        shuffle = spec.shuffle._replace(store=spec.shuffle.store or scratch_store(job_dir))
         spec = replace(spec, job_dir=job_dir, shuffle=shuffle)
         start_task = self._task_starter(spec)
         try:
             split_numbers = [b"%d" % split for split in range(len(spec.splits))]
             outputs = self._run_phase(spec, "mapper", split_numbers, start_task)
             if not spec.map_only:
-                self._run_phase(spec, "reducer", _shuffled(outputs, spec.reducers), start_task)
+                self._run_phase(spec, "reducer", _shuffled(outputs, self._reduce_tasks(spec)), start_task)
         except TaskFailed as failure:
             raise next(iter(failures_in(self.files, job_dir)), failure) from None
         self.files.delete(f"{job_dir}/lelb-{spec.job_id}")
@@ -68,6 +72,12 @@ class ForkBackend(Backend):
     @abstractmethod
     def _task_starter(self, spec: Spec) -> StartTask:
         """What a task's process calls."""
+
+    def _reduce_tasks(self, spec: Spec) -> int:
+        """A process costs more than a small reducer of ours does. A user's reducer counts on a new one."""
+        if load(spec.code.kernel).runs_users_code:
+            return spec.reducers
+        return min(spec.reducers, _WAVES * self.topology.map_slots)
 
     def _run_tasks(self, tasks: Iterable[Task], watcher: Watcher, spec: Spec | None) -> None:
         """`spec` is None for a step that runs as stock mrjob."""
@@ -103,8 +113,8 @@ def _show(printed: bytes) -> None:
             _log.info(printable(line))
 
 
-def _shuffled(outputs: Sequence[str], reducers: int) -> list[bytes]:
-    """Each line goes to the task whose number it starts with, in sorted order."""
+def _shuffled(outputs: Sequence[str], tasks: int) -> list[bytes]:
+    """A line starts with its reducer's number. Reducers are dealt to the tasks, whose lines are sorted."""
     lines: dict[int, list[bytes]] = defaultdict(list)
     for output in outputs:
         with open(output, "rb") as stream:
@@ -114,5 +124,5 @@ def _shuffled(outputs: Sequence[str], reducers: int) -> list[bytes]:
                     raise TaskFailed(
                         f"a task's command printed {shown}; check --python-bin and --setup", final=True
                     )
-                lines[int(line[:5])].append(line)
-    return [b"".join(sorted(lines.pop(task, []))) for task in range(reducers)]
+                lines[int(line[:5]) % tasks].append(line)
+    return [b"".join(sorted(lines.pop(task, []))) for task in range(tasks)]

@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+from dataclasses import replace
+from itertools import groupby
 from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple
 
 from mrjob_lelb._backends.failures import leaving_word
-from mrjob_lelb._backends.fork.context import InlineContext
+from mrjob_lelb._backends.fork.context import InlineContext, LocalContext
 from mrjob_lelb._backends.process import attempt_and_output, take_over
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
@@ -59,7 +61,7 @@ class Home(NamedTuple):
 def serve(spec: Spec, phase: str) -> None:
     """As a command, under `-r local`."""
     with open(0, "rb") as stdin:
-        context = TaskContext(*attempt_and_output(), ".", take_over(spec), stdin)
+        context = LocalContext(*attempt_and_output(), ".", take_over(spec), stdin)
         with leaving_word(spec.job_dir, context):
             _run(spec, phase, stdin, context)
 
@@ -92,5 +94,8 @@ def serve_in_process(spec: Spec, job_class: Any, phase: str, home: Home) -> None
 def _run(spec: Spec, phase: str, stdin: BinaryIO, context: TaskContext) -> None:
     if phase == "mapper":
         run_map(spec, int(stdin.read()), context)
-    else:
-        run_reduce(spec, context)
+        return
+    # One process may stand for several reducers. Each is an attempt of its own, with its own status.
+    for turn, (_, lines) in enumerate(groupby(stdin, lambda line: line[:5])):
+        attempt = f"{context.attempt}.{turn}" if turn else context.attempt
+        run_reduce(spec, replace(context, attempt=attempt, inbox=lines))

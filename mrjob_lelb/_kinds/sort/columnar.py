@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import chain
 from typing import Any, Iterable, Iterator
 
@@ -32,7 +33,10 @@ class ParquetSortKernel(SortKernel):
         super().__init__(spec, context)
         is_plain = not (self._unique or self._order.reverse or spec.code.twin == "stdlib")
         self._in_columns = spec.output.format == "parquet" and is_plain
-        self._cuts = pa.array(self._routing.cuts, pa.binary())
+
+    @cached_property
+    def _cuts(self) -> Array:
+        return pa.array(self._routing.cuts, pa.binary())
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         if not self._in_columns:

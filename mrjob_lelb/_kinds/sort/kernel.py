@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from functools import cached_property
 from itertools import groupby, islice
 from types import ModuleType
 from typing import Iterable, Iterator
@@ -34,8 +35,7 @@ class SortKernel(Kernel):
         super().__init__(spec, context)
         self._order = Order(spec.plan.key)
         self._unique: bool = spec.code.settings["unique"]
-        self._routing = Routing(spec.plan, deals=not self._unique)
-        self._engine: Engine = self.load_twin(spec).Engine(self._order, self._routing.cuts, self._unique)
+        self._engine: Engine = self.load_twin(spec).Engine(self._order, (), self._unique)
         self.name = self._engine.name
         self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
         self._held_bytes = 0
@@ -45,7 +45,13 @@ class SortKernel(Kernel):
         name = "native_keys" if spec.plan.key["keys"] or spec.plan.key["reverse"] else "native"
         return native_twin(spec, f"{cls.twins}.{name}") or super().load_twin(spec)
 
+    @cached_property
+    def _routing(self) -> Routing:
+        """Only a map needs it, and making it takes time for every unit."""
+        return Routing(self.spec.plan, deals=not self._unique)
+
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
+        self._engine = type(self._engine)(self._order, self._routing.cuts, self._unique)
         combiner = ConditionalCombiner(self.spec, merging=not self._unique)
         # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
         buffer_bytes = self.spec.budget.map_buffer // (4 if self.spec.shuffle.overlap else 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from functools import cached_property
 from itertools import groupby
 from types import ModuleType
 from typing import Iterable, Iterator
@@ -18,7 +19,7 @@ from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import gathered, packed
 from mrjob_lelb._io.splits import Chunk, batches
-from mrjob_lelb._kinds.wordcount.stdlib import Words
+from mrjob_lelb._kinds.wordcount.stdlib import Router, Words
 from mrjob_lelb._kinds.wordcount.tokens import Tokens, rank_of, word_of
 
 # A batch that keeps more than this share of its rows makes the combiner look at its units at once.
@@ -38,12 +39,18 @@ class WordKernel(Kernel):
         self.name = twin.NAME
         self._table: type[Words] = twin.Words
         self._count_lines = twin.count_lines
-        self._router = twin.Router(spec.plan)
+        self._router_class = twin.Router
         self._tokens = Tokens(spec.plan.key)
 
     @classmethod
     def load_twin(cls, spec: Spec) -> ModuleType:
         return native_twin(spec, f"{cls.twins}.native") or super().load_twin(spec)
+
+    @cached_property
+    def _router(self) -> Router:
+        """Only a map needs it, and making it takes time for every unit."""
+        router: Router = self._router_class(self.spec.plan)
+        return router
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         combiner = ConditionalCombiner(self.spec)
