@@ -58,6 +58,11 @@ def flights() -> Path:
     return kept("flights.csv", unpacked)
 
 
+def flight_rows(times: int) -> Path:
+    """The flights without their header, several times over."""
+    return kept(f"flight-rows-{times}.csv", lambda: [flights().read_bytes().partition(b"\n")[2]] * times)
+
+
 def words(times: int = 10) -> Path:
     """WordNet several times over; ten times is words-310."""
     return kept(f"words-{31 * times}.txt", lambda: [wordnet().read_bytes()] * times)

@@ -73,7 +73,12 @@ def race(
     """Run the commands in turn, and check that they print the same."""
     OUT.mkdir(parents=True, exist_ok=True)
     outputs = {name: OUT / str(number) for number, name in enumerate(commands)}
-    runs = in_turn({name: partial(timed, commands[name], outputs[name]) for name in commands}, rounds)
+
+    def run(name: str) -> Run:
+        outputs[name].unlink(missing_ok=True)  # ext4 writes a truncated file out at once, under the next run
+        return timed(commands[name], outputs[name])
+
+    runs = in_turn({name: partial(run, name) for name in commands}, rounds)
     require_same(str(commands), *map(answer or (lambda path: digest(content(path))), outputs.values()))
     return runs
 
@@ -82,37 +87,72 @@ def in_any_order(path: Path) -> str:
     return digest(sorted(path.read_bytes().splitlines(keepends=True)))
 
 
-def speed() -> None:
+def sorted_by_duckdb(files: Sequence[Path], keys: str = "line") -> list[str]:
+    return duckdb(f"select line from {{}} order by {keys}", files)
+
+
+def targets() -> None:
+    """The built-in commands that have a target. A sort's is set against the faster of its peers."""
+    words, clustered = inputs.words(), inputs.random_lines(300, clustered=True)
+    flights, tiny = inputs.flight_rows(10), inputs.two_lines()
+    by_distance = ("-t,", "-k16,16n", flights)
     ratio_table()
-    for name, file, target in (
-        ("words-310", inputs.words(), 1.0),
-        ("10 million distinct words", inputs.unique_words(10), None),
+    for work, target, commands in (
+        ("WordCount of words-310", 0.8, {"ours": [LELB, "wordcount", words], "DuckDB": duckdb_counts(words)}),
+        (
+            "sort of clustered-300",
+            0.9,
+            {
+                "ours": [LELB, "sort", *clustered],
+                "GNU sort": [*SORT, *clustered],
+                "DuckDB": sorted_by_duckdb(clustered),
+            },
+        ),
+        (
+            "flights ten times over, by distance",
+            0.75,
+            {
+                "ours": [LELB, "sort", *by_distance],
+                "GNU sort": [*SORT, *by_distance],
+                "DuckDB": sorted_by_duckdb([flights], "split_part(line, ',', 16)::integer, line"),
+            },
+        ),
     ):
-        commands = {"ours": [LELB, "wordcount", file], "DuckDB": duckdb_counts(file)}
-        if target:
-            commands["stdlib"] = [*commands["ours"], "--kernel", "stdlib"]
-        runs = race(commands, 5 if target else ROUNDS)
-        ratio_row(f"WordCount of {name}", runs, "DuckDB", target)
-        if target:
-            ratio_row("the same without pyarrow", runs, "DuckDB", ours="stdlib")
-    for name, files, target in (
-        ("words-310", [inputs.words()], 1.25),
-        ("mixed-300", inputs.random_lines(300, clustered=False), None),
-        ("clustered-300", inputs.random_lines(300, clustered=True), 1.25),
-    ):
-        commands = {"ours": [LELB, "sort", *files], "GNU sort": [*SORT, *files]}
-        if name == "clustered-300":
-            commands["stdlib"] = [*commands["ours"], "--kernel", "stdlib"]
-        runs = race(commands)
-        ratio_row(f"sort of {name}", runs, "GNU sort", target)
-    ratio_row("the same without pyarrow", runs, "GNU sort", ours="stdlib")
-    rows = inputs.kept("flight-rows.csv", lambda: [inputs.flights().read_bytes().partition(b"\n")[2]])
-    by_distance = ("-t,", "-k16,16n", rows)
-    ratio_row(
-        "flights by distance",
-        race({"ours": [LELB, "sort", *by_distance], "GNU sort": [*SORT, *by_distance]}),
-        "GNU sort",
+        runs = race(commands, 5)
+        fastest, *others = sorted(set(runs) - {"ours"}, key=lambda peer: median(runs[peer]))
+        ratio_row(work, runs, fastest, target)
+        for peer in others:
+            ratio_row("the same", runs, peer)
+    runs = race(
+        {"ours": [LELB, "sort", tiny], "GNU sort": [*SORT, tiny], "DuckDB": sorted_by_duckdb([tiny])}, 11
     )
+    table("work", *runs, "target in seconds")
+    row("sort of two lines", *map(spelled, runs.values()), verdict(median(runs["ours"]), 0.3))
+
+
+def speed() -> None:
+    """Other inputs, and the twins that serve where the native kernels are not built."""
+
+    def compared(work: str, args: list[object], peer: str, theirs: Sequence[object], *twins: str) -> None:
+        forced = {twin: [LELB, *args, "--kernel", twin] for twin in twins}
+        runs = race({"ours": [LELB, *args], peer: theirs, **forced})
+        ratio_row(work, runs, peer)
+        for twin in twins:
+            ratio_row(f"the same with `--kernel {twin}`", runs, peer, ours=twin)
+
+    ratio_table()
+    for name, file, twins in (
+        ("words-310", inputs.words(), ("arrow", "stdlib")),
+        ("10 million distinct words", inputs.unique_words(10), ()),
+    ):
+        compared(f"WordCount of {name}", ["wordcount", file], "DuckDB", duckdb_counts(file), *twins)
+    for name, args, twins in (
+        ("words-310", [inputs.words()], ()),
+        ("mixed-300", inputs.random_lines(300, clustered=False), ()),
+        ("clustered-300", inputs.random_lines(300, clustered=True), ("arrow", "stdlib")),
+        ("flights by distance", ["-t,", "-k16,16n", inputs.flight_rows(1)], ()),
+    ):
+        compared(f"sort of {name}", ["sort", *args], "GNU sort", [*SORT, *args], *twins)
 
 
 def stock() -> None:
@@ -209,13 +249,12 @@ def memory() -> None:
 
 def shapes() -> None:
     long = inputs.kept("long-line.txt", lambda: [b"z\n", b"word " * 10_000_000, b"\na\n"])
-    tiny, small = inputs.two_lines(), inputs.small_files()
     ratio_table()
-    for name, files in (("two lines", [tiny]), ("10,000 small files", small), ("a 50 MB line", [long])):
+    for name, files in (("10,000 small files", inputs.small_files()), ("a 50 MB line", [long])):
         ratio_row(
             f"sort of {name}", race({"ours": [LELB, "sort", *files], "GNU sort": [*SORT, *files]}), "GNU sort"
         )
 
 
 if __name__ == "__main__":
-    chosen({group.__name__: group for group in (speed, stock, combine, limit, memory, shapes)})
+    chosen({group.__name__: group for group in (targets, speed, stock, combine, limit, memory, shapes)})
