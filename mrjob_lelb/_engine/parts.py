@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import weakref
 from typing import TYPE_CHECKING, Any, Iterable, Sequence, cast
 
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.context import TaskContext
+from mrjob_lelb._engine.once import once_per_spec
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.writing import open_writer
 
 if TYPE_CHECKING:
     from mrjob_lelb._io.writing.parquet import ParquetWriter
-
-_layouts: dict[int, tuple[list[int], list[list[int]]]] = {}  # by the id of a spec, while that lives
 
 
 def part_name(number: int) -> str:
@@ -33,16 +31,14 @@ def lay_out(plan: Plan, ordered: bool) -> tuple[list[int], list[int]]:
     return parts, writers + sorted(set(range(len(plan.reducers))).difference(writers))
 
 
+@once_per_spec
 def _layout_of(spec: Spec) -> tuple[list[int], list[list[int]]]:
-    """Each unit's part and each reducer's parts, worked out once for all the reducers of a process."""
-    if id(spec) not in _layouts:
-        of_unit, writers = lay_out(spec.plan, spec.output.ordered)
-        of_reducer: list[list[int]] = [[] for _ in spec.plan.reducers]
-        for part, writer in enumerate(writers):
-            of_reducer[writer].append(part)
-        _layouts[id(spec)] = of_unit, of_reducer
-        weakref.finalize(spec, _layouts.pop, id(spec), None)
-    return _layouts[id(spec)]
+    """Each unit's part, and each reducer's parts."""
+    of_unit, writers = lay_out(spec.plan, spec.output.ordered)
+    of_reducer: list[list[int]] = [[] for _ in spec.plan.reducers]
+    for part, writer in enumerate(writers):
+        of_reducer[writer].append(part)
+    return of_unit, of_reducer
 
 
 def first_lines(data: bytes, count: int) -> bytes:
