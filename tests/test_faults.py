@@ -134,3 +134,12 @@ def test_a_missing_hadoop_gets_one_line_that_names_the_fix(tmp_path):
 
 def test_a_missing_python_is_named():
     assert "cannot start /no/python" in refusal("sort", WORDNET, "-r", "local", "--python-bin", "/no/python")
+
+
+def test_a_tiny_command_that_cannot_write_says_so_as_a_task_does(tmp_path):
+    file = write(tmp_path / "in", b"line\n" * 8000)
+    done = subprocess.run(
+        ["sh", "-c", 'ulimit -f 20; exec "$@"', "sh", LELB, "sort", file], capture_output=True
+    )
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert done.stderr.count(b"\n") == 1 and b"too large" in done.stderr.lower()

@@ -20,6 +20,8 @@ from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._mrjob.sim import InlineRunner
 
+_TINY_INPUT = 64 << 10  # its tasks take less time than forking them does
+
 
 class InlineBackend(ForkBackend):
     """Tasks are forked, with their modules loaded: ours from the driver, and a user's from a `TaskServer`."""
@@ -45,7 +47,23 @@ class InlineBackend(ForkBackend):
                 shutil.rmtree(directory, ignore_errors=True)  # and again below, for the job's own exception
             finally:
                 self._in_process = True
+        if self._is_not_worth_a_fork(spec):
+            self._in_process = True
+            try:
+                with without_unused_modules():
+                    return super().run(spec, directory)
+            except Exception:
+                shutil.rmtree(directory, ignore_errors=True)  # and again below, for a task's usual message
+            finally:
+                self._in_process = False
         return super().run(spec, directory)
+
+    def _is_not_worth_a_fork(self, spec: Spec) -> bool:
+        """Only a command has its process to itself: a task changes the directory and the environment."""
+        is_ours = self.caller.is_command and not self._in_process and not self.runner.starter
+        is_serial = len(spec.splits) == 1 and spec.reducers <= 1
+        is_plain = not any(source.streamed for source in spec.sources)  # so that its size is known
+        return is_ours and is_serial and is_plain and sum(s.size for s in spec.sources) <= _TINY_INPUT
 
     def _task_starter(self, spec: Spec) -> StartTask:
         if self._in_process:
