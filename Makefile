@@ -64,8 +64,8 @@ test-cluster: $(VENV)/.dev $(VENV)/.spark tools
 test-cluster-all: $(VENV)/.dev $(VENV)/.spark tools
 	$(BIN)/pytest -m cluster tests/cluster
 
-bench: $(VENV)/.bench bytecode
-	$(BIN)/python -m benchmarks.one_machine $(ONLY)
+bench: $(VENV)/.bench $(VENV)/.spark tools
+	$(BIN)/python -m benchmarks.targets $(ONLY)
 
 bench-cluster: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.on_cluster $(ONLY)

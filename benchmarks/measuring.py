@@ -106,10 +106,10 @@ def require_same(what: str, *answers: object) -> None:
         sys.exit(f"{what}: the outputs differ")
 
 
-def chosen(groups: Mapping[str, Callable[[], None]]) -> None:
-    """Run the groups that the command line names, or all."""
+def chosen(groups: Mapping[str, Callable[[], None]], by_default: Iterable[str] = ()) -> None:
+    """Run the groups that the command line names, or those `by_default`, or all."""
     unknown = set(sys.argv[1:]).difference(groups)
     if unknown:
         sys.exit(f"no such group: {', '.join(unknown)}; there are {', '.join(groups)}")
-    for name in sys.argv[1:] or groups:
+    for name in sys.argv[1:] or by_default or groups:
         groups[name]()

@@ -94,7 +94,6 @@ if __name__ == "__main__":
     chosen(
         {
             **{f"wordcount-{version}": partial(wordcount, version) for version in VERSIONS},
-            "terasort": partial(terasort, 300, "off", 0.90),
             "terasort-slow-links": partial(terasort, 300, "20mbit", 0.65),
             "terasort-1g": partial(terasort, 1000, "off", 0.90),
             "stores": stores,

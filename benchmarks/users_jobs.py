@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from benchmarks import inputs
+from benchmarks.cluster import LELB
 from benchmarks.measuring import chosen, in_turn, median, require_same, row, spelled, table, timed, verdict
 
 HERE = Path(__file__).parent
-RUN = (Path(sys.executable).with_name("mrjob-lelb"), "run")
+RUN = (LELB, "run")
 WORD_COUNT = HERE / "jobs" / "word_count.py"
 
 
@@ -92,10 +93,11 @@ def cpu_seconds(command: Sequence[object]) -> float:
 
 def reducers() -> None:
     """The cost of a reducer must not grow with their number."""
-    table("reducers", "CPU", "for each reducer")
-    for count in (100, 1000, 10_000):
-        seconds = cpu_seconds((*RUN, WORD_COUNT, inputs.workload("users.tsv"), "--reducers", count))
-        row(f"{count:,}", f"{seconds:.1f} s", f"{1000 * seconds / count:.0f} ms")
+    counts, users = (100, 1000, 10_000), inputs.workload("users.tsv")
+    table("CPU for each reducer", *(f"of {count:,}" for count in counts))
+    for name, command in {"`sort`": (LELB, "sort"), "a user's word count": (*RUN, WORD_COUNT)}.items():
+        each = (cpu_seconds((*command, users, "--reducers", count)) / count for count in counts)
+        row(name, *(f"{1000 * seconds:.1f} ms" for seconds in each))
 
 
 def files() -> None:

@@ -1,0 +1,26 @@
+"""`make bench`: every speed target beside its peer. Arguments name groups, also those that have no target."""
+
+from __future__ import annotations
+
+import os
+
+from benchmarks import on_cluster, one_machine, users_jobs
+from benchmarks.measuring import chosen
+
+
+def terasort() -> None:
+    if os.geteuid():
+        print("\nThe sort beside TeraSort needs the test cluster, and so root.")
+    else:
+        on_cluster.terasort(300, "off", 0.90)
+
+
+WITH_TARGETS = {
+    "workloads": users_jobs.workloads,
+    "built-in": one_machine.targets,
+    "reducers": users_jobs.reducers,
+    "terasort": terasort,
+}
+
+if __name__ == "__main__":
+    chosen({**one_machine.GROUPS, **WITH_TARGETS}, by_default=WITH_TARGETS)
