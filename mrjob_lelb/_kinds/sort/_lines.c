@@ -101,7 +101,8 @@ static void sort_rows(const Column *keys, Row *rows, Row *spare, size_t count, s
         if (!differing) {
             if (!goes_on(rows[0].head)) return;
             depth += HEAD_BYTES;
-            for (size_t at = 0; at < count; at++) rows[at].head = head_at(value_at(keys, rows[at].number), depth);
+            for (size_t at = 0; at < count; at++)
+                rows[at].head = head_at(value_at(keys, rows[at].number), depth);
             continue;
         }
         int shift = Py_MAX(56 - __builtin_clzll(differing), 0), largest = 0;
@@ -136,8 +137,8 @@ static PyObject *sort(PyObject *module, PyObject *args) {
     if (!(sorted = PyBytes_FromStringAndSize(NULL, batch.data.len))) goto done;
     for (size_t at = 0; at < count; at++) {
         size_t row = rows[at].number;
-        if (unique && at && !compare(value_at(&batch.starts, row), value_at(&batch.starts, rows[at - 1].number)))
-            continue;
+        const Column *starts = &batch.starts;
+        if (unique && at && !compare(value_at(starts, row), value_at(starts, rows[at - 1].number))) continue;
         if (at + 8 < count) __builtin_prefetch(value_at(&batch.lines, rows[at + 8].number).bytes);
         Text line = value_at(&batch.lines, row);
         memcpy(PyBytes_AS_STRING(sorted) + size, line.bytes, line.size + 1);
@@ -155,7 +156,8 @@ static inline size_t range_of(Text key, const Column *cuts, const uint64_t *head
     if (!cuts->count) return 0;
     uint64_t head = head_at(key, 0);
     size_t low = 0, high = cuts->count;
-    for (size_t left = cuts->count; left > 1; left -= left / 2) low += heads[low + left / 2] < head ? left / 2 : 0;
+    for (size_t left = cuts->count; left > 1; left -= left / 2)
+        low += heads[low + left / 2] < head ? left / 2 : 0;
     low += heads[low] < head;
     if (low == high || heads[low] != head) return low;
     while (low < high) {

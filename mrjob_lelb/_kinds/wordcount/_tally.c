@@ -38,7 +38,7 @@ static inline uint64_t mixed(uint64_t hash) {
 /* It also asks for the word's slot, so that a block of words waits for the memory only once. */
 static inline Word word_at(const Table *table, size_t start, size_t size) {
     const uint8_t *word = table->bytes + start;
-    /* Reading past the word, where that is allowed, saves a branch on its size. One shift of 64 is undefined. */
+    /* Reading past the word, where allowed, saves a branch on its size. A shift by 64 is undefined. */
     int half = 4 * Py_MIN(size, 8);
     uint64_t head = head_of(word, table->end - word) & ~(UINT64_MAX >> half >> half);
     uint64_t hash = mixed(head ^ table->seed) + size;
@@ -55,13 +55,14 @@ static inline Slot *slot_of(const Table *table, Word word) {
         if (!slot->number) return slot;
         if (slot->head != word.head || slot->size != word.size) continue;
         if (word.size <= 8) return slot;
-        if (!memcmp(table->bytes + word.start, table->bytes + table->starts[slot->number - 1], word.size)) return slot;
+        const uint8_t *known = table->bytes + table->starts[slot->number - 1];
+        if (!memcmp(table->bytes + word.start, known, word.size)) return slot;
     }
 }
 
 static int grow(Table *table, size_t room) {
-    if (!resize(&table->starts, room, 4) || !resize(&table->sizes, room, 4) || !resize(&table->counts, room, 8) ||
-        !resize(&table->slots, room, 2 * sizeof(Slot)))
+    if (!resize(&table->starts, room, 4) || !resize(&table->sizes, room, 4) ||
+        !resize(&table->counts, room, 8) || !resize(&table->slots, room, 2 * sizeof(Slot)))
         return 0;
     table->room = room;
     memset(table->slots, 0, room * 2 * sizeof(Slot));
@@ -103,11 +104,14 @@ static PyObject *result_of(Table *table) {
         offsets[row] = at;
     }
     offsets[count] = at;
-    return Py_BuildValue("y#Ny#", offsets, (Py_ssize_t)(count + 1) * 4, words, table->counts, (Py_ssize_t)count * 8);
+    return Py_BuildValue("y#Ny#", offsets, (Py_ssize_t)(count + 1) * 4, words,
+                         table->counts, (Py_ssize_t)count * 8);
 }
 
 static int add_text(Table *table) {
-    static const uint8_t is_space[256] = {[' '] = 1, ['\t'] = 1, ['\n'] = 1, ['\v'] = 1, ['\f'] = 1, ['\r'] = 1};
+    static const uint8_t is_space[256] = {
+        [' '] = 1, ['\t'] = 1, ['\n'] = 1, ['\v'] = 1, ['\f'] = 1, ['\r'] = 1,
+    };
     const uint8_t *bytes = table->bytes;
     size_t size = table->end - bytes, found = 0;
     uint32_t edges[BLOCK_BYTES + 2]; /* starts and ends in turn, found without branches */
@@ -160,7 +164,8 @@ static PyObject *of_text(PyObject *module, PyObject *args) {
     Py_buffer text;
     Table table = {0};
     if (!PyArg_ParseTuple(args, "y*", &text)) return NULL;
-    PyObject *result = begin(&table, &text, Py_MIN(text.len / 48, 1 << 16)) && add_text(&table) ? result_of(&table) : NULL;
+    size_t guess = Py_MIN(text.len / 48, 1 << 16); /* about what prose has */
+    PyObject *result = begin(&table, &text, guess) && add_text(&table) ? result_of(&table) : NULL;
     release(&table);
     PyBuffer_Release(&text);
     return result;
@@ -172,7 +177,8 @@ static PyObject *of_words(PyObject *module, PyObject *args) {
     Column words;
     Py_ssize_t most;
     if (!PyArg_ParseTuple(args, "ny*y*|y*", &most, &offsets, &bytes, &counts)) return NULL;
-    int added = as_column(&offsets, &bytes, &words) && begin(&table, &bytes, Py_MIN(words.count / 2, (size_t)most)) &&
+    int added = as_column(&offsets, &bytes, &words) &&
+                begin(&table, &bytes, Py_MIN(words.count / 2, (size_t)most)) &&
                 add_column(&table, &words, &counts, most);
     PyObject *result = !added ? NULL : table.count > (size_t)most ? Py_NewRef(Py_None) : result_of(&table);
     release(&table);
