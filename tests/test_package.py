@@ -154,7 +154,8 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
     install = (sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "installed", package)
     run(*install, env={**os.environ, "CC": "false"})  # as without a compiler; a wheel is built already
     is_native = origin == "wheel" and importlib.util.find_spec("mrjob_lelb._kinds.sort._lines")
-    assert len(list(tmp_path.glob("installed/**/*.so"))) == (2 if is_native else 0)
+    kernels = list(PACKAGE.rglob("*.c")) if is_native else []
+    assert len(list(tmp_path.glob("installed/**/*.so"))) == len(kernels)
     shutil.rmtree(source)
     # Without `site`, the checkout's own installation is out of sight.
     path = {"PYTHONPATH": f"{tmp_path}/installed:{sysconfig.get_path('purelib')}"}
