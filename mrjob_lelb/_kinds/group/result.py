@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._engine.once import once_per_spec
 from mrjob_lelb._engine.parts import Parts
+from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._kinds.group.grouping import Grouping, Piece
 from mrjob_lelb._kinds.group.pieces import Unfinished, leave
@@ -11,6 +13,11 @@ from mrjob_lelb._kinds.group.routing import Routing
 from mrjob_lelb._kinds.group.shelf import RUN_VALUES, Shelf
 from mrjob_lelb._kinds.group.stdlib import Cells
 from mrjob_lelb._kinds.keyed.ranked import Ranking
+
+
+@once_per_spec
+def _shared_groups(spec: Spec) -> dict[bytes, int]:
+    return Routing(spec.plan).shared
 
 
 class Result:
@@ -27,7 +34,7 @@ class Result:
         self._limit = kernel.spec.limit
         self._ranking = Ranking(kernel) if self._limit.ranked else None
         self._files, self._pending = kernel.context.files, f"{kernel.context.output}/pending"
-        self._shared_groups = Routing(kernel.spec.plan).shared
+        self._shared_groups = _shared_groups(kernel.spec)
         self._shared_shelf = Shelf(self._files, self._pending, reducer)
         self._shared: list[Unfinished] = []
         self._own_shelf = Shelf(LocalFiles(), scratch)
