@@ -89,7 +89,9 @@ class Options:
         least=1024,
         also_for=_SAMPLE,
     )
-    kernel: str = choice("auto", ("auto", "arrow", "stdlib"), "Default: Arrow where pyarrow is installed.")
+    kernel: str = choice(
+        "auto", ("auto", "arrow", "stdlib"), "Default: the fastest that is installed, of C, Arrow and Python."
+    )
     in_process: bool = switch("Run the tasks in the calling process, for tests and debuggers.")
 
     # Sampling and planning
