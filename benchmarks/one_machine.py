@@ -256,5 +256,7 @@ def shapes() -> None:
         )
 
 
+GROUPS = {group.__name__: group for group in (targets, speed, stock, combine, limit, memory, shapes)}
+
 if __name__ == "__main__":
-    chosen({group.__name__: group for group in (targets, speed, stock, combine, limit, memory, shapes)})
+    chosen(GROUPS)
