@@ -6,11 +6,10 @@ Arrow sorts integers of a small range by counting, and stably. So a few such pas
 
 from __future__ import annotations
 
-import sys
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrjob_lelb._engine.arrow_routing import heads_of
 from mrjob_lelb._engine.columns import Array
 
 _DIGIT_BITS = 12  # Arrow counts up to a range of 4,096
@@ -20,9 +19,9 @@ _PROBED_ROWS = 2048
 
 def sorted_places(keys: Array) -> Array:
     """The indices that sort a binary array."""
-    if len(keys) < 2 * _PROBED_ROWS or sys.byteorder != "little" or not _starts_differ(keys):
+    if len(keys) < 2 * _PROBED_ROWS or not _starts_differ(keys):
         return pc.array_sort_indices(keys)
-    starts = pc.shift_right(_starts_of(keys), _unsigned(_UNSORTED_BITS))
+    starts = pc.shift_right(heads_of(keys), _unsigned(_UNSORTED_BITS))
     order = pc.array_sort_indices(_digit(starts, 0))
     for shift in range(_DIGIT_BITS, 64 - _UNSORTED_BITS, _DIGIT_BITS):
         order = order.take(pc.array_sort_indices(_digit(starts, shift).take(order)))
@@ -36,14 +35,7 @@ def sorted_places(keys: Array) -> Array:
 
 
 def _starts_differ(keys: Array) -> bool:
-    return len(pc.unique(_starts_of(keys[:_PROBED_ROWS]))) > 0.95 * _PROBED_ROWS
-
-
-def _starts_of(keys: Array) -> Array:
-    """The first eight bytes of each key, as an integer of the same order."""
-    padded = pc.ascii_rpad(pc.binary_slice(keys, 0, 8).view(pa.string()), 8, "\0")
-    lowest_first = pc.binary_reverse(padded.view(pa.binary()))
-    return pa.Array.from_buffers(pa.uint64(), len(keys), [None, lowest_first.buffers()[2]])
+    return len(pc.unique(heads_of(keys[:_PROBED_ROWS]))) > 0.95 * _PROBED_ROWS
 
 
 def _digit(numbers: Array, shift: int) -> Array:
