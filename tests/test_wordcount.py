@@ -119,6 +119,15 @@ def test_the_papers_rule_never_combines_a_key_that_lives_on_one_node():
     assert shuffled(combine="auto") < everything * 0.4
 
 
+def test_batches_that_are_summed_together_each_count_once(tmp_path):
+    repeated = joined(b"a b%d" % (n % 50) for n in range(30_000))
+    text = repeated + joined(b"unique%d" % n for n in range(30_000)) + repeated
+    printed, options = io.BytesIO(), Options(kernel="stdlib", maps=1, memory=1 << 20, combine="always")
+    result = wordcount(write(tmp_path / "in", text), options=options, stdout=printed)
+    assert printed.getvalue() == python_counts(text)
+    assert "read 90,000 lines" in result.summary
+
+
 def test_auto_resumes_combining_when_the_input_turns(tmp_path):
     unique = joined(b"%08x" % (n * 2654435761 % 2**32) for n in range(60_000))
     repeated = joined(b"%08x" % (n % 50 * 2654435761 % 2**32) for n in range(240_000))

@@ -44,8 +44,8 @@ class Words:
         return cls(words[int(data[:1].isspace()) : -1])
 
     @classmethod
-    def summed_in(cls, data: bytes, tokens: Tokens) -> Words:
-        return cls.found_in(data, tokens).summed()
+    def summed_in(cls, texts: Iterator[bytes], tokens: Tokens, room: int) -> Words:
+        return cls.found_in(next(texts), tokens).summed()
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[bytes, int]]) -> Words:

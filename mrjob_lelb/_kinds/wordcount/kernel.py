@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from types import ModuleType
 from typing import Iterable, Iterator
 
@@ -56,11 +56,15 @@ class WordKernel(Kernel):
         combiner = ConditionalCombiner(self.spec)
         held: list[Words] = []
         size = 0
-        for batch in batches(chunks, self.spec.budget.batch):
-            find = self._table.summed_in if combiner.wants_most else self._table.found_in
-            words = find(batch.data, self._tokens)
+        texts = self._texts(chunks)
+        for text in texts:
+            if combiner.wants_most:
+                room = self.spec.budget.combining_buffer - size
+                words = self._table.summed_in(chain([text], texts), self._tokens, room)
+            else:
+                words = self._table.found_in(text, self._tokens)
             records = words.total
-            self.tally.update(input_records=self._count_lines(batch.data), records=records)
+            self.tally.update(records=records)
             if not records:
                 continue
             adapts = combiner.wants_most and self.spec.shuffle.combine == "auto"
@@ -99,6 +103,11 @@ class WordKernel(Kernel):
         for batch in batches(chunks, self.spec.budget.batch):
             records.update(self._tokens.words(batch.data))
         return Seen(records, {word: count * (len(word) + 1) for word, count in records.items()})
+
+    def _texts(self, chunks: Iterable[Chunk]) -> Iterator[bytes]:
+        for batch in batches(chunks, self.spec.budget.batch):
+            self.tally.update(input_records=self._count_lines(batch.data))
+            yield batch.data
 
     def _note_most_frequent(self, words: Words) -> None:
         if len(self.top_keys) < TOP_KEYS or words.highest_count > min(self.top_keys)[0]:

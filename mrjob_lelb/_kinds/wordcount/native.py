@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Iterator
+
 import pyarrow as pa
 
 from mrjob_lelb._engine.columns import binary_array, buffers_of
@@ -19,10 +21,10 @@ class Words(arrow.Words):
     """A text's words are counted where they stand, with no array of them all."""
 
     @classmethod
-    def summed_in(cls, data: bytes, tokens: Tokens) -> arrow.Words:
+    def summed_in(cls, texts: Iterator[bytes], tokens: Tokens, room: int) -> arrow.Words:
         if tokens.one_per_line:
-            return super().summed_in(data, tokens)
-        return cls._of_tally(*_tally.of_text(tokens.prepare(data)))
+            return super().summed_in(texts, tokens, room)
+        return cls._of_tally(*_tally.of_text(tokens.prepare(next(texts))))
 
     def summed(self) -> arrow.Words:
         if not len(self):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import heapq
 import struct
 from collections import Counter, defaultdict
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.plan import Plan
@@ -42,8 +42,20 @@ class Words:
         return cls(tokens.words(data))
 
     @classmethod
-    def summed_in(cls, data: bytes, tokens: Tokens) -> Words:
-        return cls.found_in(data, tokens).summed()
+    def summed_in(cls, texts: Iterator[bytes], tokens: Tokens, room: int) -> Words:
+        """Of the next text, and of more while their words mostly repeat and the sums fit in `room`.
+
+        Python counts a word in C, but adds up two tables in a loop, which would take most of the time.
+        """
+        totals: Counter[bytes] = Counter()
+        for text in texts:
+            words, known = tokens.words(text), len(totals)
+            totals.update(words)
+            new = cls(list(islice(reversed(totals), len(totals) - known)))
+            room -= new.size
+            if room <= 0 or len(new) > len(words) / 2:
+                break
+        return cls(list(totals), list(totals.values()))
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[bytes, int]]) -> Words:
