@@ -38,7 +38,7 @@ class Job:
     def output(self) -> str:
         return f"/out-{id(self)}"
 
-    def answer(self, ordered: bool) -> str:
+    def answer(self, ordered: bool) -> object:
         rows = self.cluster.cat(self.output).replace(b"\r\n", b"\n")  # TeraSort ends its lines so
         return digest([rows] if ordered else sorted(rows.splitlines(keepends=True)))
 

@@ -17,6 +17,13 @@ from typing import Callable, Iterable, Iterator
 DATA = Path(os.environ.get("LELB_BENCH_DATA", Path(tempfile.gettempdir(), "lelb-bench")))
 _PRINTABLE = bytes(range(33, 126))  # 93 bytes, so that the key range has exact thirds
 _LINE_BYTES = 100
+WORKLOADS = {
+    "delays": ["flights.csv"],
+    "visits_per_user": ["clicks.jsonl"],
+    "join": ["visits.tsv", "users.tsv"],
+    "pagerank": ["graph.tsv"],
+    "costly": ["costly.tsv"],
+}
 
 
 def kept(name: str, make: Callable[[], Iterable[bytes]]) -> Path:
@@ -75,6 +82,10 @@ def workload(name: str) -> Path:
         subprocess.run([sys.executable, script, DATA / ".unfinished-" / "workloads"], check=True)
         (DATA / ".unfinished-" / "workloads").rename(DATA / "workloads")
     return DATA / "workloads" / name
+
+
+def of_workload(job: str) -> list[Path]:
+    return [flights() if name == "flights.csv" else workload(name) for name in WORKLOADS[job]]
 
 
 def two_lines() -> Path:

@@ -1,6 +1,6 @@
 """Our jobs beside Spark's own and stock mrjob's, as whole commands on a standalone cluster. Needs root.
 
-python -m benchmarks.on_spark [sort] [traffic] [workloads] [join] [partitioner]
+Arguments name groups: sort, traffic, join, partitioner, or a job in workloads/, such as pagerank.py.
 """
 
 from __future__ import annotations
@@ -8,14 +8,14 @@ from __future__ import annotations
 import contextlib
 import csv
 import functools
-import json
 import sys
 from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.cluster import LELB, running
 from benchmarks.cluster_jobs import REPORT, Job, race, stored_lines
-from benchmarks.measuring import chosen, digest, ratio_row, ratio_table, row, table, verdict
+from benchmarks.json_rows import JSONRows
+from benchmarks.measuring import chosen, ratio_row, ratio_table, row, table, verdict
 from benchmarks.spark_cluster import MASTER, SparkCluster, spark_on
 
 HERE = Path(__file__).parent
@@ -34,10 +34,8 @@ class SparkJob(Job):
 class RankingJob(SparkJob):
     """Its sums of floats depend on their order, in the last digits."""
 
-    def answer(self, ordered: bool) -> str:
-        rows = (line.split(b"\t") for line in sorted(self.cluster.cat(self.output).splitlines()))
-        states = ((page, *json.loads(state)) for page, state in rows)
-        return digest(f"{page} {rank:.5g} {links}".encode() for page, rank, links in states)
+    def answer(self, ordered: bool) -> object:
+        return JSONRows(self.cluster.cat(self.output))
 
 
 @functools.cache
@@ -90,21 +88,13 @@ def traffic() -> None:
     row("grouping", f"{grouping.sent[0] / 1e6:.1f}, or {ratio:.2f} of that", verdict(ratio, 0.45))
 
 
-def workloads() -> None:
-    files = {
-        "delays.py": [inputs.flights()],
-        "visits_per_user.py": [inputs.workload("clicks.jsonl")],
-        "join.py": [inputs.workload("visits.tsv"), inputs.workload("users.tsv")],
-        "pagerank.py": [inputs.workload("graph.tsv")],
-        "costly.py": [inputs.workload("costly.tsv")],
-    }
+def workload(name: str) -> None:
+    script, job = HERE / "workloads" / f"{name}.py", RankingJob if name == "pagerank" else SparkJob
+    sources = list(map(stored, inputs.of_workload(name)))
+    stock = job(cluster(), [sys.executable, script, *sources, *ON_SPARK, "-o", "OUT"])
+    runs = race({"ours": ours("run", script, *sources, job=job), "stock mrjob": stock}, ordered=False)
     ratio_table()
-    for name, own in files.items():
-        script, sources = HERE / "workloads" / name, list(map(stored, own))
-        job = RankingJob if name == "pagerank.py" else SparkJob
-        stock = job(cluster(), [sys.executable, script, *sources, *ON_SPARK, "-o", "OUT"])
-        runs = race({"ours": ours("run", script, *sources, job=job), "stock mrjob": stock}, ordered=False)
-        ratio_row(name, runs, "stock mrjob", 0.6)
+    ratio_row(script.name, runs, "stock mrjob", 0.6)
 
 
 def join() -> None:
@@ -136,4 +126,5 @@ def partitioner() -> None:
 
 if __name__ == "__main__":
     with _started:
-        chosen({group.__name__: group for group in (sort, traffic, workloads, join, partitioner)})
+        groups = {group.__name__: group for group in (sort, traffic, join, partitioner)}
+        chosen({**groups, **{f"{name}.py": functools.partial(workload, name) for name in inputs.WORKLOADS}})

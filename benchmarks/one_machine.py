@@ -231,7 +231,8 @@ def memory() -> None:
         os.sync()  # or the run would wait for earlier writes
         run = timed([LELB, *args, "--memory", "256M", "-o", OUT / "parts", "--overwrite"])
         parts = sorted(OUT.glob("parts/part-*"))
-        require_same(name, expected, digest(piece for part in parts for piece in content(part)))
+        joining = (*SORT, "--merge") if args[0] == "wordcount" else ("cat",)  # only a sort orders its parts
+        require_same(name, expected, digest_of([*joining, *parts]))
         shutil.rmtree(OUT / "parts")
         return run
 

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import importlib.util
-import json
-import math
 import resource
 import statistics
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Sequence
 
 from benchmarks import inputs
 from benchmarks.cluster import LELB
+from benchmarks.json_rows import JSONRows
 from benchmarks.measuring import chosen, in_turn, median, require_same, row, spelled, table, timed, verdict
 
 HERE = Path(__file__).parent
@@ -23,14 +22,9 @@ WORD_COUNT = HERE / "jobs" / "word_count.py"
 
 
 def workloads() -> None:
-    jobs = {
-        "delays.py": [inputs.flights()],
-        "visits_per_user.py": [inputs.workload("clicks.jsonl")],
-        "join.py": [inputs.workload("visits.tsv"), inputs.workload("users.tsv")],
-        "pagerank.py": [inputs.workload("graph.tsv")],
-    }
+    jobs = ("delays", "visits_per_user", "join", "pagerank")
     table("job", "ours", "stock mrjob, inline", "ratio", "floor, one core", "PySpark, local[2]")
-    ratios = [compare(HERE / "workloads" / name, files) for name, files in jobs.items()]
+    ratios = [compare(HERE / "workloads" / f"{name}.py", inputs.of_workload(name)) for name in jobs]
     words = compare(WORD_COUNT, [inputs.wordnet()])
     table("over stock mrjob's time", "ratio", "target")
     for what, ratio, target in (
@@ -53,35 +47,13 @@ def compare(job: Path, files: Sequence[Path]) -> float:
         runs = in_turn(
             {name: partial(timed, command, Path(directory, name)) for name, command in commands.items()}
         )
-        for name in commands:
-            require_same(
-                f"{job.name} by {name}", True, same_rows(Path(directory, name), Path(directory, "stock"))
-            )
+        require_same(job.name, *(JSONRows(Path(directory, name).read_bytes()) for name in commands))
     ratio = median(runs["ours"]) / median(runs["stock"])
     spark = spelled(runs["pyspark"]) if "pyspark" in runs else "not installed"
     row(
         job.name, spelled(runs["ours"]), spelled(runs["stock"]), f"{ratio:.3f}", spelled(runs["floor"]), spark
     )
     return ratio
-
-
-def same_rows(one: Path, other: Path) -> bool:
-    """But for their order, and the last digits of floats that were summed in another order."""
-    rows, rivals = (sorted(path.read_bytes().splitlines()) for path in (one, other))
-    return len(rows) == len(rivals) and all(
-        a == b or close(*(json.loads(b"[%b]" % line.replace(b"\t", b",")) for line in (a, b)))
-        for a, b in zip(rows, rivals)
-    )
-
-
-def close(one: Any, other: Any) -> bool:
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(close, one, other))
-    return (
-        math.isclose(one, other)
-        if isinstance(one, float) and isinstance(other, float)
-        else bool(one == other)
-    )
 
 
 def cpu_seconds(command: Sequence[object]) -> float:
