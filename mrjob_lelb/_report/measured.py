@@ -13,6 +13,7 @@ from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._report.drift import drift
+from mrjob_lelb._report.numbers import counted
 
 Measured = dict[str, Any]  # one step's entry in the report
 
@@ -162,7 +163,8 @@ def placement_note(step: Measured) -> str:
     if not any(astray.values()):
         return "the plan was bound, and every task ran on its planned host"
     return (
-        f"the plan was bound, but locality was lost: {astray['maps']} maps and {astray['reducers']} reducers "
+        "the plan was bound, but locality was lost: "
+        f"{counted(astray['maps'], 'map')} and {counted(astray['reducers'], 'reducer')} "
         "ran off their planned hosts, as Hadoop placed or retried them"
     )
 
