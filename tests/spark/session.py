@@ -6,6 +6,7 @@ run decides the application's settings and files, so it must be the one that shi
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,7 @@ def serve():
         kept.extend([] if kept else [Kept(*args)])
         return kept[0]
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     backend.Connection = kept_connection
     for function, args, keywords, options, printed in map(json.loads, sys.stdin):
         with open(printed, "wb") as stdout:
