@@ -3,9 +3,9 @@
 from setuptools import Extension, setup
 
 KERNELS = {
-    "mrjob_lelb._kinds.sort._lines": "mrjob_lelb/_engine/column.h",
-    "mrjob_lelb._kinds.wordcount._tally": "mrjob_lelb/_engine/column.h",
-    "mrjob_lelb._kinds.user._records": "mrjob_lelb/_kinds/user/json_text.h",
+    "mrjob_lelb._text.sort._lines": "mrjob_lelb/_engine/column.h",
+    "mrjob_lelb._text.wordcount._tally": "mrjob_lelb/_engine/column.h",
+    "mrjob_lelb._user.records._records": "mrjob_lelb/_user/records/json_text.h",
 }
 
 setup(

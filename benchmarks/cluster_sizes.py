@@ -19,7 +19,7 @@ from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._backends.hadoop.placement import spares
 from mrjob_lelb._core.ceilings import MAX_MAPS, MAX_MAPS_TIMES_REDUCERS, MAX_REDUCERS
 from mrjob_lelb._driver.cluster_sizes import maps_for, reducers_for
-from mrjob_lelb._driver.splits import located_splits
+from mrjob_lelb._driver.inputs.splits import located_splits
 from mrjob_lelb._io.splits import Extent, Source
 
 CASES = [(10**3, 1000), (10**6, 1000), (10**9, 3), (10**9, 1000), (10**11, 20), (10**11, 1000)]

@@ -10,7 +10,7 @@ from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._io.formats import Format
 from mrjob_lelb._io.splits import Chunk
-from mrjob_lelb._kinds.kind import Kind, Work
+from mrjob_lelb._kind import Kind, Work
 
 # isort: split
 from mrjob.protocol import BytesValueProtocol

@@ -16,7 +16,7 @@ from mrjob.job import MRJob  # noqa: E402
 
 from mrjob_lelb._core.options import SHARED_FLAGS  # noqa: E402
 from mrjob_lelb._core.registry import BACKENDS, load  # noqa: E402
-from mrjob_lelb._kinds.user.starting import notice_driving  # noqa: E402
+from mrjob_lelb._user.loading.starting import notice_driving  # noqa: E402
 
 
 class LELBJob(MRJob):  # type: ignore[misc]

@@ -20,14 +20,14 @@ from mrjob_lelb._driver.conductor import run_job, sample_job
 from mrjob_lelb._driver.reporting import reporting
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.stdout import write_all
-from mrjob_lelb._kinds.kind import Kind
-from mrjob_lelb._kinds.user.starting import notice_driving
+from mrjob_lelb._kind import Kind
 from mrjob_lelb._mrjob.instances import defines_flag
 from mrjob_lelb._mrjob.runner import Runner, StepFailed, script_of
 from mrjob_lelb._report.measured import Record
+from mrjob_lelb._user.loading.starting import notice_driving
 
 if TYPE_CHECKING:
-    from mrjob_lelb._kinds.user.loading import Loaded
+    from mrjob_lelb._user.loading.finding import Loaded
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,8 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
     if isinstance(job, Definition) and not job._is_redefined():
         kind, starter = job._kind(), None
     else:
-        from mrjob_lelb._kinds.user.kind import UserKind
-        from mrjob_lelb._kinds.user.loading import from_class
+        from mrjob_lelb._user.kind import UserKind
+        from mrjob_lelb._user.loading.finding import from_class
 
         kind = UserKind(job, loaded or from_class(type(job)), options)
         starter = kind.starter()
@@ -122,7 +122,7 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
     backend_class = load(BACKENDS[options.runner])
     runner = backend_class.runner_class.of(job, starter)
     if not starter and options.runner == "hadoop":
-        from mrjob_lelb._kinds.user.hadoop_settings import setting_of_the_records
+        from mrjob_lelb._user.hadoop_settings import setting_of_the_records
 
         if setting := setting_of_the_records(runner, 0):
             raise UsageError(
@@ -154,13 +154,13 @@ def _run_or_sample(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
 
 def _task_server(is_clean: bool) -> contextlib.AbstractContextManager[Any]:
     from mrjob_lelb._backends.fork.server import TaskServer
-    from mrjob_lelb._kinds.user.kind import KERNEL
+    from mrjob_lelb._user.kind import KERNEL
 
     return contextlib.closing(TaskServer(KERNEL, is_clean))
 
 
 def _load(name: str, args: Sequence[str]) -> contextlib.AbstractContextManager[Loaded]:
-    from mrjob_lelb._kinds.user.loading import from_file
+    from mrjob_lelb._user.loading.finding import from_file
 
     return from_file(name, args)
 

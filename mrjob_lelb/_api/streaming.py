@@ -13,8 +13,8 @@ from mrjob_lelb._core.plan import PLAIN_WORDS, Plan, load_plans
 from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._io.stdout import write_all
-from mrjob_lelb._kinds.sort.order import BadRow, Order
-from mrjob_lelb._kinds.wordcount.tokens import Tokens
+from mrjob_lelb._text.sort.order import BadRow, Order
+from mrjob_lelb._text.wordcount.tokens import Tokens
 
 _BATCH_BYTES = 8 << 20
 

@@ -9,8 +9,8 @@ from mrjob_lelb._core.options import Options
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Span
-from mrjob_lelb._kinds.keyed.blank import without_blank_lines
-from mrjob_lelb._kinds.tables.preparing import Prepared
+from mrjob_lelb._tables.keyed.blank import without_blank_lines
+from mrjob_lelb._tables.tables.preparing import Prepared
 
 # isort: split
 from mrjob.protocol import BytesValueProtocol, StandardJSONProtocol
@@ -37,7 +37,7 @@ class TableDefinition(Definition):
             self.pass_arg_through(f"--lelb-{name.replace('_', '-')}")
 
     def _prepared(self, path: str, uri: str, fields: Sequence[int | str]) -> Prepared:
-        from mrjob_lelb._driver.inputs import local_source
+        from mrjob_lelb._driver.inputs.listing import local_source
 
         given = {name: getattr(self.options, f"lelb_{name}") for name in _READING_OPTIONS}
         source = local_source(path, uri, Options(**{name: value for name, value in given.items() if value}))

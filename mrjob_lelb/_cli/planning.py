@@ -13,7 +13,7 @@ from mrjob_lelb._cli.help import SectionedCommand
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import SHARED_FLAGS, Options
 from mrjob_lelb._core.whole_files import write_whole
-from mrjob_lelb._driver.side_files import check_side_file
+from mrjob_lelb._driver.output.side_files import check_side_file
 from mrjob_lelb._io.stdout import standard_output, write_all
 
 _OF_PLANNING = [flag for flag in SHARED_FLAGS if "plan" in flag.also_for]

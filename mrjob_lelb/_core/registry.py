@@ -11,10 +11,10 @@ from typing import Any
 
 #: By the name of the command.
 KINDS = {
-    "wordcount": "mrjob_lelb._kinds.wordcount.kind:WordCountKind",
-    "sort": "mrjob_lelb._kinds.sort.kind:SortKind",
-    "group": "mrjob_lelb._kinds.group.kind:GroupKind",
-    "join": "mrjob_lelb._kinds.join.kind:JoinKind",
+    "wordcount": "mrjob_lelb._text.wordcount.kind:WordCountKind",
+    "sort": "mrjob_lelb._text.sort.kind:SortKind",
+    "group": "mrjob_lelb._tables.group.kind:GroupKind",
+    "join": "mrjob_lelb._tables.join.kind:JoinKind",
 }
 
 #: By the value of `-r`.

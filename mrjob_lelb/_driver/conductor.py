@@ -9,10 +9,11 @@ from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import save_plans
 from mrjob_lelb._core.whole_files import write_whole
-from mrjob_lelb._driver.checkpoint import Checkpoint, checkpointing
-from mrjob_lelb._driver.finishing import Finished, finish, publish
-from mrjob_lelb._driver.inputs import Inputs, parts_as_sources
-from mrjob_lelb._driver.output import result_staging, staging
+from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
+from mrjob_lelb._driver.inputs.listing import Inputs, parts_as_sources
+from mrjob_lelb._driver.output.finishing import Finished, finish, publish
+from mrjob_lelb._driver.output.publishing import result_staging, staging
+from mrjob_lelb._driver.output.written_files import check_written_files
 from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
@@ -24,7 +25,6 @@ from mrjob_lelb._driver.submitting import (
     run_stock_step,
     wrote_own_files,
 )
-from mrjob_lelb._driver.written_files import check_written_files
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Source

@@ -9,14 +9,14 @@ from typing import Any, Iterator, Mapping
 from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.interrupts import uninterrupted
-from mrjob_lelb._driver.inputs import naming_places
+from mrjob_lelb._driver.inputs.listing import naming_places
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.watching import watched
 from mrjob_lelb._engine.parts import lay_out
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import open_store
 from mrjob_lelb._io.files import read_file, side_by_side, visible_files
-from mrjob_lelb._kinds.kind import Work
+from mrjob_lelb._kind import Work
 
 Stats = Mapping[str, Any]  # what one task left: its `maps`, its `reducer` and its `output_records`
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Mapping
 
 from mrjob_lelb._core.plan import unplanned
-from mrjob_lelb._driver.inputs import parts_as_sources
+from mrjob_lelb._driver.inputs.listing import parts_as_sources
 from mrjob_lelb._driver.job import Stats, submit
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.plan import Plan, save_plans, unplanned
+from mrjob_lelb._driver.output.side_files import check_side_file
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._driver.side_files import check_side_file
 from mrjob_lelb._driver.sizing import SMALL_INPUT
 from mrjob_lelb._driver.step import Step, has_small_limit
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mrjob_lelb._core.plan import Plan, load_plans, plan_for
-from mrjob_lelb._kinds.kind import Work
+from mrjob_lelb._kind import Work
 
 
 class Plans:

@@ -12,7 +12,7 @@ from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._core.keytext import printable
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.whole_files import descriptor_named_by
-from mrjob_lelb._driver.side_files import check_side_file
+from mrjob_lelb._driver.output.side_files import check_side_file
 from mrjob_lelb._report.measured import Record
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mrjob_lelb._backends.backend import Backend
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._io.files import Files
-from mrjob_lelb._kinds.kind import Kind
+from mrjob_lelb._kind import Kind
 from mrjob_lelb._mrjob.runner import Runner
 from mrjob_lelb._report.measured import Record
 

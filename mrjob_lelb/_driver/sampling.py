@@ -10,7 +10,7 @@ from typing import Sequence
 
 from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._core.limit import Limit
-from mrjob_lelb._driver.inputs import naming_places
+from mrjob_lelb._driver.inputs.listing import naming_places
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, samples_on_cluster
 from mrjob_lelb._engine.parts import part_name

@@ -10,14 +10,14 @@ from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan, unplanned
 from mrjob_lelb._driver import sizing
-from mrjob_lelb._driver.output_form import task_output
+from mrjob_lelb._driver.inputs.splits import consecutive_splits, located_splits
+from mrjob_lelb._driver.output.form import task_output
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._driver.splits import consecutive_splits, located_splits
 from mrjob_lelb._engine.spec import Code, Shuffle, Spec
 from mrjob_lelb._engine.stores import is_redis
 from mrjob_lelb._io.splits import Source, Split
-from mrjob_lelb._kinds.kind import Work
+from mrjob_lelb._kind import Work
 
 _SMALL_LIMIT = 100_000
 _LARGE_SAMPLE = 4 << 20

@@ -8,7 +8,7 @@ from typing import Any, Sequence
 
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver import sizing
-from mrjob_lelb._driver.bad_records import gather_bad_records
+from mrjob_lelb._driver.inputs.bad_records import gather_bad_records
 from mrjob_lelb._driver.job import Stats, submit
 from mrjob_lelb._driver.pending import finish_pending
 from mrjob_lelb._driver.profiles import keep_profiles

@@ -12,12 +12,12 @@ from mrjob_lelb._api.table_definitions import DESCRIPTION, ROW, TableDefinition
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.tables.stdlib import Fields
-from mrjob_lelb._kinds.group.grouping import Grouping, Piece, input_of
-from mrjob_lelb._kinds.group.kind import GroupKind
-from mrjob_lelb._kinds.group.numbers import falling, parsed, sortable
-from mrjob_lelb._kinds.group.shelf import Shelf
-from mrjob_lelb._kinds.group.work import work_of
-from mrjob_lelb._kinds.keyed.keys import escaped, key_of
+from mrjob_lelb._tables.group.grouping import Grouping, Piece, input_of
+from mrjob_lelb._tables.group.kind import GroupKind
+from mrjob_lelb._tables.group.numbers import falling, parsed, sortable
+from mrjob_lelb._tables.group.shelf import Shelf
+from mrjob_lelb._tables.group.work import work_of
+from mrjob_lelb._tables.keyed.keys import escaped, key_of
 
 # isort: split
 from mrjob.step import MRStep

@@ -12,11 +12,11 @@ from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._io.tables.stdlib import Fields
-from mrjob_lelb._kinds.join.columns import Side, described, side_of
-from mrjob_lelb._kinds.join.joining import ALONE, LEFT, PAIRING, RIGHT, SIDES, Joining
-from mrjob_lelb._kinds.join.kind import JoinKind
-from mrjob_lelb._kinds.keyed.keys import fields_of, key_of
-from mrjob_lelb._kinds.keyed.result import Column
+from mrjob_lelb._tables.join.columns import Side, described, side_of
+from mrjob_lelb._tables.join.joining import ALONE, LEFT, PAIRING, RIGHT, SIDES, Joining
+from mrjob_lelb._tables.join.kind import JoinKind
+from mrjob_lelb._tables.keyed.keys import fields_of, key_of
+from mrjob_lelb._tables.keyed.result import Column
 
 # isort: split
 from mrjob.compat import jobconf_from_env

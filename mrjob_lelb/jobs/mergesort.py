@@ -11,8 +11,8 @@ from mrjob_lelb._core.options import Options
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Span
-from mrjob_lelb._kinds.sort.kind import SortKind
-from mrjob_lelb._kinds.sort.order import Order
+from mrjob_lelb._text.sort.kind import SortKind
+from mrjob_lelb._text.sort.order import Order
 
 # isort: split
 from mrjob.protocol import BytesProtocol, BytesValueProtocol
@@ -67,7 +67,7 @@ class MergeSort(Definition):
                     break
 
     def _map_file(self, path: str, uri: str) -> Iterator[tuple[bytes, bytes]]:
-        from mrjob_lelb._driver.inputs import local_source
+        from mrjob_lelb._driver.inputs.listing import local_source
 
         given = {name: getattr(self.options, f"lelb_{name}") for name in _READING_OPTIONS}
         source = local_source(path, uri, Options(**{name: value for name, value in given.items() if value}))

@@ -13,7 +13,7 @@ from typing import Any, Iterable, Iterator, Sequence
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._core.registry import KINDS, load
-from mrjob_lelb._kinds.wordcount.kind import WordCountKind
+from mrjob_lelb._text.wordcount.kind import WordCountKind
 from mrjob_lelb.jobs.wordcount import WordCount
 
 # isort: split
@@ -67,7 +67,7 @@ class Sampling(WordCount):
     def _job_class(self) -> Any:
         if self.options.job in KINDS:
             return load(load(KINDS[self.options.job]).definition)
-        from mrjob_lelb._kinds.user.loading import class_in
+        from mrjob_lelb._user.loading.finding import class_in
 
         return class_in(os.path.basename(self.options.job) if self.is_task() else self.options.job)
 

@@ -6,8 +6,8 @@ import heapq
 from typing import Any, Iterable, Iterator
 
 from mrjob_lelb._api.definitions import Definition
-from mrjob_lelb._kinds.wordcount.kind import WordCountKind
-from mrjob_lelb._kinds.wordcount.tokens import Tokens, rank_of
+from mrjob_lelb._text.wordcount.kind import WordCountKind
+from mrjob_lelb._text.wordcount.tokens import Tokens, rank_of
 
 # isort: split
 from mrjob.protocol import BytesValueProtocol, StandardJSONProtocol

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from benchmarks.cluster import PLAIN_JAVA, WORKERS
+from tests.api.test_streaming_scripts import manual_command
 from tests.support import (
     AWKWARD,
     JOBS,
@@ -28,7 +29,6 @@ from tests.support import (
     wait_until,
     write,
 )
-from tests.test_streaming_scripts import manual_command
 
 pytestmark = pytest.mark.cluster
 

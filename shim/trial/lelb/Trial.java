@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Tries the claims on a board in memory, for tests/test_claims.py and the simulation. It is not in the jar.
+ * Tries the claims on a board in memory, for tests/backends/test_claims.py and the simulation. It is not in the jar.
  *
  * <p>Arguments: the attempts that run at once, and the chance of a death before or after each call. Lines on
  * stdin: "host NAME RACK", "piece HOME HOLDER...", "spares COUNT" and "attempt TASK HOST". An attempt that

@@ -1,0 +1,1 @@
+"""Keeping finished work for a later run, and knowing when it is stale."""

@@ -1,0 +1,207 @@
+"""`--checkpoint`: finished steps are kept, and skipped while nothing that they depend on has changed."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from typing import Any, Iterator, Sequence
+
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.interrupts import uninterrupted
+from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._driver.checkpoint.fingerprint import (
+    INPUT,
+    Fingerprint,
+    checksum,
+    differences,
+    fingerprint_of,
+)
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._io.files import (
+    Entry,
+    copy_parts,
+    is_uri,
+    read_file,
+    resolved,
+    visible_files,
+    write_file,
+)
+from mrjob_lelb._io.splits import Source
+
+_MANIFEST = "_checkpoint.json"
+_VERSION = 1  # a step that another version kept is run again
+
+
+class Checkpoint:
+    """Where finished steps are kept. This one, for a run without `--checkpoint`, keeps nothing."""
+
+    plans: Sequence[Plan] = ()  # of the steps that are skipped
+
+    def finished(self, number: int) -> str | None:
+        """The parts of a step that need not run."""
+        return None
+
+    def keep(self, number: int, parts: str, plans: Sequence[Plan], may_move: bool) -> str:
+        """Keep the step that has just run, and return where its parts are now."""
+        return parts
+
+
+@contextlib.contextmanager
+def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source]) -> Iterator[Checkpoint]:
+    given, resume_from = run.options.checkpoint, run.options.resume_from
+    if resume_from and resume_from > len(run.steps):
+        raise UsageError(f"--resume-from {resume_from}: the job's last step is {len(run.steps)}")
+    if given and not run.runner.script:
+        raise UsageError("--checkpoint cannot tell whether a job's code has changed unless it is in a file")
+    if given and len(run.steps) == 1:
+        run.record.notes.append("the job has one step, so there is nothing for --checkpoint to keep")
+    if not given or len(run.steps) == 1 or run.options.dry_run:
+        yield Checkpoint()
+        return
+    directory = _Directory(run, given, fingerprint_of(run, entries, sources))
+    directory.resume()
+    try:
+        yield directory
+    except Exception:
+        directory.offer_to_resume()
+        raise
+
+
+class _Directory(Checkpoint):
+    """A directory with `step-1`, `step-2` and so on. Each has a step's parts and a manifest.
+
+    A step appears by one rename, so it is whole or absent. Before it does, all later ones are removed,
+    so the steps in the directory always follow from each other.
+    """
+
+    def __init__(self, run: Run, given: str, fingerprint: Fingerprint) -> None:
+        self._run = run
+        self._files = run.files
+        self._given = given
+        self._path = run.backend.locate(given, output=True).rstrip("/")
+        self._fingerprint = fingerprint
+        self._kept = 0
+        self._check_directory()
+
+    def resume(self) -> None:
+        """Find the steps that can be skipped, and put them on record."""
+        run = self._run
+        for number in range((run.options.resume_from or len(run.steps)) - 1):
+            manifest = self._usable_manifest(number)
+            if manifest is None:
+                break
+            run.record.steps.append({**manifest["measured"], "resumed": True})
+            run.runner.step_counters.append(manifest["counters"])
+            self.plans = [*self.plans, *map(Plan.from_json, manifest["plans"])]
+            self._kept = number + 1
+        if self._kept:
+            run.record.notes.append(f"{_first_steps(self._kept)} came from the checkpoint {self._given}")
+
+    def finished(self, number: int) -> str | None:
+        return self._directory_of(number) if number < self._kept else None
+
+    def keep(self, number: int, parts: str, plans: Sequence[Plan], may_move: bool) -> str:
+        staged = f"{self._path}/.step-{number + 1}.{os.urandom(4).hex()}"
+        try:
+            self._fill(staged, parts, may_move)
+            manifest = {
+                "version": _VERSION,
+                "fingerprint": self._fingerprint,
+                "parts": self._checksums(staged),
+                "measured": self._run.record.steps[-1],
+                "counters": self._run.runner.step_counters[-1],
+                "plans": [plan.to_json() for plan in plans],
+            }
+            write_file(self._files, f"{staged}/{_MANIFEST}", json.dumps(manifest).encode())
+            with uninterrupted():
+                for outdated in reversed(self._step_numbers(number)):
+                    self._files.delete(self._directory_of(outdated))
+                self._files.rename(staged, self._directory_of(number))
+                self._kept = number + 1
+        finally:
+            self._files.delete(staged)
+        return self._directory_of(number)
+
+    def offer_to_resume(self) -> None:
+        """After a failure."""
+        if self._kept:
+            self._run.backend.caller.warn(
+                f"the checkpoint {self._given} has {_first_steps(self._kept)}; "
+                f"to use it after a change to the job, add --resume-from {self._kept + 1}"
+            )
+
+    def _directory_of(self, number: int) -> str:
+        return f"{self._path}/step-{number + 1}"
+
+    def _usable_manifest(self, number: int) -> dict[str, Any] | None:
+        directory, step = self._directory_of(number), f"step {number + 1}"
+        excused = bool(self._run.options.resume_from)
+        if not self._files.stat(directory):
+            if excused:
+                self._warn(f"{step} runs again: the checkpoint {self._given} does not have it")
+            return None
+        try:
+            manifest: dict[str, Any] = json.loads(read_file(self._files, f"{directory}/{_MANIFEST}"))
+            whole = manifest["version"] == _VERSION and manifest["parts"] == self._checksums(directory)
+            changed = differences(manifest["fingerprint"], self._fingerprint)
+        except (OSError, ValueError, LookupError, TypeError):
+            whole = False
+        if not whole:
+            self._warn(f"{step} runs again: its checkpoint is damaged")
+            return None
+        if INPUT in changed:
+            self._warn(f"{step} runs again: the input has changed")
+            return None
+        if changed and not excused:
+            first_missing = min(max(self._step_numbers(0)) + 2, len(self._run.steps))
+            self._warn(
+                f"{step} runs again, since {', '.join(changed)} changed; to keep the finished steps all "
+                f"the same, stop now and add --resume-from {first_missing}"
+            )
+            return None
+        if changed:
+            self._run.record.notes.append(f"{step} was kept, although {', '.join(changed)} changed")
+        return manifest
+
+    def _fill(self, staged: str, parts: str, may_move: bool) -> None:
+        if may_move and is_uri(parts) == is_uri(staged):
+            with contextlib.suppress(OSError):  # they are on different file systems
+                self._files.rename(parts, staged)
+                return
+        copy_parts(self._files, parts, staged)
+
+    def _checksums(self, directory: str) -> dict[str, str]:
+        return {part.name: checksum(self._files, part) for part in visible_files(self._files, directory)}
+
+    def _step_numbers(self, first: int) -> list[int]:
+        names = (re.fullmatch(r"step-([1-9]\d*)", entry.name) for entry in self._files.children(self._path))
+        return sorted(int(name[1]) - 1 for name in names if name and int(name[1]) > first)
+
+    def _check_directory(self) -> None:
+        """Steps in it get removed, so it must hold nothing else under their names."""
+        output = self._run.options.output and self._run.backend.locate(self._run.options.output, output=True)
+        if output and f"{resolved(self._path)}/".startswith(f"{resolved(output)}/"):
+            raise UsageError(f"{self._given}: the checkpoint cannot be in the output directory")
+        found = self._files.stat(self._path)
+        if found and not found.is_dir:
+            raise LELBError(f"{self._given}: the checkpoint exists, and is no directory")
+        if not found:
+            self._files.mkdir(self._path)
+            with contextlib.suppress(OSError):  # not every file system has permissions
+                self._files.chmod(self._path, 0o700)
+        for number in self._step_numbers(0):
+            for entry in self._files.children(self._directory_of(number)):
+                if not entry.hidden and (entry.is_dir or not entry.name.startswith("part-")):
+                    raise LELBError(
+                        f"{self._given}: it is no checkpoint: step-{number + 1} holds {entry.name}"
+                    )
+
+    def _warn(self, text: str) -> None:
+        self._run.backend.caller.warn(text)
+        self._run.record.notes.append(text)
+
+
+def _first_steps(count: int) -> str:
+    return "step 1" if count == 1 else f"steps 1 to {count}"

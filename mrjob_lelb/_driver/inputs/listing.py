@@ -1,0 +1,199 @@
+"""From the paths that a user gave to sources that tasks can read."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from typing import Any, Iterator, Mapping, Sequence
+
+from mrjob_lelb._backends.failures import TaskFailed
+from mrjob_lelb._core.errors import InputError, LELBError, UsageError
+from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._driver.inputs.reading import reading_details
+from mrjob_lelb._driver.inputs.spooling import STDIN, spooled
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._io import globs
+from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
+from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, side_by_side, visible_files, with_scheme
+from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, load_format
+from mrjob_lelb._io.signatures import refuse_suffix
+from mrjob_lelb._io.splits import Source
+
+_RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
+_MRJOB_READS = ("", ".gz", ".bz2")
+_MOST_INSPECTED = 16  # of the compressed files on a cluster. Tasks look at the others.
+
+
+class Inputs:
+    """The files that the paths name, as they were when the run began."""
+
+    def __init__(self, run: Run, paths: Sequence[str]) -> None:
+        self._run = run
+        self._details = reading_details(run.options)
+        by_jobconf = any(str(value).lower() == "true" for value in run.runner.jobconf(0, _RECURSIVE))
+        self._recursive = run.options.recursive or by_jobconf
+        self._stock_reason = run.kind.stock_reason(0, run.runner)
+        listed = [list(self._listed(path)) for path in paths or [STDIN]]
+        self.entries = [entry for entries in listed for entry in entries]
+        self._arguments = [argument for argument, entries in enumerate(listed) for _ in entries]
+
+    def sources(self) -> list[Source]:
+        as_rows = self._run.kind.reads_rows(self._run.runner)
+        unserved = [name for name in self._details if name != "encoding" or not as_rows]
+        if unserved and (self._stock_reason or not as_rows):
+            raise UsageError(
+                f"--{unserved[0].replace('_', '-')} cannot apply, since step 1 runs as stock mrjob runs it: "
+                f"{self._stock_reason or 'it reads the files itself'}"
+            )
+        waits = any(is_uri(entry.path) or entry.path.endswith(COMPRESSIONS) for entry in self.entries)
+        sources = side_by_side(lambda number: self._source(number, as_rows), range(len(self.entries)), waits)
+        if as_rows:
+            self._tell_of(sources)
+        return sources
+
+    def check_unchanged(self) -> None:
+        def check(entry: Entry) -> None:
+            if not _is_stream(entry) and _has_changed(entry, self._run.files.stat(entry.path)):
+                raise LELBError(f"{entry.path}: the input changed during the run")
+
+        side_by_side(check, self.entries, waits=self._run.on_cluster)
+
+    def _listed(self, given: str) -> Iterator[Entry]:
+        if given == STDIN:
+            yield Entry(STDIN, False, 0, 0)
+            return
+        files, path = self._run.files, self._run.backend.locate(given)
+        with naming_faults(given):
+            literal = files.stat(path)
+            matches = [literal] if literal else globs.matches(files, path)
+            if not matches:
+                raise LELBError(f"{given}: no such file or directory")
+            for match in matches:
+                yield from self._below(match) if match.is_dir else [match]
+
+    def _below(self, directory: Entry) -> Iterator[Entry]:
+        if self._recursive:
+            yield from globs.below(self._run.files, directory)
+            return
+        for entry in self._run.files.children(directory.path):
+            if entry.is_dir and not entry.hidden:
+                raise LELBError(
+                    f"{entry.path}: a directory inside an input directory; "
+                    "add --recursive, or name its files with a glob"
+                )
+            if not entry.hidden:
+                yield entry
+
+    def _source(self, number: int, as_rows: bool) -> Source:
+        """Without `as_rows`, the file is left for the job's own code or input format to read."""
+        entry = self.entries[number]
+        source = _as_source("standard input" if entry.path == STDIN else entry.path, entry)
+        source = source._replace(argument=self._arguments[number])
+        if not as_rows:
+            source = source._replace(compression="")
+            return spooled(self._run, source, number, entry.path, False) if _is_stream(entry) else source
+        source = _with_details(source, self._details)
+        rows_format = load_format(source.format)
+        if self._stock_reason and not rows_format.is_text:
+            reason = f"step 1 runs as stock mrjob, which reads only text: {self._stock_reason}"
+            raise LELBError(f"{source.name}: {reason}")
+        if source.compression and not entry.size and not _is_stream(entry):
+            raise LELBError(f"{source.name}: the compressed file is cut short")
+        stays = is_uri(source.path) and rows_format.is_text and not self._is_beyond_stock(source)
+        if _is_stream(entry) or (source.streamed and not stays):
+            original = "" if _is_stream(entry) or self._is_beyond_stock(source) else source.path
+            whole = bool(source.compression) and self._run.kind.ships_job
+            source = spooled(self._run, source, number, entry.path, rows_format.is_text)
+            source = source._replace(original=original, whole=whole)
+        if source.compression and number >= _MOST_INSPECTED and not self._stock_reason:
+            return source
+        return rows_format.inspect(self._run.files, source)
+
+    def _is_beyond_stock(self, source: Source) -> bool:
+        """Whether a first step that runs as stock mrjob would take the file's bytes for text."""
+        readable: tuple[str, ...] = _MRJOB_READS
+        if self._stock_reason and is_uri(source.path):
+            has_codecs = not self._run.runner.get_hadoop_version().startswith(("0.", "1."))
+            readable += (".deflate", ".snappy", ".lz4") if has_codecs else (".deflate",)
+        return bool(self._stock_reason) and (
+            source.compression not in readable or "encoding" in self._details
+        )
+
+    def _tell_of(self, sources: Sequence[Source]) -> None:
+        run = self._run
+        needy = (
+            s for s in sources if s.compression.startswith(".zst") or load_format(s.format).needs_pyarrow
+        )
+        if run.on_cluster and (source := next(needy, None)):
+            run.backend.caller.warn(f"to read {source.name}, the Python on every worker needs pyarrow")
+        tables = (source for source in sources if source.format != FORMATS["lines"])
+        if named := next(filter(None, (re.search(r"/(\w+=[^/]*)/", source.uri) for source in tables)), None):
+            run.record.notes.append(f"directory names such as {named[1]} are not read as columns")
+
+
+def local_source(path: str, name: str, options: Options) -> Source:
+    """One file of this machine, as a definition under a stock runner reads it: in place, and as a whole."""
+    files = LocalFiles()
+    entry = Entry(path, False, os.path.getsize(path), 0)
+    source = _with_details(_as_source(name, entry), reading_details(options))
+    return load_format(source.format).inspect(files, source)
+
+
+def parts_as_sources(files: Files, directory: str, writer: str) -> list[Source]:
+    """A step's output as the next one's input."""
+    sources = [_as_source(f"{entry.name} of {writer}", entry) for entry in visible_files(files, directory)]
+    for source in sources:
+        refuse_suffix(source.name, source.path)
+    return sources
+
+
+@contextlib.contextmanager
+def naming_places(files: Files, sources: Sequence[Source]) -> Iterator[None]:
+    """Give an error the file and line that it is about, be it a task's or the driver's own."""
+    try:
+        yield
+    except (TaskFailed, InputError) as failure:
+        if not failure.place:
+            raise
+        number, offset = failure.place
+        (place,) = load_format(sources[number].format).places(files, sources[number], [offset])
+        raise TaskFailed(f"{place}: {failure}", None, getattr(failure, "final", True)) from None
+
+
+def _as_source(name: str, entry: Entry) -> Source:
+    path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
+    uri = with_scheme(path)
+    compression = next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "")
+    rows_format = format_by_suffix(path.removesuffix(compression))
+    return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))
+
+
+def _with_details(source: Source, details: Mapping[str, Any]) -> Source:
+    refuse_suffix(source.name, source.path)
+    if not load_format(source.format).is_text:
+        return source.with_details(max_bad_records=details.get("max_bad_records", 0))
+    if not details and not source.compression:
+        return source
+    source = source.with_details(**details)
+    return source._replace(format=JSON_LINES if "jsonl" in details else source.format, whole=source.streamed)
+
+
+def _has_changed(before: Entry, now: Entry | None) -> bool:
+    if now is None or (now.size, now.is_dir) != (before.size, before.is_dir):
+        return True
+    # An object store may list times in milliseconds, and give one file's in seconds, cut or rounded.
+    is_coarse = is_uri(before.path) and not (before.modified % 1000 and now.modified % 1000)
+    return abs(now.modified - before.modified) >= (1000 if is_coarse else 1)
+
+
+def _is_stream(entry: Entry) -> bool:
+    """What can be read only once, or only by this process."""
+    path = entry.path
+    by_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return (
+        path == STDIN
+        or by_descriptor
+        or (not is_uri(path) and not os.path.isfile(path) and os.path.exists(path))
+    )

@@ -1,0 +1,1 @@
+"""From the tasks' parts to the published result."""

@@ -1,0 +1,165 @@
+"""After the last step: the driver's own pass over the parts, and handing the result over."""
+
+from __future__ import annotations
+
+import contextlib
+from functools import partial
+from itertools import chain
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
+
+from mrjob_lelb._core.budget import Budget
+from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._core.keytext import unescape
+from mrjob_lelb._core.limit import Limit
+from mrjob_lelb._driver.output.form import is_left_to_the_driver, needs_survey, result_output, with_header
+from mrjob_lelb._driver.output.publishing import Stage
+from mrjob_lelb._driver.output.reader import ResultReader
+from mrjob_lelb._driver.run import Run
+from mrjob_lelb._driver.step import Step
+from mrjob_lelb._engine.parts import first_lines, part_name
+from mrjob_lelb._engine.spill import Spill
+from mrjob_lelb._io.files import Entry, copy_file, is_uri, read_slices, visible_files
+from mrjob_lelb._io.stdout import write_all
+from mrjob_lelb._io.writing import Output, open_writer
+from mrjob_lelb._io.writing.read_back import part_slices, result_slices, whole_lines
+from mrjob_lelb._io.writing.records import PairRows
+from mrjob_lelb._io.writing.rows import Rows
+
+_DRIVERS_BUDGET = Budget(64 << 20)
+
+
+class Finished(NamedTuple):
+    """A directory of parts that are ready to be published, and how they were written."""
+
+    directory: str
+    output: Output = Output()
+
+
+def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directory: str) -> Finished:
+    """Do what no reducer can. If there is any such thing, the new parts are below `directory`."""
+    with run.record.timing("publish"):
+        if parts and step and not is_left_to_the_driver(run, step.work, limit, step.spec.output.ordered):
+            finished = Finished(parts, step.spec.output)
+        else:
+            finished = _rewritten(run, step, parts, limit, f"{directory}/rewritten")
+        count = len(visible_files(run.files, finished.directory))
+        is_one_file = run.options.output_file or (
+            finished.output.format == "parquet" and not run.options.output
+        )
+        if count != 1 and is_one_file:
+            return _joined(run, finished, f"{directory}/joined")
+    if count > 1 and run.options.output and finished.output.header:
+        run.record.notes.append(
+            "only the first part has the header; for Spark and other readers of a directory, "
+            "--output-format csv writes parts that each stand alone"
+        )
+    return finished
+
+
+def publish(run: Run, stage: Stage, finished: Finished, stdout: Any) -> None:
+    """The rename comes last, so that a run which fails has published nothing."""
+    run.progress("")
+    read = partial(result_slices, run.files, len(unescape(finished.output.every_header)))
+    with run.record.timing("publish"):
+        if stdout is not None and not run.options.output_file:
+            _print(run, stdout, read(finished.directory))
+        published = stage.publish(finished.directory)
+    run.record.published = True
+    run.record.result = reader = ResultReader(published, finished.output, run.kind.output_reader())
+    was_only_printed = stdout is not None and not (run.options.output or run.options.output_file)
+    if was_only_printed and not (run.backend.caller.is_command or is_uri(published)):
+        with contextlib.suppress(OSError):  # the run has succeeded; the reader will say that it has nothing
+            published = reader.keep()
+    run.runner.set_output(run.files, published, partial(read, published))
+
+
+def _print(run: Run, stdout: Any, slices: Iterable[bytes]) -> None:
+    try:
+        write_all(stdout, slices)
+    except BrokenPipeError:
+        run.record.reader_left = True
+    except OSError as error:
+        raise LELBError(f"cannot write the results: {cause_of(error)}") from None
+
+
+def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, directory: str) -> Finished:
+    """Merge the tasks' plain lines, cut the limit, and write the format that was asked for."""
+    work = step.work if step else None
+    output = result_output(run, work)
+    read_pair = run.kind.output_reader()
+    rows = PairRows(read_pair) if read_pair else output.load_rows()
+    contents, changed = _contents(run, step, parts, limit)
+    if needs_survey(output, rows):
+        rows.survey(chain.from_iterable(map(whole_lines, contents)))
+        contents, _ = _contents(run, step, parts, limit)
+    output = with_header(run, output, rows, work)
+    # Hadoop may have compressed the parts of a stock step, which one file cannot keep.
+    changed = changed or bool(run.options.output_file and not step)
+    if parts and not changed and _is_plain(output, rows):
+        return Finished(parts, output)
+    run.record.rows = 0
+    for number, slices in enumerate(contents or [()]):
+        file = run.files.create(f"{directory}/{part_name(number)}{output.suffix}")
+        with contextlib.closing(
+            open_writer(file, output, rows, number == 0, _DRIVERS_BUDGET.total)
+        ) as writer:
+            for data in whole_lines(slices):
+                writer.write(data)
+                run.record.rows += data.count(b"\n")
+    return Finished(directory, output)
+
+
+def _contents(
+    run: Run, step: Step | None, parts: str | None, limit: Limit
+) -> tuple[Sequence[Iterable[bytes]], bool]:
+    """The lines of each part of the result, and whether they differ from what the tasks wrote."""
+    contents = [part_slices(run.files, part) for part in (visible_files(run.files, parts) if parts else [])]
+    spill = Spill(_DRIVERS_BUDGET, run.runner.local_scratch)
+    merged = step.work.merged(step.spec, contents, spill) if step else None
+    lines = merged or chain.from_iterable(contents)
+    if limit.cuts or run.options.output_file:
+        return [_sliced(lines, limit.start, limit.length)], limit.cuts or merged is not None
+    if merged is None:
+        return contents, False
+    return [merged, *(() for _ in contents[1:])], True  # a caller may count on a part for each reducer
+
+
+def _is_plain(output: Output, rows: Rows) -> bool:
+    return not (output.suffix or output.header) and type(rows).own_text is Rows.own_text
+
+
+def _joined(run: Run, finished: Finished, directory: str) -> Finished:
+    """Text can be put end to end, even where it is compressed."""
+    output, parts = finished.output, visible_files(run.files, finished.directory)
+    with run.files.create(f"{directory}/{part_name(0)}{output.suffix}") as stream:
+        if output.format == "parquet":
+            from mrjob_lelb._io.writing.parquet import join_files
+
+            join_files(_fetched(run, parts), stream, output.compression)
+        else:
+            stream.writelines(data for part in parts for data in read_slices(run.files, part.path))
+    return Finished(directory, output)
+
+
+def _fetched(run: Run, parts: Sequence[Entry]) -> Iterator[str]:
+    """Each part in turn as a file on this machine."""
+    copy = f"{run.runner.local_scratch}/fetched-part"
+    for part in parts:
+        if is_uri(part.path):
+            copy_file(run.files, part.path, copy)
+        yield copy if is_uri(part.path) else part.path
+
+
+def _sliced(slices: Iterable[bytes], skip: int, take: int | None) -> Iterator[bytes]:
+    for data in slices:
+        lines = data.count(b"\n")
+        if skip > lines:
+            skip -= lines
+            continue
+        data, lines, skip = data[len(first_lines(data, skip)) :], lines - skip, 0
+        if take is not None:
+            if lines >= take:
+                yield first_lines(data, take)
+                return
+            take -= lines
+        yield data

@@ -1,6 +1,0 @@
-from typing import Any, Callable, Iterator
-
-from mrjob_lelb._kinds.user.codec import Held, Pair
-
-def gather(pairs: Iterator[Pair], limit: int, encode_key: Callable[[Any], bytes], /) -> tuple[Held, bool]: ...
-def write_pair(key: Any, value: Any) -> bytes: ...

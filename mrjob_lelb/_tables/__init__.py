@@ -1,0 +1,1 @@
+"""The commands on tables: sort by fields, group and join."""

@@ -1,0 +1,114 @@
+"""A look at both tables before the join: how large they are, which keys are hot, and which nearly match."""
+
+from __future__ import annotations
+
+import heapq
+import random
+import re
+from collections import Counter
+from typing import Iterator, Sequence
+
+from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.formats import read_spans
+from mrjob_lelb._io.splits import BadRow, Source, Span, Split
+from mrjob_lelb._io.tables.stdlib import Fields
+from mrjob_lelb._io.windows import windows_of
+from mrjob_lelb._tables.join.joining import LEFT, Joining
+from mrjob_lelb._tables.keyed.blank import without_blank_lines
+from mrjob_lelb._tables.keyed.keys import fields_of, key_of, keys_of
+
+_LEAST_BYTES, _MOST_BYTES, _SHARE = 1 << 20, 16 << 20, 0.01  # of a table that is read
+_WINDOWS = 256
+_WINDOW_BYTES = _MOST_BYTES // _WINDOWS
+# Rows of one key often stand together. Only a key that is in this many windows is surely elsewhere too.
+_WIDESPREAD = 3
+_MOST_HOT_KEYS = 2000
+_NUMBER = re.compile(rb"(?:\+|(-))?0*([0-9]+)(?:(\.[0-9]*[1-9])0*|\.0*)?")
+_TIME = re.compile(rb"(.*:[0-9]{2})(?:(\.[0-9]*[1-9])0*|\.0*)(Z?)")  # Parquet's units differ in their zeros
+# Any key that `_plain` would change matches this, which spares the others that work.
+_MAY_BE_ODD = re.compile(rb"(?:^|\x01)(?:[ +\x0b\xc2]|-?0)|(?:[ .\xa0\r]|\x0b.|\.[0-9]*0Z?)[\x01\x02]")
+
+
+def keyed_lines(joining: Joining, side: int, data: bytes) -> Iterator[tuple[bytes, bytes, bool]]:
+    """Each row's key and line, and whether it can match. Sampled rows need not be readable."""
+    data = without_blank_lines(joining.tables[side], data)
+    try:
+        columns = Fields(joining.tables[side], joining.keys[side]).lists(data)
+    except BadRow:
+        return iter(())
+    return zip(keys_of(columns, 0), data.split(b"\n"), map(joining.nulls.isdisjoint, zip(*columns)))
+
+
+def rows_out_per_row(left: float, right: float) -> float:
+    """Of a key with so many rows on each side. Taking a row in is work too, so it is never below 1."""
+    return max(left * right / (left + right), 1)
+
+
+class Survey:
+    """Windows of one side. Its figures are estimates for the whole table."""
+
+    def __init__(
+        self,
+        joining: Joining,
+        side: int,
+        sources: Sequence[Source],
+        files: Files,
+        most: int | None,
+        seed: int,
+    ) -> None:
+        whole = Split(0, [Span(number, source.skip, source.size) for number, source in enumerate(sources)])
+        wanted = min(max(whole.size * _SHARE, _LEAST_BYTES), most or _MOST_BYTES, _MOST_BYTES)
+        chance = random.Random(2 * seed + side)  # the same windows would make a self-join look larger
+        windows = windows_of(sources, whole, wanted / max(whole.size, 1), _WINDOWS, chance)
+        self._scale = whole.size / windows.size if windows.size else 1.0
+        self._rows: Counter[bytes] = Counter()
+        self._windows: Counter[bytes] = Counter()
+        rows = size = 0
+        has_texts = side == LEFT or joining.pairs
+        for chunk in read_spans(files, sources, windows.spans, _WINDOW_BYTES, sampled=True):
+            found = list(keyed_lines(joining, side, chunk.data))
+            keys = [key for key, _, can_match in found if can_match]
+            self._rows.update(keys)
+            self._windows.update(set(keys))
+            rows += len(found)
+            size += sum(map(len, keys)) + len(chunk.data) * has_texts
+        self.keys = self._rows.keys()
+        self.rows = rows * self._scale
+        self.size = size * self._scale
+
+    def repeated_keys(self) -> Iterator[bytes]:
+        return (key for key, rows in self._rows.items() if rows > 1)
+
+    def rows_of(self, key: bytes) -> float:
+        """Rather too few than too many."""
+        return self._rows[key] * (self._scale if self._windows[key] >= _WIDESPREAD else 1)
+
+
+def hot_keys(left: Survey, right: Survey) -> dict[bytes, tuple[float, float]]:
+    """The keys that are most work, heaviest first, with their rows on each side."""
+    repeated = {*left.repeated_keys(), *right.repeated_keys()}
+    rows = {key: (left.rows_of(key), right.rows_of(key)) for key in sorted(repeated)}
+    heaviest = heapq.nlargest(_MOST_HOT_KEYS, rows, lambda key: sum(rows[key]) * rows_out_per_row(*rows[key]))
+    return {key: rows[key] for key in heaviest}
+
+
+def pairs_out(left: Survey, right: Survey) -> float:
+    return sum(left.rows_of(key) * right.rows_of(key) for key in left.keys & right.keys)
+
+
+def near_miss(left: Survey, right: Survey) -> tuple[bytes, bytes] | None:
+    """A left and a right key that differ only in spaces or needless digits, of which one has no match."""
+    spellings = [
+        {_plain(key): key for key in filter(_MAY_BE_ODD.search, each.keys)} for each in (left, right)
+    ]
+    for plain in sorted({*spellings[0], *spellings[1]}):
+        one, other = (spelled.get(plain, plain) for spelled in spellings)
+        if one in left.keys and other in right.keys and not (one in right.keys and other in left.keys):
+            return one, other
+    return None
+
+
+def _plain(key: bytes) -> bytes:
+    fields = [field.replace(b"\xc2\xa0", b" ").strip() for field in fields_of(key, len(key))]
+    numbers = [_NUMBER.fullmatch(field) or _TIME.fullmatch(field) for field in fields]
+    return key_of(b"".join(number.groups(b"")) if number else field for number, field in zip(numbers, fields))

@@ -1,0 +1,1 @@
+"""The commands on lines of text: WordCount, and the sort of lines."""

@@ -1,0 +1,209 @@
+"""A user's own job in the driver."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
+
+from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.options import Options
+from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._engine.spill import Spill
+from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.splits import Source
+from mrjob_lelb._kind import Kind, Work
+from mrjob_lelb._mrjob.instances import overridden_task_methods
+from mrjob_lelb._mrjob.runner import Runner, Starter
+from mrjob_lelb._user.hadoop_settings import setting_of_the_records, uses_task_output
+from mrjob_lelb._user.loading.finding import Loaded
+from mrjob_lelb._user.process import stock_task
+from mrjob_lelb._user.records import ordering
+from mrjob_lelb._user.records.natural import NATURAL
+from mrjob_lelb._user.settings import WARNING, Settings
+from mrjob_lelb._user.splitting import splitting_of
+from mrjob_lelb._user.step import PLAIN_PROTOCOLS, shuffle_protocol
+
+_WAY_OUT = "Define it at the top level of a file (in a notebook, with %%writefile), or use -r inline."
+_TINY_INPUT = 1 << 14
+KERNEL = "mrjob_lelb._user.kernel:UserKernel"
+
+
+@dataclass
+class UserWork(Work):
+    """One step. It restores key order by the shuffle keys that its reducers mark."""
+
+    merges = True
+
+    where_printed: str = ""
+    quantiles: dict[bytes, list[bytes]] = field(default_factory=dict)  # of the heavy keys' sorted values
+
+    def learn(self, findings: bytes) -> None:
+        found = json.loads(findings).items()
+        self.quantiles = {bytes.fromhex(key): list(map(bytes.fromhex, lines)) for key, lines in found}
+
+    def completed(self, plan: Plan) -> Plan:
+        bounds = {}
+        for key, (units, known) in plan.pieces.items():
+            if not known and (lines := self.quantiles.get(key)):
+                bounds[key] = [lines[len(lines) * piece // len(units)] for piece in range(1, len(units))]
+        return plan.with_bounds(bounds) if bounds else plan
+
+    def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
+        if not ordering.marks_order(spec):
+            return None
+        return ordering.merged([ordering.read_run(part) for part in parts], spill.directory)
+
+    def verify(self, tally: Mapping[str, int]) -> list[str]:
+        notes = sorted(name.removeprefix(WARNING) for name in tally if name.startswith(WARNING))[:1]
+        if lines := tally.get("printed_lines"):
+            notes.append(
+                f"the job printed {lines:,} line{'s' * (lines > 1)} to standard error; {self.where_printed}"
+            )
+        return notes
+
+    def next_stage(self, pending: Sequence[Source]) -> Work:
+        whole = [
+            source._replace(whole=True) for source in pending
+        ]  # so that a piece's outputs keep their order
+        kernel = "mrjob_lelb._user.kernel:MergeKernel"
+        return replace(self, kernel=kernel, sources=whole, combines=False, traits=Traits(shrinks=False))
+
+
+class UserKind(Kind):
+    """Any `MRJob`. It is its own definition, and has its own options."""
+
+    ships_job = True
+
+    def __init__(self, job: Any, loaded: Loaded, options: Options) -> None:
+        self.name = type(job).__name__
+        self._job, self._loaded, self._options = job, loaded, options
+        self._rows = getattr(job, "REDUCER_ROWS", None)
+        if self._rows not in (None, "per_key", "per_value"):
+            raise UsageError(f"{self.name}.REDUCER_ROWS is {self._rows!r}: use 'per_key' or 'per_value'")
+
+    def starter(self) -> Starter:
+        script = self._loaded.script
+        return Starter(
+            script.path,
+            KERNEL,
+            self._loaded.obstacle is None,
+            partial(stock_task.command_for, script),
+            partial(stock_task.run_inline, script),
+        )
+
+    def notes_on_starting(self) -> list[str]:
+        obstacle, early_exit = self._loaded.obstacle, self._loaded.early_exit
+        if early_exit is not None:
+            return [
+                f"the script exited ({early_exit}) before it started its job, so any later set-up is missed"
+            ]
+        if not obstacle or self._options.in_process:
+            return []
+        if self._options.runner == "inline":
+            return [f"tasks start as copies of this process, and not from the job's script: {obstacle}"]
+        if not self._loaded.script.path or "<locals>" in self._loaded.script.class_name:
+            raise UsageError(
+                f"-r {self._options.runner} cannot start {self.name} in a task: {obstacle}. {_WAY_OUT}"
+            )
+        return [f"tasks import the job's script, and miss whatever else this process has set up: {obstacle}"]
+
+    def output_reader(self) -> Callable[[bytes], tuple[Any, Any]]:
+        read: Callable[[bytes], tuple[Any, Any]] = self._job.output_protocol().read
+        return read
+
+    def step_count(self, runner: Runner) -> int:
+        return len(runner.steps)
+
+    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+        described, functions = runner.steps[step], self._job.steps()[step]
+        protocol = shuffle_protocol(self._job, step) if "reducer" in described else None
+        combines_apart = bool(functions["combiner_init"] or functions["combiner_final"])
+        obstacle = self._pushdown_obstacle(described, protocol, combines_apart)
+        splits = self._may_split(functions["reducer"], step == len(runner.steps) - 1, not obstacle)
+        name, args = runner.script_in_tasks()
+        settings = Settings(
+            self._loaded.script,
+            name,
+            args,
+            len(runner.steps),
+            self._rows,
+            combines_apart,
+            splits,
+            sum(source.size for source in sources) < _TINY_INPUT,
+            self._options.kernel != "stdlib",
+        )
+        on_this_machine = self._options.runner in ("inline", "local")
+        return UserWork(
+            {"job": "user", "class": self.name, "step": step + 1, "protocol": protocol},
+            KERNEL,
+            sources,
+            traits=Traits(shrinks="combiner" in described, splittable=splits, users_code=True),
+            settings=settings._asdict(),
+            shuffles="reducer" in described,
+            combines="combiner" in described,
+            checks_combiner=True,
+            pushdown_obstacle=obstacle,
+            where_printed="-v shows them" if on_this_machine else "the tasks' logs have them",
+        )
+
+    def stock_reason(self, step: int, runner: Runner) -> str | None:
+        reason = self._stock_reason(step, runner)
+        if reason and "reducer" in runner.steps[step] and self._job.sort_values() == NATURAL:
+            raise UsageError(
+                f'SORT_VALUES = "natural", but step {step + 1} must run as stock mrjob, which orders values '
+                f"as text: {reason}"
+            )
+        return reason
+
+    def reads_rows(self, runner: Runner) -> bool:
+        first = runner.steps[0]
+        own_format = self._job.hadoop_input_format() or first.get("input_manifest")
+        return first["type"] == "streaming" and not own_format
+
+    def _stock_reason(self, step: int, runner: Runner) -> str | None:
+        job, described = self._job, runner.steps[step]
+        if described["type"] != "streaming":
+            return f"it is a {described['type']} step"
+        phases = [described[name] for name in ("mapper", "combiner", "reducer") if name in described]
+        overridden, setting = overridden_task_methods(job), setting_of_the_records(runner, step)
+        # Elsewhere the driver finds such files after the step. Spark keeps nothing of a map but its blocks.
+        loses_files = runner.alias == "spark" and uses_task_output(self._loaded.script.path)
+        reasons = {
+            "it runs a command": any(phase["type"] == "command" or "pre_filter" in phase for phase in phases),
+            "it uses mapper_raw": described.get("input_manifest"),
+            "the job has its own partitioner": job.partitioner() and "reducer" in described,
+            "the job has its own input format": job.hadoop_input_format() and step == 0,
+            "the job has its own output format": job.hadoop_output_format() and step == len(runner.steps) - 1,
+            f"it sets {setting}, which changes Hadoop's records, keys or order": setting,
+            "the job uses its tasks' output directory": loses_files,
+            "it has a combiner and no reducer": "combiner" in described and "reducer" not in described,
+            f"the job overrides {', '.join(overridden)}": overridden,
+        }
+        return next((reason for reason, applies in reasons.items() if applies), None)
+
+    def _may_split(self, reducer: Any, is_last: bool, may_push_down: bool) -> bool:
+        """Under a limit, only where the order of a key's rows cannot depend on the pieces."""
+        splitting, options = splitting_of(reducer), self._options
+        if not splitting or not is_last or (options.limit is None and not options.offset):
+            return bool(splitting)
+        pushed_down = may_push_down and options.limit is not None
+        return bool(splitting.merge and self._job.sort_values() and not pushed_down)
+
+    def _pushdown_obstacle(
+        self, described: dict[str, Any], protocol: str | None, combines_apart: bool
+    ) -> str | None:
+        if "reducer" not in described:
+            return "the last step has no shuffle"
+        if self._rows is None:
+            return "the job does not declare REDUCER_ROWS, so its reducer may emit any number of rows"
+        if self._rows == "per_value" and "combiner" in described:
+            return "its combiner changes the number of values"
+        if combines_apart:
+            return "its combiner has an init or a final, which may emit any key"
+        if protocol not in PLAIN_PROTOCOLS:
+            return f"{protocol} may spell one key in several ways"
+        return None

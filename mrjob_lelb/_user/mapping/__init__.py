@@ -1,0 +1,1 @@
+"""A user's mapper and combiner, in a map task and in the sampling job."""

@@ -1,0 +1,143 @@
+"""What a sample shows of a user's mapper: counts of keys, groups for trials, and values to split at."""
+
+from __future__ import annotations
+
+import sys
+import zlib
+from bisect import bisect_left
+from collections import defaultdict
+from itertools import accumulate, chain
+from typing import Any, Callable, Dict, Iterable, Iterator, List
+
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._user.mapping.dispatch import combined
+from mrjob_lelb._user.records.codec import Codec, Held, Pair, key_of
+from mrjob_lelb._user.records.natural import ordering
+from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.splitting import splitting_of
+from mrjob_lelb._user.step import JobStep
+from mrjob_lelb._user.trials.trial_rows import trial_rows
+
+Figures = Dict[
+    bytes, List[int]
+]  # a key's records, their bytes, and how many more than one a local reduce leaves
+
+_KEY_COST = 1024  # in memory, over all the tables that a counted key passes through
+_HEAVY_ONE_IN = 2000
+_VALUE_BYTES = 1 << 20  # of the values to split at, from one task
+_QUANTILES = 256
+
+
+class KeyCounts:
+    """Counts any number of keys in bounded memory.
+
+    Heavy keys are counted one by one. When the light ones grow too many, only those are kept whose hash ends
+    in one more zero, and each then stands for twice as many.
+    """
+
+    def __init__(self, memory: int) -> None:
+        self._memory = memory
+        self._heavy: Figures = {}
+        self._light: Figures = {}
+        self._one_in = 1
+
+    def add(self, figures: Figures) -> None:
+        least_heavy = max(sum(found[0] for found in figures.values()) // _HEAVY_ONE_IN, 8)
+        for key, found in figures.items():
+            if found[0] >= least_heavy and key not in self._heavy and len(self._heavy) < 2 * _HEAVY_ONE_IN:
+                self._heavy[key] = self._light.pop(key, [0, 0, 0])
+            table = self._heavy if key in self._heavy else self._light
+            if table is self._heavy or self._one_in == 1 or not zlib.crc32(key) % self._one_in:
+                table[key] = [a + b for a, b in zip(table[key], found)] if key in table else found
+        while (
+            len(self._light) > 256
+            and _KEY_COST * len(self._light) + 4 * sum(map(len, self._light)) > self._memory
+        ):
+            self._one_in *= 2
+            self._light = {
+                key: found for key, found in self._light.items() if not zlib.crc32(key) % self._one_in
+            }
+
+    def figures(self) -> Figures:
+        scale = self._one_in
+        light = (
+            {key: [scale * each for each in found] for key, found in self._light.items()} if scale > 1 else {}
+        )
+        return {**(light or self._light), **self._heavy}
+
+
+class Sampling:
+    """Looks at everything that the mapper emits for the sampled lines, one buffer at a time."""
+
+    def __init__(self, spec: Spec, step: JobStep, settings: Settings) -> None:
+        self.doing = "the mapper"
+        self.trial: list[bytes] = []
+        self.weighted: list[
+            tuple[int, bytes]
+        ] = []  # lines of sorted values, each with how many it stands for
+        self._spec, self._step, self._settings = spec, step, settings
+        self._codec = step.codec()
+        self._splitting = splitting_of(step.job.steps()[step.number]["reducer"])
+        self._combines = spec.shuffle.combine != "never"
+
+    def count(self, pairs: Iterator[Pair]) -> Figures:
+        counts = KeyCounts(self._spec.budget.total // 4)
+        more = True
+        while more:
+            self.doing = "the mapper"
+            held, more = self._codec.gather(pairs, self._spec.budget.object_buffer // 2)
+            counts.add(self._look_at(held))
+        return counts.figures()
+
+    def _look_at(self, held: Held) -> Figures:
+        figures = {
+            key: [len(own), len(key) + len(own) * (len(own[0]) if type(own[0]) is bytes else 4), 0]
+            for key, own in held.items()
+        }
+        if (self._combines or self._splitting) and len(self.trial) < 1000:
+            self.trial += trial_rows(self._codec, held, self._spec.sample.seed if self._spec.sample else 0)
+        if self._settings.splits and self._codec.sort_values:
+            self._pick_values(held, sum(size + 32 * records for records, size, _ in figures.values()))
+        if self._combines:
+            self.doing = "the combiner"
+            combiner = self._step.another("combiner")
+            repeated = {key: own for key, own in held.items() if len(own) > 1}
+            pairs = chain(combiner.init(), combined(self._step, self._codec, combiner, repeated))
+            for key, left in self._codec.gather(pairs, sys.maxsize)[0].items():
+                if key in figures:
+                    figures[key][2] = len(left) - 1
+        return figures
+
+    def _pick_values(self, held: Held, size: int) -> None:
+        """One value in so many, of each key that is heavy enough to be worth it."""
+        shared: Callable[[Any], bool] | None = self._splitting.shared if self._splitting else None
+        one_in = size // _VALUE_BYTES + 1
+        least = max(sum(map(len, held.values())) // _HEAVY_ONE_IN, 2)
+        for key, records in held.items():
+            if len(records) >= least:
+                picked = records[::one_in]
+                if shared:
+                    picked = [
+                        each for each, value in zip(picked, self._codec.values(picked)) if not shared(value)
+                    ]
+                self.weighted += [(one_in, line) for line in self._codec.plain_lines({key: picked})]
+        while len(self.weighted) > 64 and sum(len(line) for _, line in self.weighted) > 2 * _VALUE_BYTES:
+            self.weighted = [(2 * weight, line) for weight, line in self.weighted[::2]]
+
+
+def quantiles(codec: Codec, natural: bool, weighted: Iterable[tuple[int, bytes]]) -> dict[bytes, list[bytes]]:
+    """For each key, the lines at equal steps through its sorted values."""
+    by_key: dict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
+    for weight, line in weighted:
+        by_key[key_of(line)].append((weight, line))
+    found = {}
+    for key, own in by_key.items():
+        own.sort(key=lambda pair: codec.encoded(codec.record_in(pair[1])))
+        if natural:
+            with ordering(key):
+                own.sort(key=lambda pair: (codec.value_in(pair[1]),))
+        totals = list(accumulate(weight for weight, _ in own))
+        count = min(len(own), _QUANTILES)
+        places = (bisect_left(totals, totals[-1] * (number + 0.5) / count) for number in range(count))
+        found[key] = [codec.under(b"", own[place][1]) for place in places]
+    return found

@@ -1,0 +1,1 @@
+"""The child process in which a user's code runs, and its standard streams."""

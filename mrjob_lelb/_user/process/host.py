@@ -1,0 +1,193 @@
+"""Where a task runs the user's code: in a child that starts the script anew, or with the driver's class."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import marshal
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, Callable, Iterator, Mapping
+
+from mrjob_lelb._backends.fork.context import InlineContext
+from mrjob_lelb._core.children import describe_status
+from mrjob_lelb._core.errors import DataError, JobError, LELBError, OwnError
+from mrjob_lelb._core.tracebacks import users_traceback
+from mrjob_lelb._engine.context import Counters, add_counters
+from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
+from mrjob_lelb._user.loading.starting import code_of, run_script_as_task
+from mrjob_lelb._user.process.child import Emit, run_in_child
+from mrjob_lelb._user.process.printed import Printed
+from mrjob_lelb._user.process.streams import Reporter, Streams
+from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.step import JobStep, quickest_json_codec, task_args
+
+#: Gets the job's step, the items of its input, and a function to hand its output to.
+StepWork = Callable[[JobStep, Iterator[Any], Emit], Any]
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_NEVER_AHEAD = ("multiprocessing", "concurrent", "logging", "this")  # they have state, or act when imported
+
+
+class Host:
+    """Runs pieces of one task's work, each with a job that knows nothing of the others."""
+
+    def __init__(self, kernel: Kernel, settings: Settings) -> None:
+        self._kernel, self._settings, self._context = kernel, settings, kernel.context
+        self._inline = kernel.context if isinstance(kernel.context, InlineContext) else None
+        self.directory = os.path.abspath(kernel.context.scratch)
+        self._file = settings.script.path if self._inline else f"{self.directory}/{settings.shipped_name}"
+        self._json_codec = quickest_json_codec(settings.native)
+        self._children = 0
+        self._worth_importing: list[str] = []
+
+    def run(
+        self, phase: str, work: StepWork, items: Iterator[Any], take: Emit, variables: Mapping[str, str] = {}
+    ) -> Any:
+        """Return what `work` does. `variables` go into the job's environment."""
+        args = task_args(self._kernel.spec.step, phase, self._settings.args)
+        if self._inline and self._inline.in_process:
+            os.environ.update(variables)  # the backend puts the caller's environment back
+            return self._in_process(args, work, items, take)
+        self._prepare_for_children()
+        printed = Printed(self._kernel.counters)
+
+        def in_child(items: Iterator[Any], emit: Emit) -> Any:
+            os.environ.update({**self._context.environment, **variables})
+            return self._in_child(args, lambda step: work(step, items, emit))
+
+        try:
+            name = f"the {phase} of step {self._kernel.spec.step + 1}"
+            result, counters, modules, profile = run_in_child(name, in_child, items, take, printed.hear)
+        except JobError as error:
+            raise JobError(printed.added_to(str(error)), error.place) from None
+        finally:
+            printed.finish()
+        if printed.lines:
+            self._kernel.tally["printed_lines"] += printed.lines
+        if profile:
+            self._kernel.profiles.append(profile)
+        self._worth_importing = modules
+        add_counters(self._kernel.counters, counters)
+        return result
+
+    @contextlib.contextmanager
+    def blaming(
+        self, doing: Callable[[], str], place: Callable[[], tuple[int, int] | None] = lambda: None
+    ) -> Iterator[None]:
+        """Word an error of the job's. `doing` gives "the mapper", "the reducer on key 1" or the like."""
+        try:
+            yield
+        except LELBError:
+            raise
+        except (Exception, SystemExit) as error:
+            exited = isinstance(error, SystemExit) and not isinstance(error.code, str)
+            who, _, key = doing().partition(" on key ")
+            step = f" of step {self._kernel.spec.step + 1}" if exited or self._settings.steps > 1 else ""
+            how = describe_status(getattr(error, "code", 0) or 0) if exited else "failed"
+            message = f"{who}{step} {how}{key and f' on key {key}'}:\n{users_traceback(error)}"
+            if self._inline and self._inline.in_process:
+                raise OwnError(message, error) from None
+            raise JobError(message, place()) from None
+
+    def _prepare_for_children(self) -> None:
+        """Do once what each child would do again, where that leaves nothing of the job's behind.
+
+        A standard module that the last child needed is loaded here, so that a small file stays cheap.
+        """
+        quick_parsers.prepare(for_many=self._children > 1)
+        self._children += 1
+        if not self._context.job_class:
+            with contextlib.suppress(SyntaxError):  # the child reports it
+                code_of(self._file, self._settings.script.path)
+        for name in self._worth_importing:
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+
+    def _in_child(
+        self, args: list[str], work: Callable[[JobStep], Any]
+    ) -> tuple[Any, Counters, list[str], Any]:
+        counters: Counters = {}
+        streams = Streams(Reporter(counters, lambda line: os.write(2, line)))
+        inherited = sys.stdin, sys.stdout, sys.stderr  # noqa: F841 - kept alive, so never flushed here
+        sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__ = streams.texts()  # type: ignore[misc,assignment]
+        quick_parsers.use()
+        modules_before = len(sys.modules)
+        results: list[Any] = []
+
+        def execute(job: Any) -> None:
+            with self._profiling(results):
+                results.append(self._executed(job, streams, work))
+
+        with self.blaming(lambda: "the job"):
+            if self._context.job_class:
+                self._enter()
+                execute(self._context.job_class(args))
+            else:
+                self._stand_as_python_would()
+                run_script_as_task(self._settings.script, self._file, args, execute, self._enter)
+        result, *profile = results
+        return result, counters, _standard_modules(modules_before), b"".join(profile)
+
+    def _in_process(self, args: list[str], work: StepWork, items: Iterator[Any], take: Emit) -> Any:
+        """Standard input stays the caller's, for a debugger."""
+        callers = sys.stderr
+
+        def show(line: bytes) -> None:
+            if not line.startswith(b"reporter:"):
+                print(line.decode(errors="replace"), end="", file=callers, flush=True)
+
+        streams = Streams(Reporter(self._kernel.counters, show))
+        _, stdout, stderr = streams.texts()
+        with self.blaming(lambda: "the job"), redirect_stdout(stdout), redirect_stderr(stderr):
+            job = self._context.job_class(args)
+            return self._executed(job, streams, lambda step: work(step, items, take))
+
+    def _executed(self, job: Any, streams: Streams, work: Callable[[JobStep], Any]) -> Any:
+        """Through the job's `execute`, which it may override to set itself up."""
+        args, number = self._settings.args, self._kernel.spec.step
+        results = execute_with(job, lambda: work(JobStep(job, args, number, streams, self._json_codec)))
+        if not results:
+            raise DataError("the job's execute() never got to MRJob.execute(), so no task can run")
+        return results[0]
+
+    def _stand_as_python_would(self) -> None:
+        """On the driver's machine, the script starts where the driver did and finds what the driver found."""
+        if self._inline:
+            os.chdir(self._inline.driver_directory)
+            sys.path[:0] = self._settings.script.import_path
+        else:
+            self._enter()
+
+    def _enter(self) -> None:
+        os.chdir(self.directory)
+        sys.path.insert(0, self.directory)
+
+    @contextlib.contextmanager
+    def _profiling(self, dumps: list[Any]) -> Iterator[None]:
+        if not self._kernel.spec.profile:
+            yield
+            return
+        import cProfile
+
+        sys.setprofile(None)  # the task's own profiler came along through the fork
+        if sys.version_info >= (3, 12):
+            sys.monitoring.free_tool_id(sys.monitoring.PROFILER_ID)
+        with cProfile.Profile() as profiler:
+            yield
+        profiler.create_stats()
+        dumps.append(marshal.dumps(profiler.stats))
+
+
+def _standard_modules(count_before: int) -> list[str]:
+    """Of the modules after the first `count_before`, Python's and ours, such as the one with LELBJob."""
+    found = []
+    for name in list(sys.modules)[count_before:] if len(sys.modules) > count_before else ():
+        file = str(vars(sys.modules[name]).get("__file__")) if type(sys.modules[name]) is type(sys) else ""
+        standard = file.startswith(_STANDARD_LIBRARY) and "-packages" not in file
+        top = name.partition(".")[0]
+        if (standard and top not in _NEVER_AHEAD) or top == "mrjob_lelb":
+            found.append(name)
+    return found

@@ -1,0 +1,86 @@
+"""A task of a step that runs as stock mrjob. It starts the script as ours do, so it needs no main block.
+
+On a worker it is a command: `python -m` this module, the script's description, and mrjob's own arguments.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any, BinaryIO, Mapping, Sequence
+
+from mrjob_lelb._core.children import describe_exit, fork
+from mrjob_lelb._core.tracebacks import users_traceback
+from mrjob_lelb._user.loading.starting import run_script_as_task
+from mrjob_lelb._user.process.child import begin_afresh, end_as_python_does
+from mrjob_lelb._user.settings import Script
+
+# isort: split
+from mrjob.step import StepFailedException
+
+
+def command_for(script: Script, shipped_name: str) -> list[str]:
+    """The arguments of Python."""
+    return ["-m", __spec__.name, ":".join([script.class_name, script.module, script.package, shipped_name])]
+
+
+def run_inline(
+    script: Script,
+    args: Sequence[str],
+    reads_manifest: bool,
+    stdin: BinaryIO,
+    stdout: BinaryIO,
+    stderr: BinaryIO,
+    directory: str,
+    environment: Mapping[str, str],
+) -> None:
+    """In a child. The last five are what mrjob gives the function that runs a task."""
+    child = fork()
+    if child:
+        status = os.waitpid(child, 0)[1]
+        if status:
+            raise StepFailedException(reason=describe_exit(status))
+        return
+    code = 1
+    try:
+        begin_afresh()
+        for number, stream in enumerate((stdin, stdout, stderr)):
+            os.dup2(stream.fileno(), number)
+        sys.stdin, sys.stdout = open(0, closefd=False), open(1, "w", closefd=False)  # noqa: SIM115
+        os.environ.update(environment)
+        if reads_manifest:  # its one line ends in the file's name
+            args = [*args, *[sys.stdin.readline().split("\t")[-1].rstrip()] * 2]
+        sys.path[:0] = script.import_path
+        run_script_as_task(script, script.path, args, _execute, lambda: _enter(directory))
+        code = 0
+    except SystemExit as exit_request:
+        code = exit_request.code if isinstance(exit_request.code, int) else int(exit_request.code is not None)
+        print(exit_request.code if isinstance(exit_request.code, str) else "", end="", file=sys.stderr)
+    except BaseException as error:
+        print(users_traceback(error), file=sys.stderr)
+    finally:
+        try:
+            end_as_python_does()
+            sys.stdout.flush()
+            sys.stderr.flush()
+        except BaseException:
+            code = code or 1
+        os._exit(code)
+
+
+def _enter(directory: str) -> None:
+    os.chdir(directory)
+    sys.path.insert(0, directory)
+
+
+def _execute(job: Any) -> None:
+    job.execute()
+
+
+if __name__ == "__main__":
+    class_name, module, package, file = sys.argv[1].split(":", 3)
+    launcher = sys.modules[__name__]  # the job's script takes our place there
+    file = os.path.abspath(file)
+    run_script_as_task(
+        Script(file, class_name, module, package, ()), file, sys.argv[2:], _execute, lambda: None
+    )

@@ -1,0 +1,1 @@
+"""How a user's keys and values are encoded, sorted and decoded between mapper and reducer."""

@@ -1,0 +1,6 @@
+from typing import Any, Callable, Iterator
+
+from mrjob_lelb._user.records.codec import Held, Pair
+
+def gather(pairs: Iterator[Pair], limit: int, encode_key: Callable[[Any], bytes], /) -> tuple[Held, bool]: ...
+def write_pair(key: Any, value: Any) -> bytes: ...

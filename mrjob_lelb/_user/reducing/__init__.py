@@ -1,0 +1,1 @@
+"""A user's reducer, and the pieces of a split key."""

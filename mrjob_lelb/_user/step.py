@@ -1,0 +1,153 @@
+"""One step of a user's job: instances of the job, its protocols, and its functions."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable, Iterable, Iterator, Sequence
+
+from mrjob import protocol
+
+from mrjob_lelb._user.process.streams import Input, Output, Streams
+from mrjob_lelb._user.records import quick_json
+from mrjob_lelb._user.records.codec import Codec, Pair, Read, Write
+from mrjob_lelb._user.records.json_codec import JSONCodec
+from mrjob_lelb._user.records.natural import NATURAL, naturally
+from mrjob_lelb._user.records.protocol_codec import BytesCodec, ProtocolCodec
+
+_JSON = (protocol.JSONProtocol, protocol.StandardJSONProtocol)
+_KEYED_BY_BYTES = (protocol.BytesProtocol, protocol.TextProtocol)
+_QUICK_READERS: dict[type, Read] = {
+    protocol.StandardJSONProtocol: quick_json.read_pair,
+    protocol.StandardJSONValueProtocol: quick_json.read_value,
+}
+#: The names from `shuffle_protocol` under which a text key has one spelling.
+PLAIN_PROTOCOLS = ("json", *(kind.__name__ for kind in _KEYED_BY_BYTES))
+
+
+def shuffle_protocol(job: Any, step: int) -> str:
+    """The name of the protocol that a step's reducer reads."""
+    kind = _class_of(job.pick_protocols(step, "reducer")[0])
+    return "json" if kind in _JSON else kind.__name__
+
+
+def quickest_json_codec(native: bool) -> type[JSONCodec]:
+    if native:
+        with contextlib.suppress(ImportError):  # built without a compiler, or shipped to a worker
+            from mrjob_lelb._user.records.native import NativeJSONCodec
+
+            return NativeJSONCodec
+    return JSONCodec
+
+
+def task_args(step: int, phase: str, own: Sequence[str]) -> list[str]:
+    """The command line that mrjob gives a task."""
+    return [f"--step-num={step}", f"--{phase}", *own]
+
+
+class Phase:
+    """A mapper, combiner or reducer, in an instance of the job that nothing else has touched."""
+
+    def __init__(self, job: Any, step: int, name: str, write_json: Write) -> None:
+        self.job, self.name, self._step, self._write_json = job, name, step, write_json
+        self.output: Output = job.stdout
+        functions = job.steps()[step]
+        self.call: Callable[..., Iterable[Pair] | None] = functions[name]
+        self._init, self._final = functions[f"{name}_init"], functions[f"{name}_final"]
+
+    def init(self) -> Iterable[Pair]:
+        return (self._init and self._init()) or ()
+
+    def final(self) -> Iterable[Pair]:
+        return (self._final and self._final()) or ()
+
+    def writer(self) -> Write:
+        write: Write = self.job.pick_protocols(self._step, self.name)[1]
+        return self._write_json if _class_of(write) is protocol.StandardJSONProtocol else write
+
+    def written(self, finished: bool = False) -> Iterator[Pair]:
+        """What a mapper or combiner has lately written to `self.stdout`, as if it had yielded it."""
+        if finished:
+            self.output.finish()
+        if self.output.pending:
+            read = self.job.pick_protocols(self._step, "reducer")[0]
+            for line in self.output.take_lines():
+                yield read(line)
+
+
+class JobStep:
+    """Made from the instance that the job's script started for this task."""
+
+    def __init__(
+        self, job: Any, args: Sequence[str], number: int, streams: Streams, json_codec: type[JSONCodec]
+    ) -> None:
+        self.job = job.sandbox(streams.stdin, streams.stdout, streams.stderr)
+        self.number = number
+        self.streams = streams
+        self.has = set(job.steps()[number].description(number))
+        self.natural = job.sort_values() == NATURAL
+        self._args, self._json_codec = args, json_codec
+        self._protocols = {
+            name: job.pick_protocols(number, name) for name in self.has & {"mapper", "reducer"}
+        }
+        self._attributes = dict(vars(job))
+
+    def started(self, name: str) -> Phase:
+        """The phase that the task was started for."""
+        return Phase(self.job, self.number, name, self._json_codec.write_pair)
+
+    def another(self, name: str, stdin: Input | None = None) -> Phase:
+        """A phase in a new instance, with a standard output of its own."""
+        job = type(self.job)(task_args(self.number, name, self._args))
+        # What the script gave its instance before starting it.
+        for attribute, value in self._attributes.items():
+            vars(job).setdefault(attribute, value)
+        job = job.sandbox(stdin or Input(), Output(), self.streams.stderr)
+        return Phase(job, self.number, name, self._json_codec.write_pair)
+
+    def codec(self) -> Codec:
+        sort_values = bool(self.job.sort_values())
+        read = self._protocols["reducer"][0]
+        write = self._protocols["mapper"][1] if "mapper" in self.has else _same_line
+        if self._is_json():
+            return self._json_codec(sort_values)
+        if _class_of(read) in _KEYED_BY_BYTES:
+            return BytesCodec(sort_values, write, read)
+        return ProtocolCodec(
+            sort_values, write, read, getattr(getattr(read, "__self__", None), "write", write)
+        )
+
+    def reader(self, job: Any) -> Read:
+        """From a line of the step's input to the arguments of its mapper."""
+        if "mapper" not in self.has and not self._is_json():
+            return lambda line: (None, line)  # as through `cat`
+        name = "mapper" if "mapper" in self.has else "reducer"
+        read: Read = (self._protocols[name] if job is self.job else job.pick_protocols(self.number, name))[0]
+        return _QUICK_READERS.get(_class_of(read), read)
+
+    @staticmethod
+    def is_plain_text(read: Read) -> bool:
+        """Whether a reader only decodes its line, as mrjob's default does."""
+        return _class_of(read) is protocol.TextValueProtocol
+
+    def has_own_input_protocol(self) -> bool:
+        return type(self.job.input_protocol()) is not protocol.RawValueProtocol
+
+    def in_order(self, codec: Codec, common: bytes, records: list[Any]) -> list[Any]:
+        """One key's held records, in the order in which its reducer would see them."""
+        if self.natural:
+            return naturally(codec, common, records)
+        return sorted(records, key=codec.encoded) if codec.sort_values else records
+
+    def _is_json(self) -> bool:
+        ends = [self._protocols["reducer"][0]]
+        if "mapper" in self.has:
+            ends.append(self._protocols["mapper"][1])
+        return all(_class_of(end) in _JSON for end in ends)
+
+
+def _class_of(method: Any) -> type:
+    return type(getattr(method, "__self__", None))
+
+
+def _same_line(_: None, line: bytes) -> bytes:
+    return line
