@@ -13,18 +13,13 @@ from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
 from mrjob_lelb._driver.inputs.listing import Inputs, parts_as_sources
 from mrjob_lelb._driver.output.finishing import Finished, finish, publish
 from mrjob_lelb._driver.output.publishing import result_staging, staging
+from mrjob_lelb._driver.output.task_files import release_task_files
 from mrjob_lelb._driver.output.written_files import check_written_files
 from mrjob_lelb._driver.planning import plan_step
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, describe_step, prepare_work
-from mrjob_lelb._driver.submitting import (
-    dry_run_text,
-    run_again_as_stock,
-    run_step,
-    run_stock_step,
-    wrote_own_files,
-)
+from mrjob_lelb._driver.submitting import dry_run_text, run_step, run_stock_step
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Source
@@ -119,6 +114,7 @@ def _run_earlier_step(
         parts, _ = _run_one(run, number, sources, None, plans, stage.directory)
         if not parts:
             return None
+        release_task_files(run.files, parts, parts)
         if run.options.checkpoint:  # it must not keep a result of neither the old input nor the new
             inputs.check_unchanged()
         return checkpoint.keep(number, stage.publish(parts), plans.used[plans_before:], not kept_output)
@@ -143,10 +139,7 @@ def _run_one(
     if run.options.dry_run:
         run.record.dry_run = dry_run_text(run, step)
         return None, step
-    parts = run_step(run, step, directory)
-    if run.kind.ships_job and wrote_own_files(run, directory):
-        return run_again_as_stock(run, number, sources, limit, f"{directory}-stock"), None
-    return parts, step
+    return run_step(run, step, directory), step
 
 
 def _note_pushdown(run: Run, limit: Limit | None, obstacle: str | None) -> None:

@@ -10,6 +10,7 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs.bad_records import gather_bad_records
 from mrjob_lelb._driver.job import Stats, submit
+from mrjob_lelb._driver.output.task_files import gather_task_files
 from mrjob_lelb._driver.pending import finish_pending
 from mrjob_lelb._driver.profiles import keep_profiles
 from mrjob_lelb._driver.run import Run
@@ -17,8 +18,7 @@ from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._report.measured import drift_note, placement_note
-
-_OF_OUR_TASKS = ("parts", "stats", "pending", "settled", "stage")
+from mrjob_lelb._report.numbers import counted
 
 
 def run_step(run: Run, step: Step, directory: str) -> str:
@@ -40,6 +40,10 @@ def run_step(run: Run, step: Step, directory: str) -> str:
         run.note(spec.step, note)
     later = finish_pending(run, step, directory)
     measured["output_records"] += sum(some["output_records"] for some in later)
+    if run.kind.ships_job:
+        for job_directory in (directory, f"{directory}/stage"):
+            gather_task_files(run.files, job_directory, f"{directory}/parts")
+        _warn_of_printed_rows(run, spec.step, tally, measured["output_records"])
     run.runner.step_counters.append(_summed_counters([*stats, *later]))
     return f"{directory}/parts"
 
@@ -56,24 +60,6 @@ def run_stock_step(
     return f"{directory}/parts"
 
 
-def wrote_own_files(run: Run, directory: str) -> bool:
-    """Whether a job's code left files in its tasks' output directory. On Hadoop they join the result."""
-    return any(
-        entry.name not in _OF_OUR_TASKS and not entry.hidden for entry in run.files.children(directory)
-    )
-
-
-def run_again_as_stock(
-    run: Run, number: int, sources: Sequence[Source], limit: Limit | None, directory: str
-) -> str:
-    run.record.steps.pop()
-    run.runner.step_counters.pop()
-    run.record.notes.append(
-        f"step {number + 1} ran again as stock mrjob runs it: the job writes to its tasks' output directory"
-    )
-    return run_stock_step(run, number, sources, limit, directory)
-
-
 def dry_run_text(run: Run, step: Step) -> str:
     from mrjob_lelb._report.explain import describe_plan
 
@@ -81,6 +67,16 @@ def dry_run_text(run: Run, step: Step) -> str:
     text = "This step has no shuffle, so no plan." if spec.map_only else describe_plan(spec.plan)
     command = run.backend.command(spec)
     return text.rstrip("\n") + "\n" + (f"\n{shlex.join(command)}\n" if command else "")
+
+
+def _warn_of_printed_rows(run: Run, number: int, tally: Counter[str], rows: int) -> None:
+    """With no rows at all any line counts, since the job's subprocess may have printed it."""
+    printed = tally["printed_rows"] if rows else tally["printed_lines"]
+    if printed > rows:
+        run.backend.caller.warn(
+            f"step {number + 1} printed {counted(printed, 'line')} and gave {counted(rows, 'row')}: what a "
+            "job prints goes to standard error, so yield its results, or write them to self.stdout"
+        )
 
 
 def _tasks(stats: Sequence[Stats]) -> list[dict[str, Any]]:

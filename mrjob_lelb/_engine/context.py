@@ -12,6 +12,8 @@ from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Chunk
 
 Counters = Dict[str, Dict[str, int]]  # by group, then by name
+#: In an attempt's directory, the one that a user's code knows as `mapreduce.task.output.dir`.
+TASK_FILES = "task-files"
 
 
 @dataclass

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from pathlib import Path
-
 from mrjob_lelb._mrjob.runner import Runner
 
 # isort: split
@@ -32,11 +29,6 @@ _OF_THE_RECORDS = {
 # Streaming's own, such as stream.map.output.field.separator and stream.recordreader.class.
 _PREFIXES = ("stream.map.", "stream.reduce.", "stream.num.", "stream.recordreader.", "stream.io.")
 _STREAMING_OPTIONS = ("-inputformat", "-outputformat", "-inputreader", "-partitioner", "-combiner", "-io")
-
-
-def uses_task_output(script: str) -> bool:
-    """Whether a job looks for its task's output directory. What it writes there, only stock mrjob keeps."""
-    return bool(script and re.search(rb"(task|work)[._]output[._]dir", Path(script).read_bytes()))
 
 
 def setting_of_the_records(runner: Runner, step: int) -> str | None:

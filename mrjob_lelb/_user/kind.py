@@ -18,7 +18,7 @@ from mrjob_lelb._io.splits import Source
 from mrjob_lelb._kind import Kind, Work
 from mrjob_lelb._mrjob.instances import overridden_task_methods
 from mrjob_lelb._mrjob.runner import Runner, Starter
-from mrjob_lelb._user.hadoop_settings import setting_of_the_records, uses_task_output
+from mrjob_lelb._user.hadoop_settings import setting_of_the_records
 from mrjob_lelb._user.loading.finding import Loaded
 from mrjob_lelb._user.process import stock_task
 from mrjob_lelb._user.records import ordering
@@ -40,10 +40,11 @@ class UserWork(Work):
 
     where_printed: str = ""
     quantiles: dict[bytes, list[bytes]] = field(default_factory=dict)  # of the heavy keys' sorted values
+    trial_notes: Sequence[str] = ()
 
     def learn(self, findings: bytes) -> None:
-        found = json.loads(findings).items()
-        self.quantiles = {bytes.fromhex(key): list(map(bytes.fromhex, lines)) for key, lines in found}
+        self.trial_notes, found = json.loads(findings)
+        self.quantiles = {bytes.fromhex(key): list(map(bytes.fromhex, found[key])) for key in found}
 
     def completed(self, plan: Plan) -> Plan:
         bounds = {}
@@ -63,7 +64,7 @@ class UserWork(Work):
             notes.append(
                 f"the job printed {lines:,} line{'s' * (lines > 1)} to standard error; {self.where_printed}"
             )
-        return notes
+        return [*self.trial_notes, *notes]
 
     def next_stage(self, pending: Sequence[Source]) -> Work:
         whole = [
@@ -96,11 +97,9 @@ class UserKind(Kind):
         )
 
     def notes_on_starting(self) -> list[str]:
-        obstacle, early_exit = self._loaded.obstacle, self._loaded.early_exit
-        if early_exit is not None:
-            return [
-                f"the script exited ({early_exit}) before it started its job, so any later set-up is missed"
-            ]
+        obstacle = self._loaded.obstacle
+        if self._loaded.note:
+            return [self._loaded.note]
         if not obstacle or self._options.in_process:
             return []
         if self._options.runner == "inline":
@@ -170,8 +169,6 @@ class UserKind(Kind):
             return f"it is a {described['type']} step"
         phases = [described[name] for name in ("mapper", "combiner", "reducer") if name in described]
         overridden, setting = overridden_task_methods(job), setting_of_the_records(runner, step)
-        # Elsewhere the driver finds such files after the step. Spark keeps nothing of a map but its blocks.
-        loses_files = runner.alias == "spark" and uses_task_output(self._loaded.script.path)
         reasons = {
             "it runs a command": any(phase["type"] == "command" or "pre_filter" in phase for phase in phases),
             "it uses mapper_raw": described.get("input_manifest"),
@@ -179,7 +176,6 @@ class UserKind(Kind):
             "the job has its own input format": job.hadoop_input_format() and step == 0,
             "the job has its own output format": job.hadoop_output_format() and step == len(runner.steps) - 1,
             f"it sets {setting}, which changes Hadoop's records, keys or order": setting,
-            "the job uses its tasks' output directory": loses_files,
             "it has a combiner and no reducer": "combiner" in described and "reducer" not in described,
             f"the job overrides {', '.join(overridden)}": overridden,
         }

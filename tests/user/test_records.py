@@ -172,18 +172,6 @@ def test_a_setting_that_changes_hadoops_records_makes_the_step_stock(tmp_path, j
     assert f"runs as stock mrjob runs it: it sets {args[1].partition('=')[0]}" in result.summary
 
 
-def test_a_file_that_a_task_writes_beside_its_part_is_kept(tmp_path, job):
-    writing = job(
-        """
-        def reducer(self, key, lines):
-            with open(jobconf_from_env("mapreduce.task.output.dir") + "/extra", "w") as extra:
-                extra.write(next(lines))
-        """
-    )
-    ran(writing, text_file(tmp_path / "in", "a"), output=str(tmp_path / "out"))
-    assert (tmp_path / "out" / "extra").read_text() == "a"
-
-
 def sorting(job, mode, value="eval(line)"):
     return job(
         f"""

@@ -14,6 +14,7 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.output.form import is_left_to_the_driver, needs_survey, result_output, with_header
 from mrjob_lelb._driver.output.publishing import Stage
 from mrjob_lelb._driver.output.reader import ResultReader
+from mrjob_lelb._driver.output.task_files import release_task_files, task_files_with_rows
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.parts import first_lines, part_name
@@ -38,11 +39,14 @@ class Finished(NamedTuple):
 def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directory: str) -> Finished:
     """Do what no reducer can. If there is any such thing, the new parts are below `directory`."""
     with run.record.timing("publish"):
-        if parts and step and not is_left_to_the_driver(run, step.work, limit, step.spec.output.ordered):
+        is_left = not step or is_left_to_the_driver(run, step.work, limit, step.spec.output.ordered)
+        if parts and step and not (is_left or _rows_in_task_files(run, parts, limit)):
             finished = Finished(parts, step.spec.output)
         else:
             finished = _rewritten(run, step, parts, limit, f"{directory}/rewritten")
         count = len(visible_files(run.files, finished.directory))
+        if parts and run.kind.ships_job and _keeps_task_files(run, limit):
+            release_task_files(run.files, parts, finished.directory)
         is_one_file = run.options.output_file or (
             finished.output.format == "parquet" and not run.options.output
         )
@@ -116,12 +120,25 @@ def _contents(
     contents = [part_slices(run.files, part) for part in (visible_files(run.files, parts) if parts else [])]
     spill = Spill(_DRIVERS_BUDGET, run.runner.local_scratch)
     merged = step.work.merged(step.spec, contents, spill) if step else None
-    lines = merged or chain.from_iterable(contents)
-    if limit.cuts or run.options.output_file:
-        return [_sliced(lines, limit.start, limit.length)], limit.cuts or merged is not None
+    own = [whole_lines(part_slices(run.files, file)) for file in _rows_in_task_files(run, parts, limit)]
+    lines = chain(merged or chain.from_iterable(contents), *own)
+    if limit.cuts or run.options.output_file or own:
+        return [_sliced(lines, limit.start, limit.length)], limit.cuts or merged is not None or bool(own)
     if merged is None:
         return contents, False
     return [merged, *(() for _ in contents[1:])], True  # a caller may count on a part for each reducer
+
+
+def _keeps_task_files(run: Run, limit: Limit) -> bool:
+    """Whether the files that a job's tasks wrote stay files. Otherwise their lines follow the other rows."""
+    options = run.options
+    return bool(options.output) or not (limit.cuts or options.output_file or options.output_format)
+
+
+def _rows_in_task_files(run: Run, parts: str | None, limit: Limit) -> list[Entry]:
+    if not parts or not run.kind.ships_job or _keeps_task_files(run, limit):
+        return []
+    return task_files_with_rows(run.files, parts)
 
 
 def _is_plain(output: Output, rows: Rows) -> bool:

@@ -27,8 +27,8 @@ class Loaded(NamedTuple):
     script: Script
     #: Why a new process cannot get the class as the driver has it, if so.
     obstacle: str | None = None
-    #: What the script's `sys.exit` was given, if it called that before it started a job.
-    early_exit: object = None
+    #: For the summary: what tasks may miss of the script's own set-up.
+    note: str | None = None
 
 
 @contextlib.contextmanager
@@ -40,7 +40,8 @@ def from_file(name: str, args: Sequence[str]) -> Iterator[Loaded]:
         module, started, early_exit = _run_until_start(script, args)
         job_class = _named(module, path, wanted) if wanted else started or _only_job(module, path)
         named = script._replace(class_name=wanted or _name_in(module, job_class))
-        yield Loaded(job_class, named, early_exit=early_exit)
+        note = f"the script exited ({early_exit}) before it started its job, so any later set-up is missed"
+        yield Loaded(job_class, named, note=None if early_exit is None else note)
 
 
 def class_in(name: str) -> Any:

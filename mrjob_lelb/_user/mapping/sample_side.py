@@ -18,8 +18,7 @@ from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.step import JobStep
-from mrjob_lelb._user.trials.combiner import check_combiner
-from mrjob_lelb._user.trials.splitting import check_splitting
+from mrjob_lelb._user.trials.running import run_trials
 
 _FOR_A_TRIAL = 0  # in place of a row's weight
 _MOST_TRIAL_ROWS = 1000
@@ -71,21 +70,21 @@ class SampleSide:
         """Try the combiner and the declaration, and leave the values to split at for `UserWork.learn`."""
         weighted = [(int(weight), line) for weight, _, line in (row.partition(b" ") for row in rows)]
         trial = [line for weight, line in weighted if weight == _FOR_A_TRIAL]
+        heavy = [pair for pair in weighted if pair[0] != _FOR_A_TRIAL]
+        scale = max(self._spec.sample.scales, default=1) if self._spec.sample else 1
 
-        def work(step: JobStep, _: Iterator[Any], emit: Emit) -> dict[bytes, list[bytes]]:
-            if self._spec.shuffle.combine != "never":
-                check_combiner(step, trial)
-            if self._settings.splits:
-                check_splitting(step, trial)
-            return quantiles(
-                step.codec(), step.natural, (pair for pair in weighted if pair[0] != _FOR_A_TRIAL)
+        def work(step: JobStep, _: Iterator[Any], emit: Emit) -> tuple[list[str], dict[bytes, list[bytes]]]:
+            scaled, codec = [(weight * scale, line) for weight, line in heavy], step.codec()
+            notes = run_trials(
+                step, trial, scaled, self._spec.shuffle.combine != "never", self._settings.splits
             )
+            return notes, quantiles(codec, step.natural, heavy) if codec.sort_values else {}
 
-        found = self._host.run("reducer", work, iter(()), _no_output) if rows else {}
-        if found:
+        notes, found = self._host.run("reducer", work, iter(()), _no_output) if rows else ([], {})
+        if notes or found:
             spelled = {key.hex(): [line.hex() for line in lines] for key, lines in found.items()}
             context = self._kernel.context
-            write_file(context.files, f"{context.output}/findings", json.dumps(spelled).encode())
+            write_file(context.files, f"{context.output}/findings", json.dumps([notes, spelled]).encode())
 
     def _variables(self, chunks: list[Chunk]) -> dict[str, str]:
         first, last = chunks[0], chunks[-1]

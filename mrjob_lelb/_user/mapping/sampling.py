@@ -72,9 +72,7 @@ class Sampling:
     def __init__(self, spec: Spec, step: JobStep, settings: Settings) -> None:
         self.doing = "the mapper"
         self.trial: list[bytes] = []
-        self.weighted: list[
-            tuple[int, bytes]
-        ] = []  # lines of sorted values, each with how many it stands for
+        self.weighted: list[tuple[int, bytes]] = []  # lines of heavy keys, each with how many it stands for
         self._spec, self._step, self._settings = spec, step, settings
         self._codec = step.codec()
         self._splitting = splitting_of(step.job.steps()[step.number]["reducer"])
@@ -96,7 +94,7 @@ class Sampling:
         }
         if (self._combines or self._splitting) and len(self.trial) < 1000:
             self.trial += trial_rows(self._codec, held, self._spec.sample.seed if self._spec.sample else 0)
-        if self._settings.splits and self._codec.sort_values:
+        if self._settings.splits:
             self._pick_values(held, sum(size + 32 * records for records, size, _ in figures.values()))
         if self._combines:
             self.doing = "the combiner"
@@ -109,10 +107,10 @@ class Sampling:
         return figures
 
     def _pick_values(self, held: Held, size: int) -> None:
-        """One value in so many, of each key that is heavy enough to be worth it."""
+        """One value in so many, of each key that is heavy enough to be cut or tried."""
         shared: Callable[[Any], bool] | None = self._splitting.shared if self._splitting else None
         one_in = size // _VALUE_BYTES + 1
-        least = max(sum(map(len, held.values())) // _HEAVY_ONE_IN, 2)
+        least = max(sum(map(len, held.values())) // (_HEAVY_ONE_IN if self._codec.sort_values else 100), 2)
         for key, records in held.items():
             if len(records) >= least:
                 picked = records[::one_in]

@@ -14,7 +14,7 @@ from mrjob_lelb._backends.fork.context import InlineContext
 from mrjob_lelb._core.children import describe_status
 from mrjob_lelb._core.errors import DataError, JobError, LELBError, OwnError
 from mrjob_lelb._core.tracebacks import users_traceback
-from mrjob_lelb._engine.context import Counters, add_counters
+from mrjob_lelb._engine.context import TASK_FILES, Counters, add_counters
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
 from mrjob_lelb._user.loading.starting import code_of, run_script_as_task
@@ -48,6 +48,7 @@ class Host:
     ) -> Any:
         """Return what `work` does. `variables` go into the job's environment."""
         args = task_args(self._kernel.spec.step, phase, self._settings.args)
+        variables = {**self._offer_output_directory(phase), **variables}
         if self._inline and self._inline.in_process:
             os.environ.update(variables)  # the backend puts the caller's environment back
             return self._in_process(args, work, items, take)
@@ -56,17 +57,21 @@ class Host:
 
         def in_child(items: Iterator[Any], emit: Emit) -> Any:
             os.environ.update({**self._context.environment, **variables})
-            return self._in_child(args, lambda step: work(step, items, emit))
+            return self._in_child(args, lambda step: (work(step, items, emit), step.streams.printed_lines))
 
         try:
             name = f"the {phase} of step {self._kernel.spec.step + 1}"
-            result, counters, modules, profile = run_in_child(name, in_child, items, take, printed.hear)
+            (result, stray), counters, modules, profile = run_in_child(
+                name, in_child, items, take, printed.hear
+            )
         except JobError as error:
             raise JobError(printed.added_to(str(error)), error.place) from None
         finally:
             printed.finish()
         if printed.lines:
             self._kernel.tally["printed_lines"] += printed.lines
+        if stray and self._writes_rows(phase):
+            self._kernel.tally["printed_rows"] += stray
         if profile:
             self._kernel.profiles.append(profile)
         self._worth_importing = modules
@@ -91,6 +96,16 @@ class Host:
             if self._inline and self._inline.in_process:
                 raise OwnError(message, error) from None
             raise JobError(message, place()) from None
+
+    def _offer_output_directory(self, phase: str) -> dict[str, str]:
+        """On HDFS a map that only shuffles finds it unmade, as under Hadoop, which then commits nothing."""
+        directory = f"{self._context.output}/{TASK_FILES}"
+        if not self._children and (os.path.isabs(directory) or self._writes_rows(phase)):
+            self._context.files.mkdir(directory)
+        return {"mapreduce_task_output_dir": directory, "mapred_work_output_dir": directory}
+
+    def _writes_rows(self, phase: str) -> bool:
+        return phase == "reducer" or self._kernel.spec.map_only
 
     def _prepare_for_children(self) -> None:
         """Do once what each child would do again, where that leaves nothing of the job's behind.

@@ -178,15 +178,21 @@ class Streams:
 
     def __init__(self, stderr: Reporter) -> None:
         self.stdin, self.stdout, self.stderr = Input(), Output(), stderr
+        self.printed_lines = 0  # to `sys.stdout`, which stock mrjob takes for rows
 
     def texts(self) -> tuple[TextIO, TextIO, TextIO]:
         """For `sys`. Text goes to standard error, so that a stray `print` stays out of the results."""
-        rows = self.stdout
+        streams = self
 
         class Printing(io.TextIOWrapper):
             """Its bytes are the job's rows, as `self.stdout` is under mrjob."""
 
-            buffer = rows  # type: ignore[assignment]
+            buffer = streams.stdout  # type: ignore[assignment]
+
+            def write(self, text: str) -> int:
+                written = super().write(text)
+                streams.printed_lines += text.count("\n")
+                return written
 
         return (
             io.TextIOWrapper(self.stdin, "utf-8"),  # type: ignore[type-var]
