@@ -108,5 +108,5 @@ def _reason_not_to_plan(run: Run, step: Step) -> str | None:
 def _is_small(step: Step) -> bool:
     if step.work.outgrows_input and step.reducers > 1:
         return False
-    rows = sum(source.details.get("rows", 0) for source in step.work.sources)  # Parquet packs them tightly
+    rows = sum(source.rows for source in step.work.sources)  # Parquet packs them tightly
     return step.spec.input_bytes < SMALL_INPUT and rows < _FEW_ROWS

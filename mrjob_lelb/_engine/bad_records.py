@@ -34,7 +34,7 @@ class BadRecords:
         if self._spec.sample:  # the job itself will meet the row
             return
         source, offset, row, cause = rejected
-        most = self._spec.sources[source].details.get("max_bad_records", 0)
+        most = self._spec.sources[source].reading.max_bad_records
         self._count += 1
         if self._count > most:
             raise InputError(too_many(cause, most) if most else cause, source, offset)

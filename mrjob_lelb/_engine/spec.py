@@ -98,7 +98,7 @@ class Spec:
     def loads(cls, content: bytes) -> Spec:
         stored: dict[str, Any] = json.loads(content)
         stored["plan"] = Plan.from_json(stored["plan"])
-        stored["sources"] = [Source(*source) for source in stored["sources"]]
+        stored["sources"] = [Source.from_json(source) for source in stored["sources"]]
         stored["splits"] = [Split(node, [Span(*s) for s in spans]) for node, spans in stored["splits"]]
         for name, value_type in _TUPLES.items():
             if stored[name] is not None:

@@ -9,6 +9,17 @@ from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.registry import FORMATS
 
 
+class Reading(NamedTuple):
+    """How a file's bytes are to be read. All but the last are the command's options of these names."""
+
+    jsonl: bool = False
+    encoding: str = ""
+    escape_char: str = ""
+    comment: str = ""
+    max_bad_records: int = 0
+    cr_line_ends: bool = False  # its lines end in CR alone
+
+
 class Source(NamedTuple):
     """One input file."""
 
@@ -18,19 +29,27 @@ class Source(NamedTuple):
     size: int
     compression: str = ""
     skip: int = 0  # bytes of byte order mark and header, counted after decompression
-    format: str = FORMATS["lines"]
+    format: str = FORMATS["lines"]  # the import path of a `Format`
+    settings: Mapping[str, Any] = {}  # the keyword arguments of that class
     original: str = ""  # the compressed file, where `path` is an unpacked copy
     whole: bool = False  # one map must read all of it
     argument: int = 0  # which of the command's inputs named it
-    details: Mapping[str, Any] = {}  # the reading options that were given, and what its format found out
+    reading: Reading = Reading()
+    rows: int = 0  # where the file states their number
 
     @property
     def streamed(self) -> bool:
         """Whether it can be read only from its start. Offsets in it then count the bytes that come out."""
-        return bool(self.compression or self.details.get("encoding") or self.details.get("cr_line_ends"))
+        return bool(self.compression or self.reading.encoding or self.reading.cr_line_ends)
 
-    def with_details(self, **details: Any) -> Source:
-        return self._replace(details={**self.details, **details})
+    def read_with(self, **changes: Any) -> Source:
+        """The same file, with these fields of `Reading` changed."""
+        return self._replace(reading=self.reading._replace(**changes))
+
+    @classmethod
+    def from_json(cls, fields: Sequence[Any]) -> Source:
+        source = cls(*fields)
+        return source._replace(reading=Reading(*source.reading))
 
 
 class Span(NamedTuple):

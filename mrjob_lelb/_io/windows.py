@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Sequence
 
 from mrjob_lelb._io.files import Files
-from mrjob_lelb._io.formats import load_format
+from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.formats.fetched import fetched as fetched
 from mrjob_lelb._io.splits import Source, Span, Split
 
@@ -24,7 +24,7 @@ def row_bytes(files: Files, sources: Sequence[Source]) -> float:
     if not sources:
         return 1
     largest = max(sources, key=lambda source: source.size)
-    return load_format(largest.format).row_bytes(files, largest)
+    return format_of(largest).row_bytes(files, largest)
 
 
 def merged_splits(sources: Sequence[Source], splits: Sequence[Split], most_bytes: int) -> Sequence[Split]:

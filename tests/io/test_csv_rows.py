@@ -10,7 +10,7 @@ import pytest
 from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import CSV, csv_rows, read_spans
-from mrjob_lelb._io.splits import Source, Span
+from mrjob_lelb._io.splits import Reading, Source, Span
 from mrjob_lelb._io.tables import Table, arrow, stdlib
 
 SEEDS = int(os.environ.get("LELB_FUZZ", 150))
@@ -64,7 +64,9 @@ def written(row, dialect):
 
 
 def chunks_of(path, details, cuts, size):
-    source = Source("t", "", str(path), path.stat().st_size, format=CSV, details={"width": 0, **details})
+    reading = Reading(**{name: value for name, value in details.items() if name != "separator"})
+    settings = {"separator": details["separator"]}
+    source = Source("t", "", str(path), path.stat().st_size, format=CSV, settings=settings, reading=reading)
     edges = [0, *sorted(cuts), source.size]
     spans = [Span(0, start, end) for start, end in zip(edges, edges[1:])]
     return list(read_spans(LocalFiles(), [source], spans, size))

@@ -99,7 +99,9 @@ def test_spans_windows_and_columns(flights):
     assert lines_in(source, zip(edges, edges[1:])) == lines_in(source, zip(edges, edges[1:]), True) == rows
     tenths = [(start, start + 400) for start in range(0, source.size - 400, 4000)]
     assert len(lines_in(source, tenths, sampled=True)) == pytest.approx(len(rows) / 10, rel=0.1)
-    narrow = lines_in(source.with_details(only_fields=[2, 10]), [(0, source.size)])
+    narrow = lines_in(
+        source._replace(settings={**source.settings, "only_fields": [2, 10]}), [(0, source.size)]
+    )
     assert narrow[0] == b",1" + b"," * 8 + rows[0].split(b",")[9] + b"," * 9
 
 

@@ -13,12 +13,12 @@ from mrjob_lelb._io.codecs import naming_faults
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.formats.lines import lines_from
-from mrjob_lelb._io.splits import Chunk, Source
+from mrjob_lelb._io.splits import Chunk, Reading, Source
 
 
 def comes_in_frames(source: Source) -> bool:
     """The shim streams plain lines. For anything else the format reads the file itself, and may seek."""
-    return source.format == FORMATS["lines"] and not source.details
+    return source.format == FORMATS["lines"] and source.reading == Reading()
 
 
 def read_split(stdin: BinaryIO, files: Files, spec: Spec, split: int) -> Iterator[Chunk]:

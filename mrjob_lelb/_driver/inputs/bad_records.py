@@ -14,7 +14,7 @@ from mrjob_lelb._core.errors import DataError, LELBError, cause_of
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._engine.bad_records import too_many, without_advice
 from mrjob_lelb._io.files import copy_file
-from mrjob_lelb._io.formats import load_format
+from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.splits import Source
 
 FILE_NAME = "_bad_records.jsonl"
@@ -67,7 +67,7 @@ def _named(
     names: list[str] = []
     for number, own in groupby(places, lambda place: place[0]):
         source = sources[number]
-        names += load_format(source.format).places(run.files, source, [offset for _, offset in own])
+        names += format_of(source).places(run.files, source, [offset for _, offset in own])
     return dict(zip(places, names))
 
 

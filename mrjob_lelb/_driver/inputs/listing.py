@@ -5,21 +5,21 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Iterator, Sequence
 
 from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._core.errors import InputError, LELBError, UsageError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.registry import FORMATS
-from mrjob_lelb._driver.inputs.reading import reading_details
+from mrjob_lelb._driver.inputs.reading import reading_of
 from mrjob_lelb._driver.inputs.spooling import STDIN, spooled
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io import globs
 from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
 from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, side_by_side, visible_files, with_scheme
-from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, load_format
+from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, format_of
 from mrjob_lelb._io.signatures import refuse_suffix
-from mrjob_lelb._io.splits import Source
+from mrjob_lelb._io.splits import Reading, Source
 
 _RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
 _MRJOB_READS = ("", ".gz", ".bz2")
@@ -31,7 +31,7 @@ class Inputs:
 
     def __init__(self, run: Run, paths: Sequence[str]) -> None:
         self._run = run
-        self._details = reading_details(run.options)
+        self._reading = reading_of(run.options)
         by_jobconf = any(str(value).lower() == "true" for value in run.runner.jobconf(0, _RECURSIVE))
         self._recursive = run.options.recursive or by_jobconf
         self._stock_reason = run.kind.stock_reason(0, run.runner)
@@ -41,7 +41,8 @@ class Inputs:
 
     def sources(self) -> list[Source]:
         as_rows = self._run.kind.reads_rows(self._run.runner)
-        unserved = [name for name in self._details if name != "encoding" or not as_rows]
+        given = [name for name, value in self._reading._asdict().items() if value]
+        unserved = [name for name in given if name != "encoding" or not as_rows]
         if unserved and (self._stock_reason or not as_rows):
             raise UsageError(
                 f"--{unserved[0].replace('_', '-')} cannot apply, since step 1 runs as stock mrjob runs it: "
@@ -94,8 +95,8 @@ class Inputs:
         if not as_rows:
             source = source._replace(compression="")
             return spooled(self._run, source, number, entry.path, False) if _is_stream(entry) else source
-        source = _with_details(source, self._details)
-        rows_format = load_format(source.format)
+        source = _with_reading(source, self._reading)
+        rows_format = format_of(source)
         if self._stock_reason and not rows_format.is_text:
             reason = f"step 1 runs as stock mrjob, which reads only text: {self._stock_reason}"
             raise LELBError(f"{source.name}: {reason}")
@@ -118,14 +119,12 @@ class Inputs:
             has_codecs = not self._run.runner.get_hadoop_version().startswith(("0.", "1."))
             readable += (".deflate", ".snappy", ".lz4") if has_codecs else (".deflate",)
         return bool(self._stock_reason) and (
-            source.compression not in readable or "encoding" in self._details
+            source.compression not in readable or bool(self._reading.encoding)
         )
 
     def _tell_of(self, sources: Sequence[Source]) -> None:
         run = self._run
-        needy = (
-            s for s in sources if s.compression.startswith(".zst") or load_format(s.format).needs_pyarrow
-        )
+        needy = (s for s in sources if s.compression.startswith(".zst") or format_of(s).needs_pyarrow)
         if run.on_cluster and (source := next(needy, None)):
             run.backend.caller.warn(f"to read {source.name}, the Python on every worker needs pyarrow")
         tables = (source for source in sources if source.format != FORMATS["lines"])
@@ -137,8 +136,8 @@ def local_source(path: str, name: str, options: Options) -> Source:
     """One file of this machine, as a definition under a stock runner reads it: in place, and as a whole."""
     files = LocalFiles()
     entry = Entry(path, False, os.path.getsize(path), 0)
-    source = _with_details(_as_source(name, entry), reading_details(options))
-    return load_format(source.format).inspect(files, source)
+    source = _with_reading(_as_source(name, entry), reading_of(options))
+    return format_of(source).inspect(files, source)
 
 
 def parts_as_sources(files: Files, directory: str, writer: str) -> list[Source]:
@@ -158,7 +157,7 @@ def naming_places(files: Files, sources: Sequence[Source]) -> Iterator[None]:
         if not failure.place:
             raise
         number, offset = failure.place
-        (place,) = load_format(sources[number].format).places(files, sources[number], [offset])
+        (place,) = format_of(sources[number]).places(files, sources[number], [offset])
         raise TaskFailed(f"{place}: {failure}", None, getattr(failure, "final", True)) from None
 
 
@@ -170,14 +169,12 @@ def _as_source(name: str, entry: Entry) -> Source:
     return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))
 
 
-def _with_details(source: Source, details: Mapping[str, Any]) -> Source:
+def _with_reading(source: Source, reading: Reading) -> Source:
     refuse_suffix(source.name, source.path)
-    if not load_format(source.format).is_text:
-        return source.with_details(max_bad_records=details.get("max_bad_records", 0))
-    if not details and not source.compression:
-        return source
-    source = source.with_details(**details)
-    return source._replace(format=JSON_LINES if "jsonl" in details else source.format, whole=source.streamed)
+    if not format_of(source).is_text:
+        return source.read_with(max_bad_records=reading.max_bad_records)
+    source = source._replace(reading=reading, format=JSON_LINES if reading.jsonl else source.format)
+    return source._replace(whole=source.streamed)
 
 
 def _has_changed(before: Entry, now: Entry | None) -> bool:

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import codecs
 import os
-from typing import Any
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import Options
+from mrjob_lelb._io.splits import Reading
 
 
-def reading_details(options: Options) -> dict[str, Any]:
-    """Only those that were given."""
+def reading_of(options: Options) -> Reading:
     escape, comment = options.escape_char, options.comment
     if escape is not None and (len(os.fsencode(escape)) != 1 or escape.isspace() or escape.isalnum()):
         raise UsageError(f"--escape-char {escape!r}: give one sign, such as \\")
     if comment is not None and (not comment or set(comment) & set("\r\n")):
         raise UsageError(f"--comment {comment!r}: give what such lines start with, such as #")
-    details = {
-        "jsonl": options.jsonl,
-        "encoding": options.encoding is not None and _codec_name(options.encoding),
-        "escape_char": escape,
-        "comment": comment,
-        "max_bad_records": options.max_bad_records,
-    }
-    return {name: value for name, value in details.items() if value}
+    return Reading(
+        jsonl=bool(options.jsonl),
+        encoding="" if options.encoding is None else _codec_name(options.encoding),
+        escape_char=escape or "",
+        comment=comment or "",
+        max_bad_records=options.max_bad_records or 0,
+    )
 
 
 def _codec_name(encoding: str) -> str:

@@ -32,8 +32,7 @@ def spooled(run: Run, source: Source, number: int, given: str, is_text: bool) ->
                     raise LELBError(
                         f"{source.name}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
                     )
-            details = {name: value for name, value in source.details.items() if name != "encoding"}
-            return source._replace(path=path, size=spool.tell(), compression="", details=details)
+            return source._replace(path=path, size=spool.tell(), compression="").read_with(encoding="")
     except OSError as error:
         raise LELBError(f"{source.name}: cannot keep a copy in {path}: {cause_of(error)}") from None
 

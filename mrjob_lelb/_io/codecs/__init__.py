@@ -66,9 +66,9 @@ def naming_faults(name: str) -> Iterator[None]:
 
 def _text(stream: BinaryIO, source: Source, head_only: bool) -> Iterator[bytes]:
     slices = _unpacked(stream, source.compression)
-    if source.details.get("encoding"):
+    if source.reading.encoding:
         slices = _as_utf8(slices, source, head_only)
-    if source.details.get("cr_line_ends"):
+    if source.reading.cr_line_ends:
         slices = (data.translate(SWAP_CR_AND_LF) for data in slices)
     return _whole_lines(slices) if head_only else slices
 
@@ -81,7 +81,7 @@ def _unpacked(stream: BinaryIO, compression: str) -> Iterator[bytes]:
 
 
 def _as_utf8(slices: Iterable[bytes], source: Source, head_only: bool) -> Iterator[bytes]:
-    encoding = source.details["encoding"]
+    encoding = source.reading.encoding
     decoder = codecs.getincrementaldecoder(encoding)()
     line, state = 1, decoder.getstate()
     try:

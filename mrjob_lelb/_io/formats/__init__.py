@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, BinaryIO, Iterable, Iterator, Sequence
 
@@ -66,9 +65,8 @@ class Format(ABC):
         return [f"{source.name}, at byte {offset:,}" for offset in offsets]
 
 
-@lru_cache(None)  # a format has no state
-def load_format(path: str) -> Format:
-    found: Format = load(path)()
+def format_of(source: Source) -> Format:
+    found: Format = load(source.format)(**source.settings)
     return found
 
 
@@ -78,7 +76,7 @@ def format_by_suffix(path: str) -> str:
 
 def rejected(source: Source, number: int, offset: int, lines: bytes, cause: str) -> Chunk:
     """Raise, or under --max-bad-records pass the lines on as skipped. Each counts: it may have been a row."""
-    if not source.details.get("max_bad_records"):
+    if not source.reading.max_bad_records:
         raise InputError(cause, number, offset)
     skipped = []
     for line in lines.split(b"\n")[:-1]:
@@ -93,7 +91,7 @@ def read_spans(
     for number, own in groupby(spans, lambda span: span.source):
         source = sources[number]
         with naming_faults(source.name), files.open(source.path) as stream:
-            rows_format = load_format(source.format)
+            rows_format = format_of(source)
             if sampled:
                 yield from rows_format.sample(stream, source, list(own), size)
             else:

@@ -37,8 +37,12 @@ class Csv(Lines):
     since the task that owns such a row fails the job. So the answer is exact, and no task waits for another.
     """
 
+    def __init__(self, separator: str, width: int = 0) -> None:
+        """`separator` is escaped. `width` is the header's number of fields, if there is one."""
+        self._dialect = unescape(separator), width
+
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
-        rows = _Rows(source, span.source)
+        rows = _Rows(source, span.source, *self._dialect)
         if not source.streamed:
             rows.find_state(stream, span.start)
         yield from rows.of(lines_in(stream, source, span, size))
@@ -51,7 +55,7 @@ class Csv(Lines):
     def sample(self, stream: BinaryIO, source: Source, windows: Sequence[Span], size: int) -> Iterator[Chunk]:
         """Guesses that a window starts with a row, and leaves out what then does not parse."""
         for window in windows:
-            rows = _Rows(source.with_details(max_bad_records=1), window.source)
+            rows = _Rows(source.read_with(max_bad_records=1), window.source, *self._dialect)
             with contextlib.suppress(InputError):  # a wrong guess can open a quote that never closes
                 yield from (chunk for chunk in rows.of(lines_in(stream, source, window, size)) if chunk.data)
 
@@ -59,12 +63,13 @@ class Csv(Lines):
 class _Rows:
     """Turns consecutive chunks of lines into chunks of rows."""
 
-    def __init__(self, source: Source, number: int) -> None:
+    def __init__(self, source: Source, number: int, separator: bytes, width: int) -> None:
+        self._width = width
         self._source = source
         self._number = number
-        escape = os.fsencode(source.details.get("escape_char", ""))
-        self._quoting = quoting_of(unescape(source.details["separator"]), escape)
-        self._comment: bytes = os.fsencode(source.details.get("comment", ""))
+        escape = os.fsencode(source.reading.escape_char)
+        self._quoting = quoting_of(separator, escape)
+        self._comment: bytes = os.fsencode(source.reading.comment)
         self._state = AT_ROW
         self.open_row = bytearray()  # the lines so far of a row that is ours, and has not ended
         self._open_offset = 0
@@ -159,7 +164,7 @@ class _Rows:
             row, start = found[0], found.end()
             if b"\n" in row[:-1]:
                 self._check_length(row, offset + end)
-            fault = quoting.fault(row, self._source.details["width"])
+            fault = quoting.fault(row, self._width)
             if fault:
                 yield from self._joined(pieces, offset + first)
                 yield rejected(self._source, self._number, offset + end, row, fault)
@@ -185,7 +190,7 @@ class _Rows:
         """Empties `pieces`."""
         data = b"".join(pieces)
         pieces.clear()
-        if self._source.details.get("cr_line_ends"):  # inside a row, CR and LF are swapped back
+        if self._source.reading.cr_line_ends:  # inside a row, CR and LF are swapped back
             data = re.sub(rb"\vn|\r(?!\n)", lambda found: b"\vn" if found[0] == b"\r" else b"\r", data)
         if data:
             yield Chunk(self._number, offset, data, "escaped")

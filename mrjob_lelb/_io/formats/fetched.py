@@ -4,25 +4,31 @@ from __future__ import annotations
 
 import threading
 from itertools import groupby
-from typing import Any, BinaryIO, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._io.files import Files, is_uri, side_by_side
-from mrjob_lelb._io.formats import Format, load_format, read_spans
+from mrjob_lelb._io.formats import Format, format_of, read_spans
 from mrjob_lelb._io.splits import Chunk, Source, Span, Split
 
 _WINDOWS_AT_ONCE = 32
 
 
 class Fetched(Format):
-    """One local file has the chunks of all sources. A source's details say which are those of a window."""
+    """One local file has the chunks of all sources. A sample reads it in place of the cluster's."""
+
+    def __init__(self, own: Sequence[Any], windows: Mapping[str, Sequence[Any]]) -> None:
+        """`own` is the source's real format and settings. `windows` lists the chunks by a window's start."""
+        self._own = own
+        self._windows = windows
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
-        for position, length, offset, measure in source.details["windows"].get(str(span.start), ()):
+        for position, length, offset, measure in self._windows.get(str(span.start), ()):
             stream.seek(position)
             yield Chunk(span.source, offset, stream.read(length), measure)
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
-        return load_format(source.details["own_format"]).values(source, chunk)
+        own_format, settings = self._own
+        return format_of(source._replace(format=own_format, settings=settings)).values(source, chunk)
 
 
 def fetched(files: Files, sources: Sequence[Source], splits: Sequence[Split], directory: str) -> list[Source]:
@@ -48,8 +54,10 @@ def fetched(files: Files, sources: Sequence[Source], splits: Sequence[Split], di
     with files.create(path) as copy:
         side_by_side(fetch, portions)
     return [
-        source.with_details(own_format=source.format, windows=places[number])._replace(
-            path=path, format=f"{__name__}:Fetched"
+        source._replace(
+            path=path,
+            format=f"{__name__}:Fetched",
+            settings={"own": [source.format, source.settings], "windows": places[number]},
         )
         if number in places
         else source

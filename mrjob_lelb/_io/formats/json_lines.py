@@ -19,12 +19,15 @@ _MOST_HEADS = 32
 class JsonLines(Lines):
     """By its suffix alone such a file is lines, as to stock mrjob. --jsonl or a table makes it JSON."""
 
+    def __init__(self, parsed_later: bool = False) -> None:
+        self._parsed_later = parsed_later
+
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         chunks = super().read(stream, source, span, size)
-        if not source.details.get("jsonl"):
+        if not source.reading.jsonl:
             return chunks
         # Otherwise whoever takes a row's fields finds its fault, and it is parsed once less.
-        checks = source.details.get("max_bad_records") or not source.details.get("fields")
+        checks = source.reading.max_bad_records or not self._parsed_later
         return (part for chunk in chunks for part in _objects(chunk, source, bool(checks)))
 
     def table(self, files: Files, sources: Sequence[Source]) -> Table:
@@ -33,7 +36,7 @@ class JsonLines(Lines):
         def keys_of(source: Source) -> dict[str, Any]:
             keys: dict[str, Any] = {}
             whole = [Span(0, source.skip, source.size)]
-            chunks = read_spans(files, [source.with_details(jsonl=False)], whole, _HEAD_BYTES)
+            chunks = read_spans(files, [source.read_with(jsonl=False)], whole, _HEAD_BYTES)
             for chunk in chunks:
                 for line in chunk.data.split(b"\n"):
                     with contextlib.suppress(BadRow):  # a task reports it, with its line
@@ -48,7 +51,7 @@ class JsonLines(Lines):
         return Table("jsonl", names=names, width=len(names))
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
-        if not source.details.get("jsonl"):
+        if not source.reading.jsonl:
             return None
         return [json.loads(line.decode(errors="surrogateescape")) for line in chunk.data.split(b"\n")[:-1]]
 

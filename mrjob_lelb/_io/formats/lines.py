@@ -92,7 +92,7 @@ def lines_from(stream: BinaryIO, source: Source, span: Span, size: int) -> Itera
 
 
 def _without_comments(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
-    comment = os.fsencode(source.details.get("comment", ""))
+    comment = os.fsencode(source.reading.comment)
     if not comment:
         yield from chunks
         return

@@ -43,16 +43,19 @@ class Parquet(Format):
 
     needs_pyarrow = True
 
+    def __init__(self, schema: str = "", only_fields: Sequence[int] = ()) -> None:
+        self._schema = schema
+
     def inspect(self, files: Files, source: Source) -> Source:
         with _opened(files, source) as file:
             typed.check(file.schema, source.name)
             rows = sum(group.rows for group in file.groups)
-            return source.with_details(rows=rows, schema=typed.serialised(file.schema))
+            return source._replace(rows=rows, settings={"schema": typed.serialised(file.schema)})
 
     def table(self, files: Files, sources: Sequence[Source]) -> Table:
-        common = typed.loaded(sources[0].details["schema"])
+        common = typed.loaded(sources[0].settings["schema"])
         for source in sources:
-            schema = typed.loaded(source.details["schema"])
+            schema = typed.loaded(source.settings["schema"])
             try:
                 if schema.names != common.names:
                     raise pa.ArrowInvalid("their names or their order")
@@ -87,10 +90,10 @@ class Parquet(Format):
                         break
 
     def row_bytes(self, files: Files, source: Source) -> float:
-        return source.size / max(int(source.details["rows"]), 1)
+        return source.size / max(source.rows, 1)
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any]:
-        rows: list[Any] = typed.from_lines(chunk.data, typed.loaded(source.details["schema"])).to_pylist()
+        rows: list[Any] = typed.from_lines(chunk.data, typed.loaded(source.settings["schema"])).to_pylist()
         return rows
 
     def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
@@ -115,11 +118,11 @@ class _File:
         self._file = pq.ParquetFile(
             sized, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
         )
-        common = source.details.get("schema")
+        common = source.settings.get("schema")
         self.schema = typed.loaded(common) if common else self._file.schema_arrow
         names = self.schema.names
-        self._places = [at - 1 for at in source.details.get("only_fields", ()) if at <= len(names)]
-        if "only_fields" not in source.details or len(set(names)) < len(names) or "." in "".join(names):
+        self._places = [at - 1 for at in source.settings.get("only_fields", ()) if at <= len(names)]
+        if "only_fields" not in source.settings or len(set(names)) < len(names) or "." in "".join(names):
             self._places = list(range(len(names)))  # pyarrow picks columns by name, and reads a dot as a path
         self._places = self._places or [0]
         described = [self._file.metadata.row_group(n) for n in range(self._file.num_row_groups)]

@@ -10,7 +10,7 @@ from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._io.files import Files
-from mrjob_lelb._io.formats import JSON_LINES, load_format
+from mrjob_lelb._io.formats import JSON_LINES, format_of
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._tables.tables.names import places_of
@@ -31,7 +31,12 @@ class Prepared(NamedTuple):
 
     def narrowed(self) -> Sequence[Source]:
         """The sources, for a kind that needs only `fields`. A format may then leave the others empty."""
-        return [source.with_details(only_fields=sorted(set(self.fields))) for source in self.sources]
+        return [
+            source._replace(settings={**source.settings, "only_fields": sorted(set(self.fields))})
+            if self.table.schema
+            else source
+            for source in self.sources
+        ]
 
     def missing(self, field: int | str) -> LELBError:
         """The error for a field that turned out to be in no row."""
@@ -54,7 +59,7 @@ def prepare(
     unlike = next((source for source in sources if source.format != sources[0].format), None)
     if unlike:
         raise LELBError(f"{unlike.name}: its format differs from that of {sources[0].name}")
-    table = load_format(sources[0].format).table(files, sources) if sources else None
+    table = format_of(sources[0]).table(files, sources) if sources else None
     notes: list[str] = []
     if table is None:
         if named and sources and not options.header:
@@ -64,16 +69,19 @@ def prepare(
         raise UsageError(f"--skip is for text, and {where} is {table.format}")
     if table.format == "jsonl":
         table = replace(table, paths=[name for name in dict.fromkeys(named) if name not in table.names])
-        sources = [source.with_details(jsonl=True, fields=bool(fields)) for source in sources]
+        sources = [
+            source.read_with(jsonl=True)._replace(settings={"parsed_later": bool(fields)})
+            for source in sources
+        ]
     if table.schema:  # the files may differ in how wide a type is
-        sources = [source.with_details(schema=table.schema) for source in sources]
+        sources = [source._replace(settings={"schema": table.schema}) for source in sources]
     table = replace(table, decimal_mark=options.decimal_mark)
     return Prepared(table, sources, [_number_of(field, table, where) for field in fields], notes, where)
 
 
 def _as_text(source: Source) -> Source:
     """A suffix does not make JSON of a file that the options describe as separated text."""
-    by_suffix_alone = source.format == JSON_LINES and not source.details.get("jsonl")
+    by_suffix_alone = source.format == JSON_LINES and not source.reading.jsonl
     return source._replace(format=FORMATS["lines"]) if by_suffix_alone else source
 
 

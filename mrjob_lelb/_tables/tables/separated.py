@@ -44,7 +44,7 @@ def describe_separated(
     options: TableKind, sources: Sequence[Source], files: Files, fields: Sequence[int | str]
 ) -> tuple[Table, list[Source], list[str]]:
     """The table, its sources as tasks read them, and the notes for the summary."""
-    escape_char = os.fsencode(sources[0].details.get("escape_char", "")) if sources else b""
+    escape_char = os.fsencode(sources[0].reading.escape_char) if sources else b""
     if escape_char and (not options.csv or escape_char == options.separator_bytes):
         raise UsageError("--escape-char needs --csv, and must differ from the separator")
     plain = replace(options.plain_table(), escape=escape_char)
@@ -69,7 +69,7 @@ def describe_separated(
     ready = [head.source for head in heads]
     if options.csv:
         dialect = {"separator": escape(table.separator), "width": len(table.names)}
-        ready = [source.with_details(**dialect)._replace(format=CSV) for source in ready]
+        ready = [source._replace(format=CSV, settings=dialect) for source in ready]
     return table, ready, _summed_up(heads)
 
 

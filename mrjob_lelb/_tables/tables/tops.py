@@ -41,7 +41,7 @@ class Top(NamedTuple):
 
     def rows(self, table: Table) -> Iterator[Row]:
         """As `table` would split them, without comments and blank rows."""
-        comment = os.fsencode(self.source.details.get("comment", ""))
+        comment = os.fsencode(self.source.reading.comment)
         end, text, state = self.source.skip, b"", AT_ROW
         for line in self.lines:
             end += len(line)
@@ -52,7 +52,7 @@ class Top(NamedTuple):
             state = table.quoting.state_after(line, state) if table.quoted else AT_ROW
             if state != AT_ROW:
                 continue
-            if self.source.details.get("cr_line_ends"):
+            if self.source.reading.cr_line_ends:
                 text = text[:-1].translate(SWAP_CR_AND_LF) + b"\n"
             row = Row(text, end, table.fields(as_one_line(text[:-1]) if table.quoted else text[:-1]))
             text = b""
@@ -63,8 +63,8 @@ class Top(NamedTuple):
 def read_top(files: Files, source: Source, skip: int | None, is_table: bool) -> Top:
     """`is_table` says that a header or quotes were announced. Only then can a CR end a line."""
     if is_table and _ends_lines_with_cr(files, source):
-        source = source.with_details(cr_line_ends=True)._replace(whole=True)
-    comment = os.fsencode(source.details.get("comment", ""))
+        source = source.read_with(cr_line_ends=True)._replace(whole=True)
+    comment = os.fsencode(source.reading.comment)
     with naming_faults(source.name), open_source(files, source) as stream:
         offset = pass_start(stream, source)
         following = iter(lambda: stream.readline(MAX_HEADER_BYTES + 1), b"")

@@ -116,7 +116,7 @@ class SortKind(TableKind):
     def _reads_a_table(self, sources: Sequence[Source]) -> bool:
         has_fields = self._asked or self.header or self.csv or self.skip or self.separator is not None
         return bool(has_fields) or any(
-            source.format == FORMATS["parquet"] or source.details.get("jsonl") for source in sources
+            source.format == FORMATS["parquet"] or source.reading.jsonl for source in sources
         )
 
     def _numbers_as_text(self, table: Table, numbers: Sequence[int]) -> Iterator[str]:

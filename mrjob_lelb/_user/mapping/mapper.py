@@ -6,7 +6,7 @@ from itertools import accumulate, chain, repeat
 from operator import length_hint
 from typing import Callable, Iterable, Iterator, Sequence
 
-from mrjob_lelb._io.formats import load_format
+from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.splits import Chunk, Rejected, Source
 from mrjob_lelb._user.records.codec import Pair, Read
 from mrjob_lelb._user.step import JobStep, Phase
@@ -87,9 +87,9 @@ class Mapping:
         """For the chunk at hand. Some formats give their rows as values, such as dicts."""
         assert self._chunk
         source = self._sources[self._chunk.source]
-        if self._has_own_protocol and source.details.get("jsonl"):
+        if self._has_own_protocol and source.reading.jsonl:
             return self._read
-        found = load_format(source.format).values(source, self._chunk)
+        found = format_of(source).values(source, self._chunk)
         if found is None:
             return self._read
         values, unread = list(found), self._unread
@@ -97,7 +97,7 @@ class Mapping:
 
     def _pass_over(self, line: bytes, error: Exception) -> None:
         place = self.place()
-        if not place or not self._sources[place[0]].details.get("max_bad_records"):
+        if not place or not self._sources[place[0]].reading.max_bad_records:
             raise error
         cause = f"the input protocol cannot read the line: {type(error).__name__}: {error}"
         self._reject(Rejected(*place, line, cause))
