@@ -11,7 +11,7 @@ from mrjob_lelb._backends.backend import Backend
 from mrjob_lelb._backends.fork.inline import InlineBackend
 from mrjob_lelb._backends.hadoop.binding import short_host
 from mrjob_lelb._core.errors import LELBError, cause_of
-from mrjob_lelb._io.files import copy_file, is_uri, side_by_side
+from mrjob_lelb._io.files import copy_file, copy_parts, is_uri, side_by_side
 from mrjob_lelb._io.hadoop_files import AnyFiles, HadoopFiles
 from mrjob_lelb._io.splits import Extent, Source
 from mrjob_lelb._mrjob.sim import InlineRunner
@@ -59,7 +59,8 @@ class ClusterBackend(Backend):
             if is_uri(source.path):
                 return source
             name = re.sub(r"^[._]|[^\w.-]", "-", os.path.basename(source.path), flags=re.ASCII)
-            copy_file(self.files, source.path, f"{self.scratch}/input/{number}/{name}")
+            copy = copy_parts if os.path.isdir(source.path) else copy_file
+            copy(self.files, source.path, f"{self.scratch}/input/{number}/{name}")
             return source._replace(path=f"{self.scratch}/input/{number}/{name}")
 
         self.caller.progress("uploading the input")

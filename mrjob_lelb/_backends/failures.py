@@ -16,10 +16,13 @@ from mrjob_lelb._io.files import Files, read_file, write_file
 class TaskFailed(LELBError):
     """A task's error, as the driver gets it."""
 
-    def __init__(self, message: str, place: Sequence[int] | None = None, final: bool = False) -> None:
+    def __init__(
+        self, message: str, place: Sequence[int] | None = None, final: bool = False, attempt: str = ""
+    ) -> None:
         super().__init__(message)
         self.place = place  # a source, and an offset in it
         self.final = final  # no other attempt could succeed
+        self.attempt = attempt
 
 
 @contextlib.contextmanager
@@ -46,9 +49,9 @@ def leaving_word(job_dir: str, context: TaskContext) -> Iterator[None]:
 
 
 def failures_in(files: Files, job_dir: str) -> list[TaskFailed]:
-    """What failed tasks left, the errors that no retry can cure first."""
+    """What failed attempts left, final errors first. A retry may have cured the others."""
     failures = []
     for entry in files.children(f"{job_dir}/errors"):
         with contextlib.suppress(ValueError, OSError):  # it is being written, or the disk is full
-            failures.append(TaskFailed(**json.loads(read_file(files, entry.path))))
+            failures.append(TaskFailed(**json.loads(read_file(files, entry.path)), attempt=entry.name))
     return sorted(failures, key=lambda failure: (not failure.final, failure.place or []))

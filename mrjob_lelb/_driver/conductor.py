@@ -10,7 +10,7 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import save_plans
 from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
-from mrjob_lelb._driver.inputs.listing import Inputs, parts_as_sources
+from mrjob_lelb._driver.inputs.listing import Inputs, input_after
 from mrjob_lelb._driver.output.finishing import Finished, finish, publish
 from mrjob_lelb._driver.output.publishing import result_staging, staging
 from mrjob_lelb._driver.output.task_files import release_task_files
@@ -100,7 +100,7 @@ def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> Finish
             if not parts:
                 run.record.dry_run += "\nLater steps are planned on their own input.\n"
                 return None
-            sources = parts_as_sources(run.files, parts, f"step {number + 1}")
+            sources = input_after(run, number, parts)
         limit = Limit.of(run.options.limit, run.options.offset, run.kind.top)
         parts, step = _run_one(run, last, sources, limit, plans, directory)
     return None if run.options.dry_run else finish(run, step, parts, limit, f"{directory}/finished")

@@ -129,8 +129,18 @@ def read_slices(files: Files, path: str) -> Iterator[bytes]:
 
 
 def visible_files(files: Files, directory: str) -> list[Entry]:
-    """A job's parts, in order: as on Hadoop, all files but those that start with `_` or `.`."""
-    return [entry for entry in files.children(directory) if not entry.is_dir and not entry.hidden]
+    """A job's parts, in order and at any depth. As in mrjob, no name starts with `_` or `.`."""
+    return list(named_parts(files, directory).values())
+
+
+def named_parts(files: Files, directory: str) -> dict[str, Entry]:
+    """The same, each by its path below `directory`."""
+    parts = {}
+    for entry in files.children(directory):
+        if not entry.hidden:
+            inside = named_parts(files, entry.path) if entry.is_dir else {"": entry}
+            parts.update({f"{entry.name}/{name}".rstrip("/"): part for name, part in inside.items()})
+    return parts
 
 
 def read_file(files: Files, path: str) -> bytes:
@@ -149,5 +159,5 @@ def copy_file(files: Files, path: str, new_path: str) -> None:
 
 def copy_parts(files: Files, directory: str, new_directory: str) -> None:
     files.mkdir(new_directory)
-    for part in visible_files(files, directory):
-        copy_file(files, part.path, f"{new_directory}/{part.name}")
+    for name, part in named_parts(files, directory).items():
+        copy_file(files, part.path, f"{new_directory}/{name}")

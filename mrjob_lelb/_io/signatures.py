@@ -23,6 +23,8 @@ _SIGNATURES = (
     (rb"\xfd7zXZ\0", "xz data", "unpack it, or give the file the suffix .xz"),
     (rb"\x28\xb5\x2f\xfd", "Zstandard data", "unpack it, or give the file the suffix .zst"),
     (rb"\x04\x22\x4d\x18", "LZ4 data", "unpack it, or give the file the suffix .lz4"),
+    (rb"\x02\x21\x4c\x18", "LZ4 data", _UNPACK),
+    (rb"[\x50-\x5f]\x2a\x4d\x18", "Zstandard or LZ4 data", "unpack it, or give the file its suffix"),
     (rb"\x89LZO\0", "LZO data", _UNPACK),
     (rb"\xff\x06\0\0sNaPpY|\x82SNAPPY\0", "Snappy data", _UNPACK),
     (rb"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", _UNPACK),
@@ -32,6 +34,7 @@ _SIGNATURES = (
     (rb"%PDF-\d", "a PDF document", _EXPORT),
     (rb"SQLite format 3\0", "an SQLite database", _EXPORT),
     (rb"PAR1\x15", "a Parquet file", "give it as a file with the suffix .parquet"),
+    (rb"PARE..\0\0", "an encrypted Parquet file", "decrypt it first"),
     (rb"ARROW1\0\0", "an Arrow file", _EXPORT),
     (rb"Obj\x01", "an Avro file", _EXPORT),
     (rb"SEQ[\x04-\x06]", "a Hadoop SequenceFile", "export it with: hadoop fs -text"),
@@ -56,5 +59,5 @@ def refuse_binary(name: str, head: bytes, encoding: str = "") -> None:
 
 def refuse_suffix(name: str, path: str) -> None:
     for suffix, kind in _SUFFIXES.items():
-        if path.endswith(suffix):
+        if path.lower().endswith(suffix):
             raise DataError(f"{name}: by its suffix this is {kind}, which we cannot read; {_EXPORT}")

@@ -9,6 +9,7 @@ import shutil
 from typing import Any, Mapping, Sequence
 
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._io.archives import unpack
 from mrjob_lelb._io.files import Files, copy_file, is_uri
 from mrjob_lelb._mrjob.commands import CommandRunner
 
@@ -21,7 +22,6 @@ from mrjob.fs.local import LocalFilesystem
 from mrjob.hadoop import HadoopJobRunner
 from mrjob.logs.step import _interpret_hadoop_jar_command_stderr
 from mrjob.setup import UploadDirManager
-from mrjob.util import unarchive
 
 
 class HadoopRunner(CommandRunner, HadoopJobRunner):  # type: ignore[misc]
@@ -75,7 +75,7 @@ class HadoopRunner(CommandRunner, HadoopJobRunner):  # type: ignore[misc]
         for name, path in self._working_dir_mgr.name_to_path("file").items():
             copy_file(files, path, f"{directory}/{name}")
         for name, path in self._working_dir_mgr.name_to_path("archive").items():
-            unarchive(path, f"{directory}/{name}")
+            unpack(path, f"{directory}/{name}", path)
 
     def step_jobconf(self, step: int) -> dict[str, Any]:
         return dict(self._jobconf_for_step(step))

@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator, NamedTuple, Sequence, TypeVar
 
 from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
 from mrjob_lelb._core.iterable_stream import IterableStream
-from mrjob_lelb._io.files import Files, LocalFiles, is_uri, read_slices, visible_files
+from mrjob_lelb._io.files import Files, LocalFiles, is_uri, read_slices, visible_files, with_scheme
 from mrjob_lelb._mrjob.compat import import_mrjob
 
 import_mrjob()
@@ -163,6 +163,10 @@ class Runner(MRJobRunner):  # type: ignore[misc]
         """Whether the job's code relies on something that only a real task gets."""
         return bool(self.option("setup") or self.option("py_files") or any(map(is_uri, self.shipped_paths)))
 
+    def opens_its_input(self, step: int) -> bool:
+        """Whether a step runs a jar or Spark. As in mrjob, it is told directories, and not each file."""
+        return step < len(self._steps) and self._steps[step]["type"] != "streaming"
+
     def option(self, name: str) -> Any:
         """One of mrjob's options, from the command line or mrjob.conf."""
         return self._opts.get(name)
@@ -212,7 +216,7 @@ class Runner(MRJobRunner):  # type: ignore[misc]
         return {**super()._default_opts(), "cleanup_on_failure": ["ALL"]}
 
     def _step_input_uris(self, step_num: int) -> list[str]:
-        return self._step_inputs
+        return list(map(with_scheme, self._step_inputs))
 
     def _step_output_uri(self, step_num: int) -> str:
-        return self._step_output
+        return with_scheme(self._step_output)

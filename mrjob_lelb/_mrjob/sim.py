@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 from functools import partial
 from typing import Any, Callable, Iterable, Sequence
 
+from mrjob_lelb._io.archives import unpack
 from mrjob_lelb._mrjob.commands import CommandRunner
 from mrjob_lelb._mrjob.runner import Runner
 
 # isort: split
 from mrjob.inline import InlineMRJobRunner
 from mrjob.local import LocalMRJobRunner
-from mrjob.sim import SimMRJobRunner
+from mrjob.sim import SimMRJobRunner, _from_file_uri
 from mrjob.step import StepFailedException
 
 RunTasks = Callable[[Iterable[Callable[[], None]]], None]
@@ -62,6 +64,21 @@ class SimRunner(Runner, SimMRJobRunner):  # type: ignore[misc]
                 _showing_stderr, invoke, f"mapper of {name}", self._task_stderr_path(phase, step, number)
             )
         return partial(_showing_stderr, invoke, phase, self._task_stderr_path(phase, step, number))
+
+    def _create_dist_cache_dir(self, step_num: int) -> None:
+        """As mrjob's, but nothing outside the cache is written or changed."""
+        os.makedirs(self._dist_cache_dir(step_num), exist_ok=True)
+        for kind in ("file", "archive"):
+            for name, path in self._working_dir_mgr.name_to_path(kind).items():
+                cached = self._path_in_dist_cache_dir(name, step_num)
+                if kind == "file":
+                    shutil.copy(_from_file_uri(path), cached)
+                else:
+                    unpack(_from_file_uri(path), cached, path)
+        for directory, _, names in os.walk(self._dist_cache_dir(step_num)):
+            for path in (f"{directory}/{name}" for name in names):
+                if not os.path.islink(path):
+                    os.chmod(path, 0o500)  # as on Hadoop, a job may run any of its files
 
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: None = None) -> None:
         self._run_tasks(funcs)

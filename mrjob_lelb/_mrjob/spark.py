@@ -11,6 +11,7 @@ import sys
 from typing import Any, Sequence
 
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._io.archives import unpack
 from mrjob_lelb._io.files import Files, copy_file
 from mrjob_lelb._mrjob.commands import CommandRunner
 from mrjob_lelb._mrjob.runner import Unsupported
@@ -18,7 +19,6 @@ from mrjob_lelb._mrjob.runner import Unsupported
 # isort: split
 from mrjob.compat import translate_jobconf_for_all_versions
 from mrjob.spark.runner import SparkMRJobRunner
-from mrjob.util import unarchive
 
 # mrjob builds a command for a step. This number stands for our application, which runs all planned steps.
 _APPLICATION = -1
@@ -87,7 +87,7 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
         for name, path in self._working_dir_mgr.name_to_path("archive").items():
             archive = f"{self.local_scratch}/archives/{name}/{os.path.basename(path)}"
             copy_file(files, path, archive)
-            unarchive(archive, f"{directory}/{name}")
+            unpack(archive, f"{directory}/{name}", path)
 
     def application_command(self) -> tuple[list[str], dict[str, str]]:
         """All that comes before the application's file, and the environment."""

@@ -53,7 +53,7 @@ final class Scheduler {
         new JobClient(job).getJob(JobID.forName(id)).killJob();
     }
 
-    /** Each failed attempt, and what Hadoop says of it. 0.20's Streaming client prints neither. */
+    /** Each attempt that was its task's last chance, and what Hadoop says of it. 0.20's Streaming client prints neither. */
     List<Object> failures(String id) throws IOException {
         RunningJob running = new JobClient(job).getJob(JobID.forName(id));
         List<Object> fields = new ArrayList<Object>();
@@ -61,7 +61,7 @@ final class Scheduler {
         for (TaskCompletionEvent[] events; (events = running.getTaskCompletionEvents(seen)).length > 0; ) {
             seen += events.length;
             for (TaskCompletionEvent event : events) {
-                if (event.getTaskStatus().name().endsWith("FAILED")) {
+                if (event.getTaskStatus().name().equals("TIPFAILED")) {
                     String[] said = running.getTaskDiagnostics(event.getTaskAttemptId());
                     fields.add(event.getTaskAttemptId());
                     fields.add(said == null || said.length == 0 ? "" : said[0]);

@@ -25,7 +25,7 @@ from tests.support import (
     write,
 )
 
-LOCAL = ["--spark-master", "local[2]"]
+LOCAL = ["--spark-master", "local[2,2]"]  # two cores, and two attempts at each task
 PLANNED = {"algorithm": "refined", "maps": 3, "reducers": 3}
 tools = pytest.mark.tools
 
@@ -84,10 +84,16 @@ def check_the_commands(session, tmp_path):
 
 def check_errors(session, tmp_path):
     options = {**PLANNED, "output": tmp_path / "failed"}
-    error = session.error("run", EVENTFUL, WORDNET, args=["--event=fail"], options=options)
+    error = session.error(
+        "run",
+        EVENTFUL,
+        WORDNET,
+        args=["--event=stumble", "--event=fail", f"--marks={tmp_path}"],
+        options=options,
+    )
     assert f'File "{EVENTFUL}"' in error
     assert "ConnectionError: the database is down" in error
-    assert "pyspark" not in error
+    assert "pyspark" not in error and (tmp_path / "stumble").exists()
     lines = FLIGHTS.read_bytes().splitlines(keepends=True)
     unclosed = write(tmp_path / "unclosed.csv", b"".join([*lines[:3000], b'1,"2\n', *lines[3000:]]))
     options = {"reducers": 1, "maps": 2, "output": tmp_path / "failed"}
@@ -115,6 +121,32 @@ def test_a_step_that_cannot_be_planned_runs_as_stock_between_planned_ones(spark_
     assert sorted(done.stdout.splitlines()) == stock_rows(EVENTFUL, WORDNET, "--stock-step")
     assert b"step 3 runs as stock mrjob" in done.stderr
     assert b"stock" in done.stderr.partition(b"counter")[2]
+
+
+@tools
+def test_spark_steps_pass_partitioned_parquet_to_each_other(spark_environment, job, tmp_path):
+    script = job("""
+        def steps(self):
+            from mrjob.step import SparkStep
+            return [SparkStep(self.store), SparkStep(self.count)]
+
+        def session(self):
+            from pyspark.sql import SparkSession
+            return SparkSession.builder.getOrCreate()
+
+        def store(self, source, target):
+            lines = self.session().read.text(source)
+            lines.withColumn("first", lines.value.substr(1, 1)).write.partitionBy("first").parquet(target)
+
+        def count(self, source, target):
+            counts = self.session().read.parquet(source).groupBy("first").count()
+            counts.write.partitionBy("first").csv(target)
+    """)
+    (tmp_path / "in").mkdir()
+    for number in range(3):
+        write(tmp_path / "in" / str(number), "a\nb\nb\n")
+    done = lelb("run", script, tmp_path / "in", "-r", "inline", env=spark_environment)
+    assert done.stdout == b"3\n6\n"
 
 
 def test_a_missing_or_failing_spark_submit_is_named(tmp_path):

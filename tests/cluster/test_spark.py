@@ -182,6 +182,17 @@ def test_a_job_with_a_directory_and_a_setup_command(spark, inline, tmp_path, mas
 
 
 @pytest.mark.stress
+def test_a_stock_first_step_reads_hdfs(spark, job):
+    script = job("""
+        def mapper(self, _, line): yield len(line), 1
+        def combiner(self, length, ones): yield length, sum(ones)
+    """)
+    stored = spark.put([AIRLINES], "/for-stock")
+    done = spark.run(LELB, "run", script, stored, "-r", "spark", "--spark-master", MASTER)
+    assert sum(int(row.split()[1]) for row in done.stdout.splitlines()) == 17
+
+
+@pytest.mark.stress
 def test_counts_from_executors_are_those_from_the_driver(spark, tmp_path):
     stored = spark.put([WORDNET], "/to-sample")
     for where in ("driver", "cluster"):

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from benchmarks.cluster import PLAIN_JAVA
 from tests.support import ROOT, skew, stock_rows, write
 from tests.user_support import script, text_file
 
@@ -106,3 +107,34 @@ def test_a_hot_key_is_split_though_a_map_is_retried(
     assert sorted(done.stdout.splitlines()) == stock_rows(BENCHMARKS / "workloads" / undeclared, *inputs)
     assert any(not task["task_id"].endswith("_0") for task in done.report["maps"])
     assert skew(done.report) <= 1.15
+
+
+def test_a_failure_shows_its_own_error_and_not_one_that_a_retry_has_cured(on_hadoop, job, tmp_path):
+    script = job(f"""
+        def mapper(self, _, line):
+            if jobconf_from_env("lelb.dir") and not os.path.exists("{tmp_path}/stumbled"):
+                os.mkdir("{tmp_path}/stumbled")
+                raise TimeoutError("a retry will cure this")
+            yield line, 1
+
+        def reducer(self, line, ones):
+            raise ConnectionError("the database is down")
+    """)
+    attempts = ("-Dmapreduce.reduce.maxattempts=2", "-Dmapred.reduce.max.attempts=2")
+    said = on_hadoop("run", script, write(tmp_path / "lines", "a\n"), *attempts, check=False).stderr
+    assert (tmp_path / "stumbled").exists()
+    assert b"the database is down" in said and b"a retry will cure" not in said
+
+
+def test_a_jar_step_gets_a_directory(cluster, on_hadoop, job, tmp_path):
+    """Hadoop's example takes no list of paths."""
+    script = job(f"""
+        def steps(self):
+            from mrjob.step import GENERIC_ARGS, INPUT, OUTPUT, JarStep
+            args = ["wordcount", GENERIC_ARGS, INPUT, OUTPUT]
+            return [JarStep("{cluster.home}/hadoop-examples.jar", args=args)]
+    """)
+    (tmp_path / "in").mkdir()
+    for number in range(2):
+        write(tmp_path / "in" / str(number), "a b b\n")
+    assert on_hadoop("run", script, tmp_path / "in", "-D", PLAIN_JAVA).stdout == b"a\t2\nb\t4\n"

@@ -149,3 +149,35 @@ def test_the_sample_of_compressed_files_keeps_to_its_cap(suffix, files, size, ea
     assert all(split.size for split in windows)
     assert cap / 4 < sum(split.size for split in windows) <= cap
     assert files > 12 or sum(len(split.spans) for split in windows) == 12
+
+
+def test_sound_files_are_read_or_get_their_real_cause(tmp_path):
+    skippable = b"\x5a\x2a\x4d\x18\3\0\0\0abc"
+    for suffix in (".lz4", ".zst"):
+        assert unpacked(skippable + PACK[suffix](TEXT) + skippable, suffix) == TEXT
+    # What `lz4 -l` and `zstd --long=31` make of one line from a pipe.
+    legacy, long = bytes.fromhex("02214c180300000020610a"), bytes.fromhex("28b52ffd04a8110000610a55c8cc1e")
+    assert "`lz4 -l`; unpack it" in refused(write(tmp_path / "legacy.lz4", legacy))
+    assert "`zstd -d --long=31`" in refused(write(tmp_path / "long.zst", long))
+    assert "this is LZ4 data" in refused(write(tmp_path / "legacy", legacy))
+
+
+def test_a_suffix_counts_in_capitals_too(tmp_path):
+    rows = b'{"a": 2}\n{"a": 1}\n'
+    for name, content in {"A.JSONL": rows, "a.Ndjson.GZ": gzip.compress(rows)}.items():
+        assert printed(write(tmp_path / name, content), keys="a") == b'{"a": 1}\n{"a": 2}\n'
+
+
+@pytest.mark.parametrize("plain_footer", [False, True])
+def test_encrypted_parquet_is_named(tmp_path, plain_footer):
+    import pyarrow.parquet as pq
+    import pyarrow.parquet.encryption as pe
+
+    class Keys(pe.KmsClient):
+        def wrap_key(self, key, master):
+            return key.hex()
+
+    how = pe.EncryptionConfiguration("footer", column_keys={"key": ["a"]}, plaintext_footer=plain_footer)
+    properties = pe.CryptoFactory(lambda _: Keys()).file_encryption_properties(pe.KmsConnectionConfig(), how)
+    pq.write_table(pa.table({"a": [1, 2]}), tmp_path / "a.parquet", encryption_properties=properties)
+    assert "a.parquet: the Parquet file is encrypted" in refused(tmp_path / "a.parquet", keys="a")

@@ -41,6 +41,8 @@ class Eventful(LELBJob):
 
     def words(self, _, line):
         self.increment_counter("input", "lines")
+        if self.happens("stumble"):
+            raise TimeoutError("a retry will cure this")
         if self.happens("kill-in-map"):
             kill(executor())
         return ((word, 1) for word in line.split() if word not in self.common)

@@ -112,8 +112,12 @@ class HadoopBackend(ClusterBackend):
 
     def run_stock(self, step: int, inputs: Sequence[str], directory: str, reducers: int | None) -> Counters:
         runner, settings = self.runner, self._settings(step)
-        runner.aim_stock_step(step, inputs, directory)
         described = runner.steps[step]
+        runner.aim_stock_step(
+            step,
+            stock_inputs.as_few_globs(self.files, inputs) if runner.opens_its_input(step) else inputs,
+            directory,
+        )
         if described["type"] != "streaming":
             return runner.counters_in(self._submit(runner.stock_jar_command(step), step, {}))
 

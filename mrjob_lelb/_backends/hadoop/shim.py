@@ -76,8 +76,8 @@ class Shim:
     def kill(self, job: str) -> None:
         self.files.ask("kill", job)
 
-    def failed_attempts(self, job: str) -> dict[str, str]:
-        """What the JobTracker says of each."""
+    def fatal_attempts(self, job: str) -> dict[str, str]:
+        """What the JobTracker says of each attempt after which it gave its task up."""
         fields = self.files.ask("failures", job)
         return dict(zip(fields[::2], fields[1::2]))
 

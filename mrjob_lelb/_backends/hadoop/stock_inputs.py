@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import groupby
 from typing import Sequence
 from xml.sax.saxutils import escape
 
@@ -11,6 +12,7 @@ from mrjob_lelb._io.files import Files
 
 _GLOB_CHARACTER = re.compile(r"[\[\]{}*?\\]")
 _LONGEST_ON_A_COMMAND_LINE = 20_000
+_LONGEST_ARGUMENT = 100_000  # Linux takes 128 KiB
 
 
 def glob_for(files: Files, path: str, has_escapes: bool) -> str:
@@ -27,6 +29,26 @@ def glob_for(files: Files, path: str, has_escapes: bool) -> str:
 
 def fit_a_command_line(globs: Sequence[str]) -> bool:
     return sum(map(len, globs)) <= _LONGEST_ON_A_COMMAND_LINE and not any("," in glob for glob in globs)
+
+
+def as_few_globs(files: Files, paths: Sequence[str]) -> list[str]:
+    """For a step that takes all paths in one argument. Where they are many, globs stand for them."""
+    for depth in (1, 2):  # uploaded files each have a directory of their own
+        if sum(map(len, paths)) <= _LONGEST_ON_A_COMMAND_LINE:
+            break
+        fewer: list[str] = []
+        for top, below in groupby(paths, lambda path: path.rsplit("/", depth)[0]):  # noqa: B023
+            glob, named = top + "/*" * depth, list(below)
+            is_exact = len(named) > 1 and sorted(named) == sorted(
+                e.path for e in files.glob(glob) if not e.hidden
+            )
+            fewer += [glob] if is_exact else named
+        paths = fewer
+    if sum(map(len, paths)) > _LONGEST_ARGUMENT:
+        raise LELBError(
+            f"{len(paths):,} paths do not fit the command line of a stock step; name their directory"
+        )
+    return list(paths)
 
 
 def as_conf_file(globs: Sequence[str]) -> bytes:

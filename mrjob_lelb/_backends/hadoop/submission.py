@@ -29,34 +29,41 @@ def see_through(client: Client, shim: Shim, step: int, job_dir: str, progress: C
 
     try:
         if not client.wait(watch):
-            own_words = failures_in(shim.files, job_dir)
-            raise_for(own_words[0] if own_words else TaskFailed(_post_mortem(client, shim, step, job_dir)))
+            raise_for(_cause_of_failure(client, shim, step, job_dir))
     finally:
         client.stop(None if shim.framework == "local" else shim.kill)
 
 
-def _post_mortem(client: Client, shim: Shim, step: int, job_dir: str) -> str:
-    """For tasks that left no word of their own: stock ones, killed ones, and those that never started."""
-    if shim.framework == "local":
-        last_lines = client.unlogged_lines()[-_SHOWN_LINES:]
-        return "\n".join([f"step {step + 1}: the job failed in Hadoop's local job runner", *last_lines])
-    reasons = client.failed_attempts()
-    printed = {}
+def _cause_of_failure(client: Client, shim: Shim, step: int, job_dir: str) -> TaskFailed:
+    """What ended the job, and never the error of an attempt that a retry has cured."""
+    own_words: list[TaskFailed] = []
+    reasons, printed = client.failed_attempts(), {}
     with contextlib.suppress(OSError):  # the cluster may be what failed
+        own_words = failures_in(shim.files, job_dir)
         if shim.framework == "classic" and client.job_id:
-            reasons = shim.failed_attempts(client.job_id)
+            reasons = shim.fatal_attempts(client.job_id)
         printed = {entry.name: entry.path for entry in shim.files.children(f"{job_dir}/stderr")}
-    attempts = [*reasons, *printed]
-    if shim.framework == "yarn":  # a job that failed for another reason may have got over some attempts
-        attempts = [name for name in attempts if name.startswith(f"attempt{client.failed_task}_")]
+    if shim.framework == "local":  # which never retries
+        last_lines = client.unlogged_lines()[-_SHOWN_LINES:]
+        message = "\n".join([f"step {step + 1}: the job failed in Hadoop's local job runner", *last_lines])
+        return own_words[0] if own_words else TaskFailed(message)
+    attempts = fatal = list(reasons)
+    if shim.framework == "yarn":  # its client prints every failed attempt but the fatal one
+        known = [*reasons, *printed, *(word.attempt for word in own_words)]
+        attempts = [name for name in known if name.startswith(f"attempt{client.failed_task}_")]
+        fatal = [name for name in attempts if name not in reasons]
+    for word in own_words:
+        if word.final or word.attempt in fatal:
+            return word
+    # The task left no word of its own: it is a stock one, was killed, or never started.
     if not attempts:
-        return client.diagnosis()
+        return TaskFailed(client.diagnosis())
     # The latest of which Hadoop has told the reason. Of a task's very last, YARN does not.
     attempt = max(attempts, key=lambda name: (name in reasons, _number_of(name)))
     stderr = b""
     with contextlib.suppress(OSError, KeyError):
         stderr = read_file(shim.files, printed[attempt])
-    return describe_failure(step, attempt, reasons.get(attempt, ""), stderr)
+    return TaskFailed(describe_failure(step, attempt, reasons.get(attempt, ""), stderr))
 
 
 def describe_failure(step: int, attempt: str, reason: str, stderr: bytes) -> str:

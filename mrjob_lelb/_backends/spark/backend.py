@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import posixpath
+import re
 from dataclasses import replace
 from typing import Any, Sequence
 
@@ -13,6 +14,7 @@ from mrjob_lelb._backends.bundle import Bundle
 from mrjob_lelb._backends.cluster import ClusterBackend
 from mrjob_lelb._backends.failures import TaskFailed, failures_in
 from mrjob_lelb._backends.hadoop.shim import JAR
+from mrjob_lelb._backends.hadoop.stock_inputs import as_few_globs
 from mrjob_lelb._backends.spark.connection import Connection
 from mrjob_lelb._backends.spark.executors import await_executors, topology_of
 from mrjob_lelb._backends.spark.submit import Submit
@@ -21,7 +23,7 @@ from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import Files, is_uri, read_file, side_by_side, visible_files, with_scheme
+from mrjob_lelb._io.files import Files, is_uri, read_file, side_by_side, visible_files
 from mrjob_lelb._io.hadoop_files import HadoopFiles
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._mrjob.spark import SparkRunner
@@ -102,9 +104,7 @@ class SparkBackend(ClusterBackend):
         self._connection.call("stop")
         self._has_executors = False
         self._connection.submit.granted = 0
-        command = self.runner.stock_command(
-            step, list(map(with_scheme, inputs)), with_scheme(directory), reducers
-        )
+        command = self.runner.stock_command(step, as_few_globs(self.files, inputs), directory, reducers)
         submit = Submit(*command, f"{self.runner.local_scratch}/spark-step-{step + 1}.log")
         try:
             while (status := submit.wait(0.25)) is None:
@@ -160,9 +160,12 @@ class SparkBackend(ClusterBackend):
             try:
                 state = self._connection.call("poll")
             except LELBError as error:
+                # An attempt's name ends in Spark's number for it. Those that Spark does not blame were cured.
+                blamed = tuple(f"_{number}" for number in re.findall(r"\(TID (\d+)\)", str(error)))
                 with contextlib.suppress(OSError):
                     for failure in failures_in(self.files, spec.job_dir):
-                        raise failure from None
+                        if failure.final or failure.attempt.endswith(blamed):
+                            raise failure from None
                 raise TaskFailed(str(error)) from None
             if "attempts" in state:
                 return list(state["attempts"])

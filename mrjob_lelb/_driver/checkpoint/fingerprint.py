@@ -69,7 +69,7 @@ def _identities(files: Files, entries: Sequence[Entry], sources: Sequence[Source
             # Unlike the time of the last change, no tool can set this one back.
             identities.append([os.path.realpath(entry.path), entry.size, os.stat(entry.path).st_ctime_ns])
     if len(identities) < len(entries):  # a pipe is known only by what came through it
-        identities += [_digest(read_slices(files, s.path)) for s in sources if not is_uri(s.path)]
+        identities += [_digest(read_slices(files, s.path)) for s in sources if os.path.isfile(s.path)]
     return identities
 
 

@@ -23,9 +23,9 @@ from mrjob_lelb._io.files import (
     Entry,
     copy_parts,
     is_uri,
+    named_parts,
     read_file,
     resolved,
-    visible_files,
     write_file,
 )
 from mrjob_lelb._io.splits import Source
@@ -173,7 +173,9 @@ class _Directory(Checkpoint):
         copy_parts(self._files, parts, staged)
 
     def _checksums(self, directory: str) -> dict[str, str]:
-        return {part.name: checksum(self._files, part) for part in visible_files(self._files, directory)}
+        return {
+            name: checksum(self._files, part) for name, part in named_parts(self._files, directory).items()
+        }
 
     def _step_numbers(self, first: int) -> list[int]:
         names = (re.fullmatch(r"step-([1-9]\d*)", entry.name) for entry in self._files.children(self._path))
@@ -192,11 +194,9 @@ class _Directory(Checkpoint):
             with contextlib.suppress(OSError):  # not every file system has permissions
                 self._files.chmod(self._path, 0o700)
         for number in self._step_numbers(0):
-            for entry in self._files.children(self._directory_of(number)):
-                if not entry.hidden and (entry.is_dir or not entry.name.startswith("part-")):
-                    raise LELBError(
-                        f"{self._given}: it is no checkpoint: step-{number + 1} holds {entry.name}"
-                    )
+            for name, entry in named_parts(self._files, self._directory_of(number)).items():
+                if not entry.name.startswith("part-"):
+                    raise LELBError(f"{self._given}: it is no checkpoint: step-{number + 1} holds {name}")
 
     def _warn(self, text: str) -> None:
         self._run.backend.caller.warn(text)

@@ -16,7 +16,7 @@ from mrjob_lelb._driver.inputs.spooling import STDIN, spooled
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io import globs
 from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
-from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, side_by_side, visible_files, with_scheme
+from mrjob_lelb._io.files import Entry, Files, LocalFiles, is_uri, named_parts, side_by_side, with_scheme
 from mrjob_lelb._io.formats import JSON_LINES, format_by_suffix, format_of
 from mrjob_lelb._io.signatures import refuse_suffix
 from mrjob_lelb._io.splits import Reading, Source
@@ -33,7 +33,8 @@ class Inputs:
         self._run = run
         self._reading = reading_of(run.options)
         by_jobconf = any(str(value).lower() == "true" for value in run.runner.jobconf(0, _RECURSIVE))
-        self._recursive = run.options.recursive or by_jobconf
+        self._recursive = run.options.recursive or by_jobconf or run.runner.opens_its_input(0)
+        self._named: list[Entry] = []  # the same files, with directories and globs left as they were given
         self._stock_reason = run.kind.stock_reason(0, run.runner)
         listed = [list(self._listed(path)) for path in paths or [STDIN]]
         self.entries = [entry for entries in listed for entry in entries]
@@ -48,8 +49,13 @@ class Inputs:
                 f"--{unserved[0].replace('_', '-')} cannot apply, since step 1 runs as stock mrjob runs it: "
                 f"{self._stock_reason or 'it reads the files itself'}"
             )
-        waits = any(is_uri(entry.path) or entry.path.endswith(COMPRESSIONS) for entry in self.entries)
-        sources = side_by_side(lambda number: self._source(number, as_rows), range(len(self.entries)), waits)
+        if self._run.runner.opens_its_input(0):
+            return [self._source(entry, number, False) for number, entry in enumerate(self._named)]
+        waits = any(is_uri(entry.path) or entry.path.lower().endswith(COMPRESSIONS) for entry in self.entries)
+        read = side_by_side(
+            lambda n: self._source(self.entries[n], n, as_rows), range(len(self.entries)), waits
+        )
+        sources = [source._replace(argument=argument) for source, argument in zip(read, self._arguments)]
         if as_rows:
             self._tell_of(sources)
         return sources
@@ -63,7 +69,8 @@ class Inputs:
 
     def _listed(self, given: str) -> Iterator[Entry]:
         if given == STDIN:
-            yield Entry(STDIN, False, 0, 0)
+            self._named.append(Entry(STDIN, False, 0, 0))
+            yield self._named[-1]
             return
         files, path = self._run.files, self._run.backend.locate(given)
         with naming_faults(given):
@@ -71,6 +78,9 @@ class Inputs:
             matches = [literal] if literal else globs.matches(files, path)
             if not matches:
                 raise LELBError(f"{given}: no such file or directory")
+            needs_no_upload = is_uri(path) or not self._run.on_cluster
+            is_hadoops_glob = not literal and "**" not in path and needs_no_upload
+            self._named += [Entry(path, True, 0, 0)] if is_hadoops_glob else matches
             for match in matches:
                 yield from self._below(match) if match.is_dir else [match]
 
@@ -87,11 +97,9 @@ class Inputs:
             if not entry.hidden:
                 yield entry
 
-    def _source(self, number: int, as_rows: bool) -> Source:
+    def _source(self, entry: Entry, number: int, as_rows: bool) -> Source:
         """Without `as_rows`, the file is left for the job's own code or input format to read."""
-        entry = self.entries[number]
         source = _as_source("standard input" if entry.path == STDIN else entry.path, entry)
-        source = source._replace(argument=self._arguments[number])
         if not as_rows:
             source = source._replace(compression="")
             return spooled(self._run, source, number, entry.path, False) if _is_stream(entry) else source
@@ -116,11 +124,11 @@ class Inputs:
         """Whether a first step that runs as stock mrjob would take the file's bytes for text."""
         readable: tuple[str, ...] = _MRJOB_READS
         if self._stock_reason and is_uri(source.path):
-            has_codecs = not self._run.runner.get_hadoop_version().startswith(("0.", "1."))
+            version = self._run.runner.get_hadoop_version() or "3"  # Spark tells none, and holds Hadoop 3
+            has_codecs = not version.startswith(("0.", "1."))
             readable += (".deflate", ".snappy", ".lz4") if has_codecs else (".deflate",)
-        return bool(self._stock_reason) and (
-            source.compression not in readable or bool(self._reading.encoding)
-        )
+        is_readable = source.compression in readable and source.path.endswith(source.compression)  # not `.GZ`
+        return bool(self._stock_reason) and (not is_readable or bool(self._reading.encoding))
 
     def _tell_of(self, sources: Sequence[Source]) -> None:
         run = self._run
@@ -140,9 +148,17 @@ def local_source(path: str, name: str, options: Options) -> Source:
     return format_of(source).inspect(files, source)
 
 
-def parts_as_sources(files: Files, directory: str, writer: str) -> list[Source]:
+def input_after(run: Run, step: int, parts: str) -> list[Source]:
     """A step's output as the next one's input."""
-    sources = [_as_source(f"{entry.name} of {writer}", entry) for entry in visible_files(files, directory)]
+    if run.runner.opens_its_input(step + 1):
+        return [_as_source(f"the output of step {step + 1}", Entry(parts, True, 0, 0))]
+    return parts_as_sources(run.files, parts, f"step {step + 1}")
+
+
+def parts_as_sources(files: Files, directory: str, writer: str) -> list[Source]:
+    sources = [
+        _as_source(f"{name} of {writer}", entry) for name, entry in named_parts(files, directory).items()
+    ]
     for source in sources:
         refuse_suffix(source.name, source.path)
     return sources
@@ -164,8 +180,8 @@ def naming_places(files: Files, sources: Sequence[Source]) -> Iterator[None]:
 def _as_source(name: str, entry: Entry) -> Source:
     path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
     uri = with_scheme(path)
-    compression = next((suffix for suffix in COMPRESSIONS if path.endswith(suffix)), "")
-    rows_format = format_by_suffix(path.removesuffix(compression))
+    compression = next((suffix for suffix in COMPRESSIONS if path.lower().endswith(suffix)), "")
+    rows_format = format_by_suffix(path.lower().removesuffix(compression))
     return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))
 
 
@@ -192,5 +208,5 @@ def _is_stream(entry: Entry) -> bool:
     return (
         path == STDIN
         or by_descriptor
-        or (not is_uri(path) and not os.path.isfile(path) and os.path.exists(path))
+        or (not is_uri(path) and not entry.is_dir and not os.path.isfile(path) and os.path.exists(path))
     )

@@ -9,7 +9,7 @@ from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.writing import Output
-from mrjob_lelb._io.writing.compression import SUFFIXES
+from mrjob_lelb._io.writing.compression import ONE_STREAM, SUFFIXES
 from mrjob_lelb._io.writing.rows import Layout, Rows
 from mrjob_lelb._io.writing.text import SEPARATORS, header_of
 from mrjob_lelb._kind import Work
@@ -106,7 +106,11 @@ def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Out
 
 def is_left_to_the_driver(run: Run, work: Work, limit: Limit, ordered: bool) -> bool:
     output = result_output(run, work)
-    if limit.cuts or (work.merges and ordered):
+    if (
+        limit.cuts
+        or (work.merges and ordered)
+        or (run.options.output_file and output.compression in ONE_STREAM)
+    ):
         return True
     return bool(output.format and run.kind.output_reader()) or needs_survey(output, output.load_rows())
 

@@ -19,7 +19,7 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.files import Entry, copy_file, copy_parts, is_uri, resolved, visible_files
 
 _OF_A_JOB = re.compile(
-    rf"\.?(part-([mr]-)?\d+(\.\w+){{0,2}}|{SUCCESS}|{bad_records.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
+    rf"\.?(part-([mr]-)?\d+(-[0-9a-f-]{{36}}[-.]c\d+)?(\.\w+){{0,2}}|{SUCCESS}|{bad_records.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
 )
 
 
@@ -144,11 +144,9 @@ class _Directory(_Destination):
         entries = self._files.children(found.path)
         if entries and not self._run.options.overwrite:
             raise LELBError(f"{self._given}: the output directory exists; add --overwrite to replace it")
-        for entry in entries:
-            if not _OF_A_JOB.fullmatch(entry.name) or (entry.is_dir and entry.name != "_logs"):
-                raise LELBError(
-                    f"{self._given}: not overwritten, since it is no job's output: it holds {entry.name}"
-                )
+        may_nest = any(entry.name == SUCCESS for entry in entries)
+        for name in self._strangers(entries, may_nest):
+            raise LELBError(f"{self._given}: not overwritten, since it is no job's output: it holds {name}")
         if is_uri(found.path):
             return
         if os.path.ismount(found.path) or (not entries and os.path.samefile(found.path, ".")):
@@ -156,6 +154,20 @@ class _Directory(_Destination):
                 f"{self._given}: a mount point or the working directory cannot be replaced by a rename; "
                 "name a directory inside it"
             )
+
+    def _strangers(self, entries: Sequence[Entry], may_nest: bool) -> Iterator[str]:
+        """What no job has written. A directory with a `_SUCCESS` of its own is the output of another."""
+        for entry in entries:
+            if entry.is_dir and may_nest and not entry.hidden and not os.path.islink(entry.path):
+                inside = self._files.children(entry.path)
+                names = (
+                    [SUCCESS]
+                    if any(each.name == SUCCESS for each in inside)
+                    else self._strangers(inside, True)
+                )
+                yield from (f"{entry.name}/{name}" for name in names)
+            elif not _OF_A_JOB.fullmatch(entry.name) or (entry.is_dir and entry.name != "_logs"):
+                yield entry.name
 
     def _check_not_read(self, inputs: Sequence[str]) -> None:
         if any(path.startswith(f"{self.place.path}/") for path in inputs):

@@ -8,6 +8,10 @@ from mrjob_lelb._io.codecs import Damaged
 
 # Arrow drops what it has unpacked when it meets the end of a file's head, so little is asked for at once.
 _READ_BYTES = 1 << 16
+_LONG_WINDOW = (
+    "it was packed with a window of over 128 MiB, as by `zstd --long=31`; "
+    "unpack it first with `zstd -d --long=31`"
+)
 
 
 def zstd_slices(stream: BinaryIO) -> Iterator[bytes]:
@@ -25,6 +29,8 @@ def frame_slices(stream: BinaryIO, codec: str, first: bytes = b"") -> Iterator[b
     except OSError as error:
         if origin.reading:
             raise
+        if "requires too much memory" in str(error):
+            raise OSError(_LONG_WINDOW) from None
         raise (EOFError() if "Truncated" in str(error) else Damaged(error)) from None
     if not origin.size:
         raise EOFError

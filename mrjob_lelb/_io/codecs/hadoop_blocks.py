@@ -8,6 +8,7 @@ between two blocks, or has another byte in a literal, looks whole to any reader.
 from __future__ import annotations
 
 import io
+import re
 from typing import BinaryIO, Callable, Iterator
 
 from mrjob_lelb._io.codecs import Damaged, plain_python
@@ -16,6 +17,8 @@ from mrjob_lelb._io.codecs.frames import frame_slices
 _MAX_PIECE_BYTES = 64 << 20  # Hadoop's are 256 KiB, unless its buffer was enlarged
 _MOST_EMPTY_BLOCKS = 64  # in a row. Empty files that were joined have one each.
 _LZ4_FRAME = b"\x04\x22\x4d\x18"
+_LZ4_SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
+_LZ4_LEGACY = b"\x02\x21\x4c\x18"
 _LZ4_FRAME_OF_4_MIB = _LZ4_FRAME + b"\x60\x70\x73"
 _OTHER_SNAPPIES = {b"\xff\x06\0\0": "Snappy's own stream format", b"\x82SNA": "snappy-java's stream format"}
 
@@ -34,8 +37,10 @@ def snappy_slices(stream: BinaryIO) -> Iterator[bytes]:
 def lz4_slices(stream: BinaryIO) -> Iterator[bytes]:
     """Hadoop and the `lz4` command give this suffix to different formats."""
     first = stream.read(4)
-    if first == _LZ4_FRAME:
+    if first == _LZ4_FRAME or _LZ4_SKIPPABLE_FRAME.fullmatch(first):
         return frame_slices(stream, "lz4", first)
+    if first == _LZ4_LEGACY:
+        raise OSError("this is LZ4's legacy format, as from `lz4 -l`; unpack it first with `lz4 -d`")
     return _pieces(stream, first, _lz4_by_arrow if _has_arrow() else plain_python.lz4)
 
 

@@ -71,7 +71,7 @@ def format_of(source: Source) -> Format:
 
 
 def format_by_suffix(path: str) -> str:
-    return FORMATS.get(path.rpartition(".")[2], FORMATS["lines"])
+    return FORMATS.get(path.rpartition(".")[2].lower(), FORMATS["lines"])
 
 
 def rejected(source: Source, number: int, offset: int, lines: bytes, cause: str) -> Chunk:

@@ -198,6 +198,8 @@ def _naming_faults(source: Source) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0]
+        if "crypt" in cause.lower():
+            raise DataError(f"{source.name}: the Parquet file is encrypted; decrypt it first") from None
         raise DataError(f"{source.name}: the Parquet file is cut short or damaged: {cause}") from None
 
 

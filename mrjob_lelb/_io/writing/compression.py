@@ -17,6 +17,10 @@ SUFFIXES = {
     "lz4": ".lz4",
 }
 
+#: Parts in these cannot be put end to end. Hadoop takes an empty part of Snappy or LZ4 for the end of the
+#: file, and 0.20 reads only the first part of the other two.
+ONE_STREAM = ("bzip2", "deflate", "snappy", "lz4")
+
 _GZIP_WRAPPER = 16 + zlib.MAX_WBITS
 _XZ_PRESET = 3  # higher ones take 100 MB and more
 _HADOOP_BLOCK = 128 << 10  # Hadoop's readers have a buffer of 256 kB
