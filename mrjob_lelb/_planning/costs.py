@@ -16,11 +16,12 @@ from mrjob_lelb._planning.tables import MAX_COUNT
 
 _LEAST_SECONDS = 0.05  # a range that took less was timed too roughly, and gets the mean rate
 _LEAST_RATE = 1e-8  # seconds for a record: nothing is free, however coarse the clock
+_LEAST_WAIT = 1.0  # seconds in one reducer: less may be the machine's doing
 
 
 @dataclass(frozen=True)
 class Costs:
-    """CPU seconds of one step: of its slowest keys, and of one record of the other keys in each range."""
+    """Seconds of one step: of its slowest keys, and of one record of the other keys in each range."""
 
     key_seconds: Mapping[bytes, float]
     key_records: Mapping[bytes, float]
@@ -61,10 +62,11 @@ def read_costs(path: str, key: Mapping[str, Any]) -> Costs:
 
 
 def _costs_of(step: Mapping[str, Any]) -> Costs:
+    clock = "seconds" if any(_waited(task) >= _LEAST_WAIT for task in step["reducers"]) else "cpu_seconds"
     slow_keys = [slow for task in step["reducers"] for slow in task["slowest_keys"] if "key_hex" in slow]
-    key_seconds, key_records = _summed((bytes.fromhex(slow["key_hex"]), slow) for slow in slow_keys)
+    key_seconds, key_records = _summed(((bytes.fromhex(slow["key_hex"]), slow) for slow in slow_keys), clock)
     units = [unit for task in step["reducers"] for unit in task["units"]]
-    seconds, records = _summed((unescape(unit["start"]), unit) for unit in units)
+    seconds, records = _summed(((unescape(unit["start"]), unit) for unit in units), clock)
 
     # What is left of each range without its slow keys gives the rate of its other keys.
     starts = sorted({b"", *seconds})
@@ -83,18 +85,28 @@ def _costs_of(step: Mapping[str, Any]) -> Costs:
     return Costs(key_seconds, key_records, starts, rates, _figure(step["map_output_records"]))
 
 
+def _waited(reducer: Mapping[str, Any]) -> float:
+    """Wall time beyond CPU time. Where there is little, CPU time is the steadier measure of the two."""
+    return sum(_time(unit, "seconds") - _time(unit, "cpu_seconds") for unit in reducer["units"])
+
+
+def _time(entry: Mapping[str, Any], clock: str) -> float:
+    """Older reports have CPU time alone."""
+    return _figure(entry.get(clock, entry["cpu_seconds"]))
+
+
 def _is_timed(seconds: float, records: float, mean_rate: float) -> bool:
     return max(seconds, records * mean_rate) >= _LEAST_SECONDS
 
 
 def _summed(
-    entries: Iterable[tuple[bytes, Mapping[str, Any]]],
+    entries: Iterable[tuple[bytes, Mapping[str, Any]]], clock: str
 ) -> tuple[dict[bytes, float], dict[bytes, float]]:
-    """CPU seconds and records by name. The pieces of a key add up, as do the stripes of a range."""
+    """Seconds and records by name. The pieces of a key add up, as do the stripes of a range."""
     seconds: dict[bytes, float] = defaultdict(float)
     records: dict[bytes, float] = defaultdict(float)
     for name, entry in entries:
-        seconds[name] += _figure(entry["cpu_seconds"])
+        seconds[name] += _time(entry, clock)
         records[name] += _figure(entry["records"])
     return seconds, records
 

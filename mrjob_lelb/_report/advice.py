@@ -8,7 +8,8 @@ from typing import Iterator, NamedTuple, Sequence
 
 from mrjob_lelb._report.drift import drift
 from mrjob_lelb._report.findings import baseline_name
-from mrjob_lelb._report.keys import expensive_keys, hot_keys, planned_keys, slow_keys
+from mrjob_lelb._report.handing_back import DividedPhase
+from mrjob_lelb._report.keys import even_share, expensive_keys, hot_keys, planned_keys, slow_keys
 from mrjob_lelb._report.numbers import amount, counted, percent, seconds, skew
 from mrjob_lelb._report.subject import Step
 from mrjob_lelb._report.timing import Cause, slowest_tasks
@@ -49,13 +50,14 @@ def _learn(step: Step) -> Iterator[Advice]:
     """Where expensive keys share a reducer, or share it with much else."""
     if step.balance == "time" or not expensive_keys(step):
         return
-    times = [reducer["cpu_seconds"] for reducer in step.reducers]
+    times = step.reducer_seconds
+    took = DividedPhase(step, "reduce").seconds if step.slices_of("reduce") else max(times)
     whole_keys = [] if step.traits.splittable else [key.load for key in slow_keys(step)]
     reachable = max(sum(times) / len(times), _heaviest_if_dealt(whole_keys, len(times)))
-    if max(times) > _UNEVEN * reachable:
+    if took > _UNEVEN * reachable:
         yield Advice(
-            "A sample cannot see what a key costs, but this report can. Planned by it, the slowest reducer "
-            f"would take about {seconds(reachable)} of CPU, not {seconds(max(times))}. Add to the command:",
+            "A sample cannot see what a key costs, but this report can. Planned by it, reducing "
+            f"would take about {seconds(reachable)}, not {seconds(took)}. Add to the command:",
             f"--learn-from {step.report}",
         )
 
@@ -91,11 +93,11 @@ def _key_too_slow(step: Step) -> Iterator[Advice]:
     key = next((key for key in slow_keys(step) if key.pieces == 1), None)
     if not key or step.traits.splittable:  # there, --learn-from splits it
         return
-    mean = sum(reducer["cpu_seconds"] for reducer in step.reducers) / len(step.reducers)
+    mean = even_share(step)
     if key.load > _UNEVEN * mean and step.traits.users_code and key.records > 1:
         remedy = "With the key split" if step.balance == "time" else "With the key split and --learn-from"
         yield Advice(
-            f"The key {_quoted(key.name)} alone takes {seconds(key.load)} of CPU, and no plan gets below "
+            f"The key {_quoted(key.name)} alone takes {seconds(key.load)}, and no plan gets below "
             f"that while it stays whole. {remedy}, the slowest reducer could fall to about {seconds(mean)}. "
             f"{_HOW_TO_SPLIT}",
             _SPLITTABLE,
@@ -160,7 +162,7 @@ def _by_cause(step: Step) -> Iterator[Advice]:
             yield Advice(
                 f"{name} got more bytes than the others. {gain} To even those out, use:", "--balance bytes"
             )
-        elif slowest.cause is Cause.UNKNOWN and "profile" not in slowest.task:
+        elif slowest.cause in (Cause.WAITING, Cause.UNKNOWN) and "profile" not in slowest.task:
             yield Advice(
                 f"{name} was slow for its size. {gain} To see where its time goes, add:", "--profile DIR"
             )

@@ -6,11 +6,12 @@ import heapq
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Mapping, NamedTuple, Sequence
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._report.findings import Series, node_order
-from mrjob_lelb._report.numbers import amount, brief, size
-from mrjob_lelb._report.subject import Task
+from mrjob_lelb._report.handing_back import WORDS
+from mrjob_lelb._report.numbers import amount, brief, counted, size, wall_and_cpu
+from mrjob_lelb._report.subject import Step, Task
 
 FULL, HALF = 1000, 484  # widths, as in page.css
 _LETTER, _LINE = 7.7, 17  # the room that a label needs, in the charts' fixed-width font
@@ -81,12 +82,12 @@ def loads(series: Series, hosts: Sequence[str], top: float, width: int, caption:
     count = max(len(series.loads), 1)
     slot = (width - left - 16) / count
     thick = min(slot * 0.8, 90) if slot > 2 else slot
-    names_hosts = slot > 6 * _LETTER
+    names_hosts = bool(hosts) and slot > 6 * _LETTER
     labelled = _every(slot, (len(str(count)) + 1) * _LETTER)
     for reducer, load in enumerate(series.loads):
         host = hosts[reducer] if reducer < len(hosts) else ""
         middle = left + (reducer + 0.5) * slot
-        x, hint = middle - thick / 2, f"reducer {reducer} on {host}: {amount(load)}"
+        x, hint = middle - thick / 2, f"reducer {reducer}{f' on {host}' if host else ''}: {amount(load)}"
         if series.predicted:
             hint += f", predicted {amount(series.predicted[reducer])}"
             y = base - series.predicted[reducer] * scale
@@ -134,30 +135,39 @@ def traffic(nodes: Sequence[str], sent: Mapping[tuple[int, int], float]) -> Char
     return chart
 
 
-def timeline(maps: Sequence[Task], reducers: Sequence[Task]) -> Chart:
+class _Bar(NamedTuple):
+    """A task on the timeline."""
+
+    task: Task
+    role: str
+    hint: str
+
+
+def timeline(step: Step) -> Chart:
     """A band for each node, with as many lanes as it had tasks at once."""
-    chart = Chart(
-        "tasks over time", "Maps are orange and reducers blue, in seconds since the run began.", FULL
-    )
-    by_host: dict[str, list[tuple[str, Task]]] = defaultdict(list)
-    for role, tasks in (("map", maps), ("reducer", reducers)):
-        for task in tasks:
-            by_host[task["host"]].append((role, task))
+    caption = "Maps are orange and reducers blue, in seconds since the run began."
+    if step.slices:
+        caption += " Paler bars are slices: they ran what other tasks handed back."
+    chart = Chart("tasks over time", caption, FULL)
+    by_host: dict[str, list[_Bar]] = defaultdict(list)
+    for bar in _bars(step):
+        by_host[bar.task["host"] if step.has_nodes else ""].append(bar)
     hosts = sorted(by_host, key=node_order)
-    lanes = {host: _lanes([task for _, task in by_host[host]]) for host in hosts}
+    lanes = {host: _lanes([bar.task for bar in by_host[host]]) for host in hosts}
     all_lanes = sum(max(used) + 1 for used in lanes.values())
     lane = min(max(360 / all_lanes, 2), 20)
-    ticks = _ticks(max(task["start"] + task["seconds"] for task in [*maps, *reducers]), 8)
-    left = _margin(hosts)
+    ticks = _ticks(
+        max(task["start"] + task["seconds"] for task in [*step.maps, *step.reducers, *step.slices]), 8
+    )
+    left = max(_margin(hosts), 2 * _LETTER)  # the first tick has a label too
     scale = (FULL - left - 32) / ticks[-1]
     y, last_label = 8.0, -math.inf
     for host in hosts:
         height = (max(lanes[host]) + 1) * lane
-        if y + height / 2 - last_label >= _LINE:
+        if host and y + height / 2 - last_label >= _LINE:
             last_label = y + height / 2
             chart.labels.append(Label(left - 6, last_label + 4, _clip(host), "end"))
-        for (role, task), place in zip(by_host[host], lanes[host]):
-            hint = f"{task['task_id']} on {host}: {task['seconds']:.2f} s, {amount(task['records'])} records"
+        for (task, role, hint), place in zip(by_host[host], lanes[host]):
             x, length = left + max(task["start"], 0) * scale, max(task["seconds"] * scale - 1, 1)
             chart.boxes.append(Box(x, y + place * lane, length, lane * 0.85, role, hint))
         y += height + lane / 3
@@ -167,6 +177,24 @@ def timeline(maps: Sequence[Task], reducers: Sequence[Task]) -> Chart:
         chart.labels.append(Label(x, y + _LINE + 2, f"{tick:g} s"))
     chart.height = y + _LINE + 8
     return chart
+
+
+def _bars(step: Step) -> Iterator[_Bar]:
+    for phase, planned in (("map", step.maps), ("reduce", step.reducers)):
+        role, item = WORDS[phase].role, WORDS[phase].item
+        for number, task in enumerate(planned):
+            done = f"{amount(task['records'])} records"
+            yield _Bar(task, role, f"{role} {number}, {_about(step, task, done, item)}")
+        for task in step.slices_of(phase):
+            name = f"a slice of {role} {', '.join(map(str, task['of']))} in round {task['round']}"
+            done = counted(task["done"], item)
+            yield _Bar(task, f"{role}-slice", f"{name}, {_about(step, task, done, item)}")
+
+
+def _about(step: Step, task: Task, done: str, item: str) -> str:
+    said = f"{task['task_id']} on {task['host']}" if step.has_nodes else task["task_id"]
+    said += f": {wall_and_cpu(task['seconds'], task['cpu_seconds'])}, {done}"
+    return f"{said}; handed back {counted(task['handed_back'], item)}" if task.get("handed_back") else said
 
 
 def _lanes(tasks: Sequence[Task]) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple, Sequence
 
+from mrjob_lelb._report.handing_back import DividedPhase, divided_phases
 from mrjob_lelb._report.keys import Key, hot_keys, slow_keys
 from mrjob_lelb._report.numbers import amount, counted, percent, seconds, size, times_mean
 from mrjob_lelb._report.subject import Step
@@ -45,15 +46,16 @@ def heading(step: Step) -> str:
         return "Taken from a checkpoint, so nothing was run"
     if step.algorithm == "stock":
         return "Ran as stock mrjob, so nothing was planned or measured"
-    tasks = [*step.maps, *step.reducers]
-    nodes = {task["host"] for task in tasks} or step.facts.get("nodes") or set(step.hosts)
-    parts = [
-        "unplanned" if step.algorithm == "none" else step.algorithm,
-        counted(len(nodes), "simulated node" if step.measured.get("simulated_nodes") else "node"),
-    ]
+    parts = ["unplanned" if step.algorithm == "none" else step.algorithm]
+    if step.has_nodes:
+        parts.append(
+            counted(len(step.nodes), "simulated node" if step.measured.get("simulated_nodes") else "node")
+        )
     if step.measured:
         parts.append(counted(len(step.maps), "map"))
     parts.append(counted(len(step.hosts), "reducer"))
+    if step.slices:
+        parts.append(counted(len(step.slices), "slice"))
     if step.units:
         parts.append(counted(step.units, "unit"))
     if step.facts:
@@ -71,8 +73,8 @@ def series(step: Step) -> list[Series]:
     """Time, then the loads that were measured or else planned, then those of the baseline."""
     found = []
     if step.reducers:
-        times = [reducer["cpu_seconds"] for reducer in step.reducers]
-        found += [Series("time", "time", "CPU seconds", times), _measured_series(step)]
+        name = "time, with its slices" if step.slices_of("reduce") else "time"
+        found += [Series("time", name, "seconds", step.reducer_seconds), _measured_series(step)]
     if not step.facts:
         return found
     facts, measure = step.facts, _MEASURES.get(step.balance, step.balance)
@@ -85,7 +87,7 @@ def series(step: Step) -> list[Series]:
     if facts["hash"]["estimate"] or step.reducers:
         name += ", estimated"
     if step.reducers and step.balance == "time":
-        return [*found, Series("baseline", name, "CPU seconds", [load / 1000 for load in loads])]
+        return [*found, Series("baseline", name, "seconds", [load / 1000 for load in loads])]
     return [*found, Series("baseline", name, measure, loads)]
 
 
@@ -104,7 +106,7 @@ def _measured_series(step: Step) -> Series:
 
 
 def figures(step: Step) -> list[Figure]:
-    found = [_time_figure(slowest) for slowest in slowest_tasks(step)]
+    found = [*map(_divided_figure, divided_phases(step)), *map(_time_figure, slowest_tasks(step))]
     loads = [each for each in series(step) if each.role != "time"]
     if loads:
         first, *others = loads
@@ -115,15 +117,20 @@ def figures(step: Step) -> list[Figure]:
         found.append(Figure("Heaviest reducer", times_mean(first.loads), "; ".join(remarks)))
     if step.reducers:
         return found + _measured_figures(step)
-    return found + _planned_figures(step) if step.facts else found
+    return found + _planned_figures(step) if step.facts and step.has_nodes else found
+
+
+def _divided_figure(divided: DividedPhase) -> Figure:
+    remark = f"on {counted(divided.workers, 'worker')}, {divided.balance()}; {divided.handed_back()}"
+    return Figure(divided.words.activity.capitalize(), seconds(divided.seconds), remark)
 
 
 def _time_figure(slowest: Slowest) -> Figure:
     remark = f"{slowest.role} {slowest.number}, {slowest.times_mean:.2f}\N{MULTIPLICATION SIGN} the mean"
-    remark += f" of {seconds(slowest.mean)}"
+    remark += f" of {seconds(slowest.mean)}, with {seconds(slowest.task['cpu_seconds'])} of CPU"
     if slowest.cause is not Cause.NONE:
         remark += f"; the cause is {slowest.reason}"
-    return Figure(f"Slowest {slowest.role}", f"{seconds(slowest.seconds)} {slowest.clock}", remark)
+    return Figure(f"Slowest {slowest.role}", seconds(slowest.seconds), remark)
 
 
 def _planned_figures(step: Step) -> list[Figure]:
@@ -142,36 +149,40 @@ def _planned_figures(step: Step) -> list[Figure]:
 
 
 def _measured_figures(step: Step) -> list[Figure]:
+    mapped = f"of {amount(step.measured['map_output_records'])} that the maps emitted"
+    shuffled = Figure("Shuffled records", amount(step.measured["shuffled_records"]), mapped)
+    return [_locality_figure(step), shuffled] if step.has_nodes else [shuffled]
+
+
+def _locality_figure(step: Step) -> Figure:
     measured, facts = step.measured, step.facts
     moved, shuffled = measured["remote_bytes"], measured["shuffled_bytes"]
     local = f"{size(moved)} of {size(shuffled)} changed node"
     if facts and step.algorithm != "hash":
         local += f"; predicted: {percent(facts['local'], facts['total'])}"
         local += f"; {baseline_name(step)}: {percent(facts['hash']['local'], facts['total'])}"
-    mapped = f"of {amount(measured['map_output_records'])} that the maps emitted"
-    return [
-        Figure("Stayed local", percent(shuffled - moved, shuffled), local),
-        Figure("Shuffled records", amount(measured["shuffled_records"]), mapped),
-    ]
+    return Figure("Stayed local", percent(shuffled - moved, shuffled), local)
 
 
 def tables(step: Step) -> list[Table]:
     """The slowest keys, the hottest keys, and the top functions of the slowest tasks."""
+    place = ["reducer", "node"] if step.has_nodes else ["reducer"]
     slow = [
-        [key.name, f"{key.load:,.2f}", amount(key.records), *_place(step, key)] for key in slow_keys(step)
+        [key.name, f"{key.load:,.2f}", f"{key.cpu_seconds:,.2f}", amount(key.records), *_place(step, key)]
+        for key in slow_keys(step)
     ]
-    found = [Table("slow", "Slowest keys", ["key", "CPU seconds", "records", "reducer", "node"], slow)]
+    found = [Table("slow", "Slowest keys", ["key", "seconds", "of CPU", "records", *place], slow)]
     hot = [[key.name, amount(key.records), *_place(step, key)] for key in hot_keys(step)]
-    found.append(Table("keys", "Hottest keys", ["key", "records", "reducer", "node"], hot))
+    found.append(Table("keys", "Hottest keys", ["key", "records", *place], hot))
     found += [_profile(slowest) for slowest in slowest_tasks(step) if "profile" in slowest.task]
     return [table for table in found if table.rows]
 
 
-def _place(step: Step, key: Key) -> tuple[str, str]:
-    if key.pieces > 1:
-        return f"{key.pieces} pieces", ""
-    reducer = key.reducers[0]
-    return str(reducer), step.hosts[reducer] if reducer < len(step.hosts) else ""
+def _place(step: Step, key: Key) -> list[str]:
+    number = key.reducers[0]
+    reducer = f"{key.pieces} pieces" if key.pieces > 1 else str(number)
+    node = step.hosts[number] if key.pieces == 1 and number < len(step.hosts) else ""
+    return [reducer, node] if step.has_nodes else [reducer]
 
 
 def _profile(slowest: Slowest) -> Table:
@@ -185,7 +196,7 @@ def _profile(slowest: Slowest) -> Table:
 
 def traffic(step: Step) -> tuple[list[str], Counter[tuple[int, int]]]:
     """The nodes, and the bytes by the numbers of their sender and receiver."""
-    flows = step.measured.get("traffic", ())
+    flows = step.measured.get("traffic", ()) if step.has_nodes else ()
     names = {flow[end] for flow in flows for end in ("from", "to")}
     nodes = sorted(names, key=node_order)
     numbers = {name: number for number, name in enumerate(nodes)}

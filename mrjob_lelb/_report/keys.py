@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, Callable, Mapping, NamedTuple
 
 from mrjob_lelb._report.subject import Step
 
 _MOST_KEYS = 10
 _NOTABLE = 0.1  # of a reducer's mean load or time; a lighter key cannot make a straggler
-_NOTABLE_SECONDS = 0.05
+# A key is slow from this much CPU time, or this much wall time: a busy machine may hold up any key a little.
+_NOTABLE_CPU_SECONDS, _NOTABLE_SECONDS = 0.05, 0.5
 _EXPENSIVE = 3  # times what a record of the other keys costs
 
 
@@ -18,16 +20,17 @@ class Key(NamedTuple):
 
     name: str
     records: float
-    load: float  # records, CPU seconds or what the plan balanced, as the function that gave it says
+    load: float  # records, wall seconds or what the plan balanced, as the function that gave it says
     reducers: list[int]  # that took it; of a planned key only one is known
     pieces: int = 1
+    cpu_seconds: float = 0
 
 
 def hot_keys(step: Step) -> list[Key]:
     """By falling load: the measured records if the step ran, else the plan's loads."""
     if not step.reducers:
         return planned_keys(step)
-    keys = _over_pieces(step, "top_keys", "records")
+    keys = _over_pieces(step, "top_keys", itemgetter("records"))
     total = step.measured["shuffled_records" if step.counts_arriving_records else "map_output_records"]
     return _notable(keys, _NOTABLE * total / len(step.reducers))
 
@@ -44,15 +47,22 @@ def planned_keys(step: Step) -> list[Key]:
 
 
 def slow_keys(step: Step) -> list[Key]:
-    """By falling CPU seconds."""
-    mean = sum(reducer["cpu_seconds"] for reducer in step.reducers) / max(len(step.reducers), 1)
-    return _notable(_over_pieces(step, "slowest_keys", "cpu_seconds"), max(_NOTABLE * mean, _NOTABLE_SECONDS))
+    """By falling wall time. Older reports have only a key's CPU time."""
+    keys = _over_pieces(step, "slowest_keys", lambda entry: entry.get("seconds", entry["cpu_seconds"]))
+    slow = [key for key in keys if key.cpu_seconds >= _NOTABLE_CPU_SECONDS or key.load >= _NOTABLE_SECONDS]
+    return _notable(slow, _NOTABLE * even_share(step))
+
+
+def even_share(step: Step) -> float:
+    """The mean wall time of those who reduced: the reducers, or all workers if keys were handed back."""
+    sharing = step.measured.get("workers") if step.slices_of("reduce") else len(step.reducers)
+    return sum(step.reducer_seconds) / (sharing or 1)
 
 
 def expensive_keys(step: Step) -> list[Key]:
     """The slow keys that are slow for their cost per record, and not for their number of records."""
     slow = slow_keys(step)
-    seconds = sum(reducer["cpu_seconds"] for reducer in step.reducers) - sum(key.load for key in slow)
+    seconds = sum(step.reducer_seconds) - sum(key.load for key in slow)
     records = sum(reducer["records"] for reducer in step.reducers) - sum(key.records for key in slow)
     if records <= 0:  # every key is slow, so the cheapest is the measure
         usual = min((key.load / max(key.records, 1) for key in slow), default=0)
@@ -61,7 +71,7 @@ def expensive_keys(step: Step) -> list[Key]:
     return [key for key in slow if key.load > _EXPENSIVE * usual * key.records]
 
 
-def _over_pieces(step: Step, listing: str, figure: str) -> list[Key]:
+def _over_pieces(step: Step, listing: str, load_of: Callable[[Mapping[str, Any]], float]) -> list[Key]:
     found = defaultdict(list)
     for number, reducer in enumerate(step.reducers):
         for place, entry in enumerate(reducer.get(listing, ())):
@@ -73,9 +83,10 @@ def _over_pieces(step: Step, listing: str, figure: str) -> list[Key]:
         Key(
             name=pieces[0][1]["key"],
             records=sum(entry["records"] for _, entry in pieces),
-            load=sum(entry[figure] for _, entry in pieces),
+            load=sum(load_of(entry) for _, entry in pieces),
             reducers=[number for number, _ in pieces],
             pieces=len({number for number, _ in pieces}),
+            cpu_seconds=sum(entry.get("cpu_seconds", 0) for _, entry in pieces),
         )
         for pieces in found.values()
     ]

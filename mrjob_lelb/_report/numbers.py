@@ -31,6 +31,10 @@ def seconds(time: float) -> str:
     return f"{time:,.2f} s" if time < 100 else f"{time:,.0f} s"
 
 
+def wall_and_cpu(wall: float, cpu: float) -> str:
+    return f"{seconds(wall)} ({seconds(cpu)} of CPU)"
+
+
 def percent(part: float, whole: float) -> str:
     return f"{part / whole if whole else 0:.1%}"
 

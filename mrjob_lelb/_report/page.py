@@ -42,13 +42,14 @@ def _shown(step: Step) -> dict[str, Any]:
         "loads": list(_load_charts(step)),
         "traffic": charts.traffic(nodes, sent) if nodes else None,
         "tables": findings.tables(step),
-        "timeline": charts.timeline(step.maps, step.reducers) if step.maps or step.reducers else None,
+        "timeline": charts.timeline(step) if step.maps or step.reducers else None,
     }
 
 
 def _load_charts(step: Step) -> Iterator[charts.Chart]:
     every = findings.series(step)
     few_reducers = len(step.hosts) <= _SIDE_BY_SIDE
+    hosts = step.hosts if step.has_nodes else ()
     for series in every:
         caption = f"{series.name.capitalize()}, in {series.measure}: "
         caption += f"the highest is {times_mean(series.loads)} (dashed)."
@@ -56,4 +57,4 @@ def _load_charts(step: Step) -> Iterator[charts.Chart]:
             caption += " Black marks are the predictions."
         odd_one_out = len(every) % 2 and series is every[0]
         width = charts.HALF if few_reducers and not odd_one_out else charts.FULL
-        yield charts.loads(series, step.hosts, findings.top_of(series, every), width, caption)
+        yield charts.loads(series, hosts, findings.top_of(series, every), width, caption)

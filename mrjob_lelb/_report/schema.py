@@ -4,7 +4,7 @@ The values stay plain dictionaries, as a running job has them, so a run's summar
 that a file of the first release lacks are optional.
 """
 
-from typing import Annotated, Any, Optional, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, Optional, TypedDict, TypeVar
 
 import msgspec
 
@@ -102,7 +102,13 @@ class CountedKey(TypedDict):
     records: Figure
 
 
-class TimedKey(CountedKey):
+class _NewerInKey(TypedDict, total=False):
+    """What only later releases state of a slow key."""
+
+    seconds: Figure
+
+
+class TimedKey(CountedKey, _NewerInKey):
     """One of a reducer's slowest keys."""
 
     cpu_seconds: Figure
@@ -127,29 +133,44 @@ class _OptionalInTask(TypedDict, total=False):
     """What only some tasks measure."""
 
     finished: bool
+    handed_back: Number
     profile: Profile
     slowest_keys: list[TimedKey]
 
 
 class Task(_OptionalInTask):
-    """What maps and reducers both measure."""
+    """What maps, reducers and slices all measure."""
 
     host: str
     task_id: str
-    planned_host: Optional[str]
     start: SignedFigure
     seconds: Figure
     cpu_seconds: Figure
+
+
+class Slice(Task):
+    """A task that ran what others handed back. It has `done` that many rows or keys `of` planned tasks."""
+
+    phase: Literal["map", "reduce"]
+    round: Number
+    of: list[Number]
+    done: Number
+
+
+class PlannedTask(Task):
+    """A map or a reducer."""
+
+    planned_host: Optional[str]
     records: Figure
 
 
-class Map(Task):
+class Map(PlannedTask):
     """Its records are those that it emitted."""
 
     input_bytes: Figure
 
 
-class Reducer(Task):
+class Reducer(PlannedTask):
     """Its records and bytes are those that arrived."""
 
     bytes: Figure
@@ -166,6 +187,8 @@ class _NewerInStep(TypedDict, total=False):
     traits: StatedTraits
     combine: str
     resumed: bool
+    workers: Number
+    slices: list[Slice]
 
 
 class MeasuredStep(_NewerInStep):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Mapping, Sequence
 
 from mrjob_lelb._core.traits import Traits, traits_in_version_1
 
-Task = Mapping[str, Any]  # a map or a reducer, as `schema` describes them
+Task = Mapping[str, Any]  # a map, a reducer or a slice, as `schema` describes them
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,37 @@ class Step:
     @property
     def reducers(self) -> Sequence[Task]:
         return self.measured.get("reducers") or ()
+
+    @property
+    def slices(self) -> Sequence[Task]:
+        return self.measured.get("slices") or ()
+
+    def slices_of(self, phase: str) -> list[Task]:
+        return [task for task in self.slices if task["phase"] == phase]
+
+    @cached_property
+    def reducer_seconds(self) -> list[float]:
+        """The wall time of each reducer's keys, whoever reduced them. A slice counts for those it served."""
+        seconds = [reducer["seconds"] for reducer in self.reducers]
+        for task in self.slices_of("reduce"):
+            for number in task["of"]:
+                if number < len(seconds):  # a failed run lists only some reducers
+                    seconds[number] += task["seconds"] / len(task["of"])
+        return seconds
+
+    @cached_property
+    def nodes(self) -> set[str]:
+        hosts = {task["host"] for task in (*self.maps, *self.reducers, *self.slices)}
+        return hosts or set(self.facts.get("nodes") or self.hosts)
+
+    @property
+    def on_cluster(self) -> bool:
+        return bool(self.measured) and not self.measured["simulated_nodes"]
+
+    @property
+    def has_nodes(self) -> bool:
+        """On one machine without `--nodes`, there is nothing to say of nodes or locality."""
+        return self.on_cluster or len(self.nodes) > 1
 
     @property
     def balance(self) -> str:

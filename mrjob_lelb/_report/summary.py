@@ -6,9 +6,10 @@ from collections import Counter
 from typing import Iterator, Sequence
 
 from mrjob_lelb._core.keytext import printable
+from mrjob_lelb._report.handing_back import divided_phases
 from mrjob_lelb._report.keys import expensive_keys, hot_keys
 from mrjob_lelb._report.measured import Record
-from mrjob_lelb._report.numbers import amount, counted, seconds, size, skew
+from mrjob_lelb._report.numbers import amount, counted, seconds, size, skew, wall_and_cpu
 from mrjob_lelb._report.subject import Step, Task
 from mrjob_lelb._report.timing import Cause, slowest_tasks
 
@@ -46,9 +47,14 @@ def _headline(record: Record) -> str:
 
 
 def _time_lines(step: Step) -> Iterator[str]:
+    for divided in divided_phases(step):
+        took = f"took {seconds(divided.seconds)} on {counted(divided.workers, 'worker')}"
+        yield f"{divided.words.activity} {took}, {divided.balance()}"
+        yield divided.handed_back()
     for slowest in slowest_tasks(step):
         if len(step.reducers if slowest.role == "reducer" else step.maps) > 1:
-            line = f"the slowest {slowest.role} took {seconds(slowest.seconds)} {slowest.clock}"
+            took = wall_and_cpu(slowest.seconds, slowest.task["cpu_seconds"])
+            line = f"the slowest {slowest.role} took {took}"
             line += f", {slowest.times_mean:.2f}x the mean of {seconds(slowest.mean)}"
             yield line if slowest.cause is Cause.NONE else f"{line}; the cause is {slowest.reason}"
     expensive = expensive_keys(step)
@@ -67,14 +73,14 @@ def _shuffle_lines(step: Step) -> Iterator[str]:
     heaviest = skew([reducer[measure] for reducer in step.reducers])
     if len(step.reducers) > 1:
         line += f" to {len(step.reducers)} reducers, the heaviest {heaviest:.2f}x the mean in {measure}"
-    if len({task["host"] for task in (*step.maps, *step.reducers)}) > 1:
-        kind = "simulated node" if measured["simulated_nodes"] else "node"
+    if len(step.nodes) > 1:
+        kind = "node" if step.on_cluster else "simulated node"
         line += f"; {measured['remote_bytes'] / measured['shuffled_bytes']:.0%} changed {kind}"
     yield line
     yield from _hot_key_lines(step, uneven=step.balance == "records" and heaviest > _HOT_KEY_SKEW)
     if measured["overlap_seconds"]:
         yield f"sending overlapped with the maps' work for {measured['overlap_seconds']:.2f} s"
-    if not measured["simulated_nodes"]:
+    if step.on_cluster:
         yield f"maps ran on {_hosts(step.maps)}; reducers ran on {_hosts(step.reducers)}"
 
 

@@ -51,15 +51,20 @@ def _loads(step: Step) -> list[str]:
         return []
     first = every[0].loads
     shown = sorted(heapq.nlargest(_MOST_ROWS, range(len(first)), key=first.__getitem__))
-    hosts = dict(enumerate(step.hosts))
-    columns = [["reducer", *map(str, shown)], ["node", *(hosts.get(reducer, "") for reducer in shown)]]
-    alignments = "><"
+    columns, alignments = [["reducer", *map(str, shown)]], ">"
+    if step.has_nodes:
+        hosts = dict(enumerate(step.hosts))
+        columns.append(["node", *(hosts.get(reducer, "") for reducer in shown)])
+        alignments += "<"
     for series in every:
         top = findings.top_of(series, every)
         loads = [series.loads[reducer] if reducer < len(series.loads) else 0 for reducer in shown]
         columns.append([series.name, *(_bar(load, top) for load in loads)])
         columns.append([series.measure, *map(amount, loads)])
         alignments += "<>"
+        if series.role == "time":
+            columns.append(_beside_the_time(step, shown))
+            alignments += ">"
         if series.predicted:
             columns.append(["predicted", *(amount(series.predicted[reducer]) for reducer in shown)])
             columns.append(["off by", *(_deviation(series, reducer) for reducer in shown)])
@@ -69,6 +74,13 @@ def _loads(step: Step) -> list[str]:
         rest = counted(len(first) - len(shown), "lighter reducer")
         lines.append(f"and {rest}, down to {amount(min(first))}; --json and --html show them all")
     return lines
+
+
+def _beside_the_time(step: Step, shown: Sequence[int]) -> list[str]:
+    reducers = [step.reducers[number] for number in shown]
+    if step.slices_of("reduce"):
+        return ["keys handed back", *(amount(reducer.get("handed_back", 0)) for reducer in reducers)]
+    return ["of CPU", *(amount(reducer["cpu_seconds"]) for reducer in reducers)]
 
 
 def _bar(load: float, top: float) -> str:

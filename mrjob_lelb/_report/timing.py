@@ -9,11 +9,10 @@ from mrjob_lelb._report.keys import expensive_keys
 from mrjob_lelb._report.numbers import amount, seconds
 from mrjob_lelb._report.subject import Step, Task
 
-# A straggler takes this many times the mean, and at least this many seconds more.
-_STRAGGLING, _STRAGGLING_SECONDS = 1.25, 0.1
-# Clocks include waiting for other tasks, so by the clock it takes more.
-_WAITING, _WAITING_SECONDS = 1.5, 2.0
-_EXPLAINED = 0.5  # of a straggler's extra time: what a cause must account for
+_STRAGGLING = 1.25  # times the mean wall time
+# It also takes this much more CPU time, or this much more wall time, which a busy machine blurs.
+_MORE_CPU_SECONDS, _MORE_SECONDS = 0.1, 0.5
+EXPLAINED = 0.5  # of a straggler's extra time: what a cause must account for
 
 
 class Cause(Enum):
@@ -24,6 +23,7 @@ class Cause(Enum):
     KEY = auto()  # a few keys that cost much for their rows
     BYTES = auto()
     HOST = auto()
+    WAITING = auto()
     UNKNOWN = auto()
 
 
@@ -33,9 +33,8 @@ class Slowest(NamedTuple):
     role: str  # map or reducer
     number: int
     task: Task
-    seconds: float
+    seconds: float  # of wall time
     mean: float
-    clock: str  # what the seconds are of
     cause: Cause
     reason: str  # the cause in words, with its figures
 
@@ -45,43 +44,40 @@ class Slowest(NamedTuple):
 
 
 def slowest_tasks(step: Step) -> list[Slowest]:
-    """The slowest reducer, and the slowest map if it straggled or nothing was reduced. The worse is first."""
-    found = [_slowest(step, "reducer", step.reducers)] if step.reducers else []
-    if step.maps:
+    """The slowest reducer, and the slowest map if it straggled or nothing was reduced. The worse is first.
+
+    Where tasks handed work back, their own times say nothing of balance, so `handing_back` judges that phase.
+    """
+    found = []
+    if step.reducers and not step.slices_of("reduce"):
+        found.append(_slowest(step, "reducer", step.reducers))
+    if step.maps and not step.slices_of("map"):
         slowest_map = _slowest(step, "map", step.maps)
-        if not found or slowest_map.cause is not Cause.NONE:
+        if not step.reducers or slowest_map.cause is not Cause.NONE:
             found.append(slowest_map)
     return sorted(found, key=lambda slowest: slowest.mean - slowest.seconds)
 
 
+def straggles(seconds: float, mean: float, more_cpu_seconds: float = 0) -> bool:
+    """Whether a wall time is far enough above the mean to look for a cause."""
+    is_noticeable = more_cpu_seconds >= _MORE_CPU_SECONDS or seconds - mean >= _MORE_SECONDS
+    return is_noticeable and seconds >= _STRAGGLING * mean > 0
+
+
 def _slowest(step: Step, role: str, tasks: Sequence[Task]) -> Slowest:
-    """By CPU, which is the task's own doing. Where that is even, a real host may still have held one up."""
-    by_cpu = _slowest_by(role, tasks, "cpu_seconds", "of CPU")
-    if _stands_out(by_cpu, _STRAGGLING, _STRAGGLING_SECONDS):
-        cause, reason = _cause(step, by_cpu, tasks)
-        return by_cpu._replace(cause=cause, reason=reason)
-    by_clock = _slowest_by(role, tasks, "seconds", "by the clock")
-    if not step.measured["simulated_nodes"] and _stands_out(by_clock, _WAITING, _WAITING_SECONDS):
-        host, busy = by_clock.task["host"], seconds(by_clock.task["cpu_seconds"])
-        reason = f"its host: it used only {busy} of CPU on {host}, and waited for the rest"
-        return by_clock._replace(cause=Cause.HOST, reason=reason)
-    return by_cpu
-
-
-def _slowest_by(role: str, tasks: Sequence[Task], figure: str, clock: str) -> Slowest:
-    times = [task[figure] for task in tasks]
-    number = times.index(max(times))
-    return Slowest(role, number, tasks[number], times[number], sum(times) / len(times), clock, Cause.NONE, "")
-
-
-def _stands_out(slowest: Slowest, times: float, more_seconds: float) -> bool:
-    return slowest.times_mean >= times and slowest.seconds - slowest.mean >= more_seconds
+    number, task = max(enumerate(tasks), key=lambda numbered: numbered[1]["seconds"])
+    slowest = Slowest(role, number, task, task["seconds"], _mean(tasks, "seconds"), Cause.NONE, "")
+    if not straggles(slowest.seconds, slowest.mean, task["cpu_seconds"] - _mean(tasks, "cpu_seconds")):
+        return slowest
+    cause, reason = _cause(step, slowest, tasks)
+    return slowest._replace(cause=cause, reason=reason)
 
 
 def _cause(step: Step, slowest: Slowest, tasks: Sequence[Task]) -> tuple[Cause, str]:
     """The first cause that accounts for enough of the extra time."""
     task, is_reducer = slowest.task, slowest.role == "reducer"
-    enough = 1 + _EXPLAINED * (slowest.times_mean - 1)
+    enough = 1 + EXPLAINED * (slowest.times_mean - 1)
+    enough_seconds = EXPLAINED * (slowest.seconds - slowest.mean)
 
     rows = _times_mean(task, tasks, "records")
     if rows >= enough:
@@ -89,7 +85,7 @@ def _cause(step: Step, slowest: Slowest, tasks: Sequence[Task]) -> tuple[Cause, 
 
     keys = [key for key in expensive_keys(step) if is_reducer and slowest.number in key.reducers]
     key_seconds = sum(key.load / key.pieces for key in keys)
-    if key_seconds >= _EXPLAINED * (slowest.seconds - slowest.mean):
+    if key_seconds >= enough_seconds:
         which = (
             f"one expensive key: {keys[0].name}" if len(keys) == 1 else f"{len(keys)} expensive keys: they"
         )
@@ -99,18 +95,25 @@ def _cause(step: Step, slowest: Slowest, tasks: Sequence[Task]) -> tuple[Cause, 
     if size >= enough:
         return Cause.BYTES, f"bytes: it had {size:.2f}x the mean"
 
-    slowness = 0 if step.measured["simulated_nodes"] else _host_slowness(task, tasks)
+    slowness = _host_slowness(task, tasks) if step.on_cluster else 0
     if slowness >= enough:
         return (
             Cause.HOST,
             f"its host: other tasks on {task['host']} took {slowness:.2f}x as long for a record",
         )
+    if task["cpu_seconds"] - _mean(tasks, "cpu_seconds") < enough_seconds:
+        where = f" on {task['host']}" if step.on_cluster else ""
+        return Cause.WAITING, f"waiting{where}, for a core or for something outside the job"
     return Cause.UNKNOWN, "not in its rows or bytes: its records cost more than the others'"
 
 
+def _mean(tasks: Sequence[Task], figure: str) -> float:
+    return float(sum(task[figure] for task in tasks) / len(tasks))
+
+
 def _times_mean(task: Task, tasks: Sequence[Task], figure: str) -> float:
-    total = sum(other[figure] for other in tasks)
-    return float(task[figure] * len(tasks) / total) if total else 1.0
+    mean = _mean(tasks, figure)
+    return float(task[figure] / mean) if mean else 1.0
 
 
 def _hot_key_in(step: Step, task: Task) -> str:
@@ -121,11 +124,11 @@ def _hot_key_in(step: Step, task: Task) -> str:
 
 
 def _host_slowness(task: Task, tasks: Sequence[Task]) -> float:
-    """The CPU for a record in the other tasks on this task's host, over that on the other hosts."""
+    """The time for a record in the other tasks on this task's host, over that on the other hosts."""
     beside = [other for other in tasks if other["host"] == task["host"] and other is not task]
     elsewhere = [other for other in tasks if other["host"] != task["host"]]
     return _rate(beside) / _rate(elsewhere) if _rate(elsewhere) else 0
 
 
 def _rate(tasks: Sequence[Task]) -> float:
-    return float(sum(task["cpu_seconds"] for task in tasks) / max(sum(task["records"] for task in tasks), 1))
+    return float(sum(task["seconds"] for task in tasks) / max(sum(task["records"] for task in tasks), 1))

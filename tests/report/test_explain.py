@@ -20,9 +20,21 @@ from mrjob_lelb._report.explain import FORMS, describe_plan, explain
 from mrjob_lelb._report.measured import Record
 from mrjob_lelb._report.numbers import size
 from mrjob_lelb._report.summary import summary
+from tests.user_support import script, text_file
 
 ROOT = Path(__file__).parents[2]
 TABLE_3 = read_counts(str(ROOT / "tests" / "data" / "paper-table-3.csv"))
+WAITS_FOR_ONE_KEY = """
+import time
+
+class J(MRJob):
+    def mapper(self, _, line):
+        yield line, 1
+
+    def reducer(self, key, ones):
+        time.sleep(1.5 if key == "7" else 0)
+        yield key, sum(ones)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +160,7 @@ def test_many_reducers_make_a_short_text(of_plan):
 
 def test_plans_of_several_steps_and_of_none(path):
     save_plans(path, [unplanned(PLAIN_WORDS, ["a"], 2), make_plan(TABLE_3, Goal())])
-    assert "Step 1: hash, 1 node, 2 reducers" in explain(path) and "Step 2: refined" in explain(path)
+    assert "Step 1: hash, 2 reducers" in explain(path) and "Step 2: refined" in explain(path)
     fields = json.loads(explain(path, "json"))
     assert (fields["total"], [step["total"] for step in fields["steps"]]) == (1200, [0, 1200])
     save_plans(path, [])
@@ -198,7 +210,7 @@ def users_job(report, **traits):
 
 
 def slow_key(name, seconds, records=50):
-    return {"key": name, "cpu_seconds": seconds, "records": records}
+    return {"key": name, "seconds": seconds, "cpu_seconds": seconds, "records": records}
 
 
 @pytest.mark.parametrize(
@@ -210,18 +222,20 @@ def slow_key(name, seconds, records=50):
         (
             {"slowest_keys": [slow_key("a", 1.5), slow_key("b", 1.5)]},
             "2 expensive keys",
-            "about 2.00 s of CPU",
+            "about 2.00 s, not 4.00 s",
         ),
         ({}, "not in its rows or bytes", "--profile DIR"),
     ],
 )
 def test_the_slowest_reducer_comes_first_with_its_cause(of_report, report, change, cause, advice):
-    users_job(report)["reducers"][1].update(cpu_seconds=4.0, **change)
+    users_job(report)["reducers"][1].update(seconds=4.0, cpu_seconds=4.0, **change)
     first_line = summary_of(report).splitlines()[1]
-    assert first_line.startswith("  the slowest reducer took 4.00 s of CPU, 2.00x the mean of 2.00 s; ")
+    assert first_line.startswith(
+        "  the slowest reducer took 4.00 s (4.00 s of CPU), 2.00x the mean of 2.00 s; "
+    )
     text = of_report(report)
     first_figure = text.split("\n\n")[1].splitlines()[0]
-    assert flowing(first_figure).startswith("Slowest reducer 4.00 s of CPU reducer 1")
+    assert flowing(first_figure).startswith("Slowest reducer 4.00 s reducer 1")
     assert all(
         f"the cause is {cause}" in shown for shown in (first_line, first_figure, of_report(report, "html"))
     )
@@ -230,19 +244,61 @@ def test_the_slowest_reducer_comes_first_with_its_cause(of_report, report, chang
 
 def test_only_a_real_host_is_blamed(of_report, report):
     step = report["steps"][0]
-    step["reducers"][2]["seconds"] = 30.0
-    assert "the cause" not in of_report(report)
-    step["simulated_nodes"] = False
-    assert "the cause is its host: it used only 1.00 s of CPU on node3" in summary_of(report)
     step["maps"] = [{**step["maps"][0], "host": host} for host in "aabbcc"]
     for task in step["maps"][:2]:
-        task["cpu_seconds"] = 5.0
+        task["seconds"] = 5.0
+    assert "the cause is waiting, for a core" in of_report(report)
+    step["simulated_nodes"] = False
     assert "its host: other tasks on a took 5.00x as long" in summary_of(report)
+
+
+def test_a_reducer_that_waits_is_slow_and_its_key_is_named(tmp_path):
+    job = script(tmp_path / "job.py", WAITS_FOR_ONE_KEY)
+    files = {name: str(tmp_path / name) for name in ("output", "report")}
+    options = mrjob_lelb.Options(reducers=2, **files)
+    said = mrjob_lelb.run(job, text_file(tmp_path / "in", range(100)), options=options).summary
+    wall, cpu = re.search(r"the slowest reducer took (\S+) s \((\S+) s of CPU\)", said).groups()
+    assert float(cpu) < 1.5 <= float(wall) and 'expensive keys: "7"' in said
+    for shown in (said, explain(files["report"]), explain(files["report"], "html").partition("</style>")[2]):
+        assert not re.search("node|local", shown)
+
+
+def handed_back(report, *slices):
+    """Reducer 0 stops after 1 s, like the others. Each slice is its start and its seconds."""
+    step = users_job(report)
+    for reducer in step["reducers"]:
+        reducer["start"] = 0.0
+    step["reducers"][0]["handed_back"] = 40
+    same = {"phase": "reduce", "round": 2, "of": [0], "done": 10, "host": "node1", "task_id": "t"}
+    step["slices"] = [{**same, "start": start, "seconds": took, "cpu_seconds": 0} for start, took in slices]
+    step["workers"] = 3
+    return step
+
+
+def test_divided_work_is_judged_by_what_the_workers_did(of_report, report):
+    handed_back(report, (1, 9), (1, 9), (1, 9))
+    assert summary_of(report).splitlines()[1:3] == [
+        "  reducing took 10.00 s on 3 workers, 1.00x an even share of 30.00 s (3.00 s of CPU)",
+        "  1 of 3 reducers handed back 40 keys, which ran as 3 slices",
+    ]
+    text = of_report(report)
+    assert re.search(r"^ +0 +node1 +█+ +28 +40 ", text, re.MULTILINE)
+    assert "Slowest reducer" not in text and "handed back 40 keys" in of_report(report, "html")
+
+
+def test_divided_work_that_stays_uneven_has_a_cause(of_report, report):
+    step = handed_back(report, (31, 9), (31, 9), (31, 9))
+    step["simulated_nodes"] = False
+    assert "4.00x an even share of 30.00 s (3.00 s of CPU); the cause is starting tasks" in summary_of(report)
+    assert "3 slices in 1 more round" in summary_of(report)
+    handed_back(report, (1, 25), (1, 1), (1, 1))["reducers"][0]["slowest_keys"] = [slow_key("dear", 25.0)]
+    assert "the cause is a slow key: dear took 25.00 s" in summary_of(report)
+    assert "could fall to about 10.00 s" in flowing(of_report(report))
 
 
 def test_a_slow_map_counts_too(report):
     assert "slowest map" not in summary_of(report)
-    report["steps"][0]["maps"][0].update(cpu_seconds=9.0, records=10**6)
+    report["steps"][0]["maps"][0].update(seconds=9.0, records=10**6)
     assert re.match(r"  the slowest map took 9.00 s .* the cause is rows", summary_of(report).splitlines()[1])
 
 
@@ -287,7 +343,7 @@ def test_explain_shows_the_slowest_tasks_top_functions(tmp_path):
 def test_no_name_steers_the_terminal_through_the_summary(report):
     step = users_job(report)
     step["simulated_nodes"] = False
-    step["reducers"][0].update(host="h\x1b[2J", cpu_seconds=9.0, slowest_keys=[slow_key("k\x9b", 8.0)])
+    step["reducers"][0].update(host="h\x1b[2J", seconds=9.0, slowest_keys=[slow_key("k\x9b", 8.0)])
     report.update(job="job\x07", notes=["file\r\nname"])
     printed = summary_of(report)
     assert printed.replace("\n", "").isprintable()
@@ -344,6 +400,8 @@ def test_damage_under_a_right_checksum_is_explained_or_refused_in_one_line(path,
     if kind == "report":
         body = {name: real_report[name] for name in ("status", "error", "job", "runner", "seconds", "notes")}
         body = copy.deepcopy({**body, "steps": real_report["steps"]})
+        if chance.random() < 0.5:
+            handed_back(body, (1, 2), (1, 3))
     else:
         body = copy.deepcopy({"steps": [make_plan(TABLE_3, Goal(algorithm=kind)).to_json()]})
     for container, key in chance.sample(list(places(body)), chance.randint(1, 2)):

@@ -247,6 +247,6 @@ def test_reducers_name_their_slowest_keys(tmp_path, job):
         """
     )
     (reducer,) = ran(costly, text_file(tmp_path / "in", range(1000)))[1].report["reducers"]
-    first, second = reducer["slowest_keys"][:2]
-    assert (first["key"], second["key"]) == ('"77"', '"500"')
-    assert 0.095 < first["cpu_seconds"] < reducer["cpu_seconds"]
+    slowest = {slow["key"]: slow for slow in reducer["slowest_keys"]}
+    assert 0.045 < slowest['"500"']["cpu_seconds"] < 0.095 < slowest['"77"']["cpu_seconds"]
+    assert slowest['"3"']["cpu_seconds"] < 0.045 and slowest['"3"']["seconds"] >= 0.2

@@ -1,4 +1,4 @@
-"""The CPU time of a reducer's slowest keys, and of its units."""
+"""The wall time and the CPU time of a reducer's slowest keys, and of its units."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class KeyClock:
         self.units: dict[int, float] = {}
         self.lapped = threading.Event()
         self.due = self._wall = self._cpu = 0.0
-        self._slowest = [(_LAP_SECONDS, b"", 0)] * _SLOWEST
+        self._slowest = [(_LAP_SECONDS, 0.0, b"", 0)] * _SLOWEST
 
     def begin(self) -> float:
         """Start a lap, and return the wall clock."""
@@ -40,9 +40,10 @@ class KeyClock:
         now = self.begin()
         if not self.lapped.is_set():
             self.lapped.set()
-        seconds = self._cpu - cpu_before - of_earlier_keys
+        seconds = now - key_began
         if seconds > self._slowest[0][0]:
-            heapq.heapreplace(self._slowest, (seconds, key[: _LONGEST_NAMED + 1], records))
+            cpu_seconds = max(self._cpu - cpu_before - of_earlier_keys, 0)
+            heapq.heapreplace(self._slowest, (seconds, cpu_seconds, key[: _LONGEST_NAMED + 1], records))
         return now
 
     def timing_units(self, units: Iterable[tuple[int, T]]) -> Iterator[tuple[int, T]]:
@@ -54,9 +55,13 @@ class KeyClock:
 
     def slowest_keys(self) -> list[dict[str, Any]]:
         return [
-            {"key": shorten(key), "cpu_seconds": seconds, "records": records}
-            if len(key) > _LONGEST_NAMED
-            else {"key": shorten(key), "cpu_seconds": seconds, "records": records, "key_hex": key.hex()}
-            for seconds, key, records in sorted(self._slowest, reverse=True)
+            {
+                "key": shorten(key),
+                "seconds": seconds,
+                "cpu_seconds": cpu_seconds,
+                "records": records,
+                **({"key_hex": key.hex()} if len(key) <= _LONGEST_NAMED else {}),
+            }
+            for seconds, cpu_seconds, key, records in sorted(self._slowest, reverse=True)
             if records
         ]
