@@ -81,10 +81,8 @@ def _check_ranges(plan: Plan) -> None:
 def _check_pieces(units: Sequence[Unit]) -> None:
     bounds = [unit.bound for unit in units if unit.bound is not None]
     _require(all(unit.stripe is None for unit in units), "a piece of a key is striped")
-    _require(
-        len(bounds) in (0, len(units) - 1) and bounds == sorted(bounds),
-        "the bounds of a split key are missing or out of order",
-    )
+    # Only the job's protocol knows their order, so the tasks sort them.
+    _require(len(bounds) in (0, len(units) - 1), "some bounds of a split key are missing")
 
 
 def _is_below(number: object, end: int) -> bool:

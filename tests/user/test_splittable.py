@@ -67,7 +67,7 @@ PLANNED = {"reducers": 4, "algorithm": "refined"}
 def visits(tmp_path):
     chance = random.Random(1)
     users = ("bot" if chance.random() < 0.6 else f"u{chance.randrange(200)}" for _ in range(4000))
-    return text_file(tmp_path / "visits", (f"{user} {chance.randrange(10**6)} x" for user in users))
+    return text_file(tmp_path / "visits", (f"{user} {int(10 ** (6 * chance.random()))} x" for user in users))
 
 
 @pytest.fixture
