@@ -5,6 +5,7 @@ HADOOP ?= 0.20.2
 CLUSTER := hadoop_conf/test-cluster
 PACKAGES := redis-server chromium openjdk-17-jre-headless
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
+JSON_LIBRARIES := $(addprefix build/json/,simplejson ujson python-rapidjson)
 
 .PHONY: run bytecode test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
 .PHONY: bench bench-cluster bench-traffic bench-spark reproduce
@@ -37,12 +38,16 @@ $(VENV)/.dev $(VENV)/.bench $(VENV)/.spark: $(VENV)/.%: $(VENV)/.base
 	@touch $@
 
 # Some tests start a real Redis server, a real browser, Spark, or the oldest Python that a worker may have.
-tools: bytecode
+tools: bytecode $(JSON_LIBRARIES)
 	@$(BIN)/python -c 'from tests.support import python38; python38()' 2>/dev/null || \
 	  micromamba create -y -q -p $(CURDIR)/build/python3.8 -c conda-forge python=3.8
 	@command -v redis-server >/dev/null && command -v chromium >/dev/null && command -v java >/dev/null || \
 	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(PACKAGES); } || \
 	  { echo "install $(PACKAGES), or run this as root on Debian" >&2; exit 1; }
+
+# mrjob uses any of these that it can import, so each stays out of the venv, in a directory of its own.
+$(JSON_LIBRARIES): | $(VENV)/.base
+	$(BIN)/pip install -q --no-deps --target $@ $(@F)
 
 jar:
 	$(PYTHON) shim/build.py $(JAR)

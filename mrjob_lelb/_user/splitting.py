@@ -65,9 +65,9 @@ def internal_protocol(job: Any) -> Any:
     """What carries a piece's outputs to `merge`."""
     if job is not None:
         return job.internal_protocol()
-    from mrjob.protocol import StandardJSONProtocol
+    from mrjob.protocol import JSONProtocol
 
-    return StandardJSONProtocol()
+    return JSONProtocol()
 
 
 def _plain(function: Any) -> Any:

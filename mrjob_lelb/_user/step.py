@@ -109,7 +109,8 @@ class JobStep:
         read = self._protocols["reducer"][0]
         write = self._protocols["mapper"][1] if "mapper" in self.has else _same_line
         if self._is_json():
-            return self._json_codec(sort_values)
+            is_standard = _class_of(write) is protocol.StandardJSONProtocol
+            return self._json_codec(sort_values, None if is_standard else getattr(write, "__self__", None))
         if _class_of(read) in _KEYED_BY_BYTES:
             return BytesCodec(sort_values, write, read)
         return ProtocolCodec(

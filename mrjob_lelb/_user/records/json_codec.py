@@ -1,4 +1,4 @@
-"""mrjob's default protocol, always by the standard library, and with many values to a call.
+"""mrjob's default protocol, spelled by the standard library, and with many values to a call.
 
 A line is a key, a tab and a list of values; under SORT_VALUES, one bare value. A key that travels under a
 common spelling has its own in a third column.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any, Iterable, Iterator
 
 from mrjob_lelb._user.records.codec import (
@@ -43,12 +43,24 @@ class JSONCodec(Codec):
 
     write_pair = staticmethod(write_pair)
 
-    def __init__(self, sort_values: bool) -> None:
+    def __init__(self, sort_values: bool, library: Any = None) -> None:
+        """`library` is mrjob's protocol for the JSON library that it has found, if that is not Python's."""
         super().__init__(sort_values)
+        self._library = library
         self.spelling_key = key_of
         self.sort_key = None if sort_values else key_of  # JSON has no byte below the tab
 
     def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
+        return self._gather(starmap(self._as_by_library, pairs) if self._library else pairs, limit)
+
+    def _as_by_library(self, key: Any, value: Any) -> Pair:
+        """Each library has its own way with a Decimal, a namedtuple or bytes. What it reads back is plain."""
+        if _is_flat(key) and _is_flat(value):
+            return key, value
+        pair: Pair = self._library.read(self._library.write(key, value))
+        return pair
+
+    def _gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
         found: dict[Any, list[Any]] = {}  # a str or an int stays as it is until the end
         by_tuple: dict[Any, list[Any]] = {}  # lists of `found` again, to save encoding a key that comes often
         room = limit
@@ -164,6 +176,10 @@ class JSONCodec(Codec):
                 spelled.own = own.encode()
                 return spelled
         return own.encode()
+
+
+def _is_flat(value: Any) -> bool:
+    return type(value) in _FLAT or (type(value) in (tuple, list) and _FLAT.issuperset(map(type, value)))
 
 
 def _equals_only_its_group(key: Any) -> bool:

@@ -14,5 +14,5 @@ class NativeJSONCodec(JSONCodec):
 
     write_pair = staticmethod(_records.write_pair)
 
-    def gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
+    def _gather(self, pairs: Iterator[Pair], limit: int) -> tuple[Held, bool]:
         return _records.gather(pairs, limit, self._encode_key)
