@@ -21,10 +21,10 @@ from mrjob_lelb._driver.reporting import reporting
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._kind import Kind
-from mrjob_lelb._mrjob.instances import defines_flag
+from mrjob_lelb._mrjob.instances import arguments_of, defines_flag, without_our_flags
 from mrjob_lelb._mrjob.runner import Runner, StepFailed, script_of
 from mrjob_lelb._report.measured import Record
-from mrjob_lelb._user.loading.starting import notice_driving
+from mrjob_lelb._user.loading.starting import command_line, notice_driving
 
 if TYPE_CHECKING:
     from mrjob_lelb._user.loading.finding import Loaded
@@ -78,7 +78,9 @@ def launch_script(job: Any, caller: Caller) -> Record:
     options = options_of(job, Options())
     record = Record(type(job).__name__, options.runner)
     stdout = job.stdout
-    with _own_errors(), reporting(record, options, _files_of(job)), _users_code(record.job):
+    with _own_errors(), reporting(record, options, _files_of(job)), _users_code(
+        record.job
+    ), _stock_command_line(job):
         _conduct(job, _set_up(job, None, options, record, caller), stdout, None)
     return record
 
@@ -86,10 +88,11 @@ def launch_script(job: Any, caller: Caller) -> Record:
 def runner_for(job: Any) -> Runner:
     """A runner as `make_runner()` returns it: the caller runs it and reads its output."""
     options = options_of(job, Options())
-    run = _set_up(job, None, options, Record(type(job).__name__, options.runner), Caller())
+    with _stock_command_line(job):
+        run = _set_up(job, None, options, Record(type(job).__name__, options.runner), Caller())
 
     def planned_run() -> None:
-        with _own_errors(), reporting(run.record, options, _files_of(job)):
+        with _own_errors(), reporting(run.record, options, _files_of(job)), _stock_command_line(job):
             _run_or_sample(job, run, None, None)
 
     run.runner.planned_run = planned_run
@@ -150,6 +153,13 @@ def _run_or_sample(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
             run_job(run, job.options.args, stdout)
     except TaskFailed as failure:
         raise StepFailed(str(failure), len(run.runner.step_counters), len(run.runner.steps)) from None
+
+
+def _stock_command_line(job: Any) -> contextlib.AbstractContextManager[None]:
+    """For the other jobs that this one makes. A driver's own command line stays as it is."""
+    if arguments_of(job) != sys.argv[1:]:
+        return contextlib.nullcontext()
+    return command_line([*sys.argv[:1], *without_our_flags(job, sys.argv[1:])])
 
 
 def _task_server(is_clean: bool) -> contextlib.AbstractContextManager[Any]:

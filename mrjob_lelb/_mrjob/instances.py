@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from mrjob_lelb._mrjob.compat import import_mrjob
 
@@ -42,6 +42,28 @@ def execute_with(job: Any, work: Callable[[], Any]) -> list[Any]:
 def defines_flag(job: Any, flag: str) -> bool:
     action = job.arg_parser._option_string_actions.get(flag)
     return action is not None and not action.dest.startswith("lelb_")
+
+
+def arguments_of(job: Any) -> list[str]:
+    """The command line that it was made from."""
+    return list(job._cl_args)
+
+
+def without_our_flags(job: Any, args: Sequence[str]) -> list[str]:
+    """An LELBJob's command line as a plain MRJob would take it. A flag may be abbreviated."""
+    actions, rest = job.arg_parser._option_string_actions, iter(args)
+    kept: list[str] = []
+    for arg in rest:
+        if arg == "--":
+            return [*kept, arg, *rest]
+        flag = arg.partition("=")[0]
+        longer = (actions[name] for name in actions if flag.startswith("--") and name.startswith(flag))
+        action = actions.get(flag) or next(longer, None)
+        if not action or not action.dest.startswith("lelb_"):
+            kept.append(arg)
+        elif action.nargs != 0 and flag == arg:
+            next(rest, None)
+    return kept
 
 
 class _QuickParsers:

@@ -1,6 +1,5 @@
 """Each task starts a user's script as a cluster would, and says how it ended."""
 
-import ast
 import gzip
 import io
 import os
@@ -15,7 +14,6 @@ import pytest
 
 import mrjob_lelb
 from mrjob_lelb import LELBJob
-from mrjob_lelb._user.loading.main_block import starts_job
 from tests.support import LELB, lelb, wait_until
 from tests.user_support import RUNNERS, error_of, ran, rows_of, script, text_file
 
@@ -66,24 +64,6 @@ if __name__ == "__main__":
     job = script(tmp_path / "job.py", WITHOUT_STOP_WORDS.format(base=LELB_JOB) + main)
     assert python(job, words).stdout == '"cat"\t1\n'
     assert (tmp_path / "log").read_text() == "once"
-
-
-@pytest.mark.parametrize(
-    ("main", "starts"),
-    [
-        ("J.run()", True),
-        ("J().execute()", True),
-        ("def main():\n job = J()\n job.run()", True),
-        ("jobs = {'a': J}\njobs[name].run()", True),
-        ("sys.exit(other.Job.run())", True),
-        ("'J.run()'", False),
-        ("with J(args).make_runner() as runner:\n runner.run()", False),
-        ("job = J(args)\nrunner = job.make_runner()\nrunner.run()", False),
-        ("mrjob_lelb.run(J, 'input')", False),
-    ],
-)
-def test_starting_a_job_is_told_from_driving_one(main, starts):
-    assert starts_job(ast.parse(f"class J(MRJob): pass\n{main}")) == starts
 
 
 @RUNNERS
@@ -328,6 +308,38 @@ def test_in_process_a_debugger_has_the_terminal(job, words):
     done = lelb("run", stopping, words, "--in-process", stdin=b"p line.upper()\nc\nc\n")
     assert b"'THE'" in done.stderr
     assert done.stdout == b'"the"\t1\n"cat"\t1\n'
+
+
+@pytest.mark.parametrize(
+    "as_stock", ["", "def map_pairs(*args, **more): return MRJob.map_pairs(*args, **more)"]
+)
+def test_elsewhere_it_is_refused_and_takes_no_rows(job, words, as_stock):
+    stopping = job(f"{as_stock}\ndef mapper(self, _, line):\n    try: breakpoint(); 1\n    except: pass")
+    assert "--in-process" in error_of(stopping, words)
+
+
+@pytest.mark.parametrize("tool", [["pdb", "-c", "continue", "-c", "quit"], ["cProfile", "-o", os.devnull]])
+def test_a_script_runs_under_a_debugger_or_a_profiler(job, words, tool):
+    echo = job("def mapper(self, _, line):\n    yield line, 1", base="LELBJob")
+    assert python("-m", *tool, echo, words).stdout.startswith('"the"\t1\n"cat"\t1\n')
+
+
+@pytest.mark.parametrize(
+    ("result", "warning"),
+    [
+        ("print(key)", "printed 2 lines and gave 0 rows"),
+        ("os.system('echo row')", "printed 2 lines and gave 0 rows"),
+        ("print(key); yield from [(key, 1)] * (key == 'cat')", "printed 2 lines and gave 1 row"),
+        ("print(key); yield key, 1", ""),
+    ],
+)
+def test_results_that_were_printed_get_a_warning_even_when_quiet(job, words, result, warning):
+    printing = job(
+        f"def mapper(self, _, line):\n    yield line, 1\ndef reducer(self, key, _):\n    {result}; return"
+    )
+    said = lelb("run", printing, words, "-q").stderr.decode()
+    assert warning in said
+    assert bool(said) == bool(warning)
 
 
 def test_in_process_serves_our_own_jobs_but_no_other_runner(words):

@@ -13,7 +13,14 @@ from typing import Any, Iterator, NamedTuple, Sequence
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._user.loading import main_block
 from mrjob_lelb._user.loading.isolation import is_users_module, kept_apart
-from mrjob_lelb._user.loading.starting import Stop, catching_start, code_of, new_module
+from mrjob_lelb._user.loading.starting import (
+    Stop,
+    catching_start,
+    code_of,
+    command_line,
+    is_being_started,
+    new_module,
+)
 from mrjob_lelb._user.settings import Script
 
 # isort: split
@@ -31,26 +38,64 @@ class Loaded(NamedTuple):
     note: str | None = None
 
 
+class _Ran(NamedTuple):
+    """What a script did when the driver ran it."""
+
+    module: ModuleType
+    job_class: Any = None  # that it started or drove
+    started: bool = False
+    ending: str = ""  # how it exited or failed before that
+
+
 @contextlib.contextmanager
 def from_file(name: str, args: Sequence[str]) -> Iterator[Loaded]:
-    """`name` is FILE or FILE:CLASS. Afterwards this process has its own modules and surroundings back."""
+    """`name` is FILE or FILE:CLASS. Afterwards this process has its own modules and surroundings back.
+
+    The script is run as `python FILE` would run it. If it then starts a job, tasks run it in the same way.
+    Otherwise they import it, and so does the driver.
+    """
     path, wanted = _split(name)
-    script = _script_at(os.path.abspath(path), "", _package_of(Path(path).resolve()))
-    with kept_apart(script):
-        module, started, early_exit = _run_until_start(script, args)
-        job_class = _named(module, path, wanted) if wanted else started or _only_job(module, path)
-        named = script._replace(class_name=wanted or _name_in(module, job_class))
-        note = f"the script exited ({early_exit}) before it started its job, so any later set-up is missed"
-        yield Loaded(job_class, named, note=None if early_exit is None else note)
+    imported = _script_at(os.path.abspath(path), "", _package_of(Path(path).resolve()))
+    as_main, tree, ending = imported._replace(module="__main__"), _tree_of(path), ""
+    with command_line([imported.path, *args]):
+        if b"__name__" in Path(path).read_bytes() and not main_block.only_drives(tree):
+            with kept_apart(as_main):
+                ran = _run_until_start(as_main, may_fail=not main_block.may_start(tree))
+                if ran.started or _starts_in_tasks(tree, ran.module):
+                    yield _loaded(as_main, ran, path, wanted)
+                    return
+                ending = ran.ending
+        with kept_apart(imported):
+            ran = _run_until_start(imported)
+            loaded = _loaded(imported, ran._replace(ending=ending or ran.ending), path, wanted)
+            yield loaded._replace(note=loaded.note or _missed_set_up(tree, ran.module))
 
 
 def class_in(name: str) -> Any:
-    """The class alone. Its modules stay loaded and in reach, for a process that goes on to call it."""
+    """The class alone. Its modules stay loaded and in reach, for a process that goes on to call it.
+
+    That may be a task, which cannot afford to find out what a main block does by running it.
+    """
     path, wanted = _split(name)
     script = _script_at(os.path.abspath(path), "", _package_of(Path(path).resolve()))
     sys.path[:0] = [folder for folder in script.import_path if folder not in sys.path]
-    module, started, _ = _run_until_start(script, ())
-    return _named(module, path, wanted) if wanted else started or _only_job(module, path)
+    with command_line([script.path]):
+        ran = _run_until_start(script)
+        if main_block.plainly_starts(_tree_of(path), _jobs_in(ran.module)):
+            ran = _run_until_start(script._replace(module="__main__"))
+    return _loaded(script, ran, path, wanted).job_class
+
+
+def _loaded(script: Script, ran: _Ran, path: str, wanted: str) -> Loaded:
+    job_class = _named(ran.module, path, wanted) if wanted else ran.job_class or _only_job(ran.module, path)
+    note = f"the script {ran.ending} before it started its job, so any later set-up is missed"
+    named = script._replace(class_name=wanted or _name_in(ran.module, job_class))
+    return Loaded(job_class, named, note=note if ran.ending else None)
+
+
+def _starts_in_tasks(tree: ast.Module, module: ModuleType) -> bool:
+    """A main block that did something else here may call `Job.run()` when it has a task's arguments."""
+    return main_block.plainly_starts(tree, _jobs_in(module), ["run"])
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -67,30 +112,47 @@ def from_class(job_class: Any) -> Loaded:
     if module is None or not os.path.isfile(path) or path.endswith(".pyc"):
         return Loaded(job_class, Script("", job_class.__qualname__, "", "", ()), "it has no source file")
     path, is_main = os.path.abspath(path), module.__name__ == "__main__"
-    tree = _tree_of(path)
-    script = _script_at(path, _name_in(module, job_class), module.__package__ or "")
-    if script.module != "__main__" and not is_main:
-        script = script._replace(module=module.__name__)
-    if module.__package__:  # it was imported, so its own folder was never in `sys.path`
+    tree, package = _tree_of(path), getattr(module, "__package__", None) or ""  # pdb removes it
+    script = _script_at(path, _name_in(module, job_class), package)
+    if package:  # it was imported, so its own folder was never in `sys.path`
         script = script._replace(import_path=script.import_path[1:])
-    if is_main and script.module == "__main__":
-        return Loaded(job_class, script)
+    if is_main:
+        starts = is_being_started(job_class) or _starts_in_tasks(tree, module)
+    else:  # nobody has run its main block, so there is nothing to observe
+        starts = main_block.plainly_starts(tree, _jobs_in(module))
+    if starts:
+        if is_main and job_class.__qualname__.partition(".")[0] not in vars(module):  # as under cProfile
+            return Loaded(job_class, script._replace(path=""), "another program runs its script")
+        return Loaded(job_class, script._replace(module="__main__"))
+    if not is_main:
+        script = script._replace(module=module.__name__)
     if "<locals>" in script.class_name:
         return Loaded(job_class, script, "its class is made in a function")
-    if is_main and not main_block.is_safe_to_import(tree):
+    if not is_main:
+        return Loaded(
+            job_class, script, note=None if main_block.only_drives(tree) else _missed_set_up(tree, module)
+        )
+    if not main_block.is_safe_to_import(tree):
         return Loaded(job_class, script, "its script drives it with no main block")
+    set_up = _set_up_by_main(tree, module)
+    return Loaded(job_class, script, f"its main block drives it, and uses {set_up}" if set_up else None)
+
+
+def _set_up_by_main(tree: ast.Module, module: ModuleType) -> str:
     siblings = [name for name, found in vars(module).items() if is_users_module(found)]
-    set_up = main_block.set_up_by_main(tree, siblings) if is_main else ()
-    return Loaded(
-        job_class, script, f"its main block drives it, and uses {', '.join(set_up)}" if set_up else None
-    )
+    return ", ".join(main_block.set_up_by_main(tree, siblings))
+
+
+def _missed_set_up(tree: ast.Module, module: ModuleType) -> str | None:
+    set_up = _set_up_by_main(tree, module)
+    cause = "the script's main block was not seen to start the job"
+    return f"{cause}, so tasks do not run it, and miss what it does with {set_up}" if set_up else None
 
 
 def _script_at(path: str, class_name: str, package: str) -> Script:
+    """For tasks that import it."""
     name = Path(path).stem
-    if main_block.starts_job(_tree_of(path)):
-        name = "__main__"
-    elif package:
+    if package:
         name = f"{package}.{name}"
     elif name in getattr(sys, "stdlib_module_names", sys.modules) or name == "__main__":
         name = f"job_{name}"
@@ -112,44 +174,46 @@ def _tree_of(path: str) -> ast.Module:
     return ast.parse(Path(path).read_bytes(), path)
 
 
-def _run_until_start(script: Script, args: Sequence[str]) -> tuple[ModuleType, Any, object]:
-    """Return its module, the class that it started, and its exit code if it exited instead."""
-    started: list[Any] = []
-    early_exit = None
+def _run_until_start(script: Script, may_fail: bool = False) -> _Ran:
+    """A main block that `may_fail` is one that has shown no sign of being about the job."""
+    module = new_module(script.module, script.path, script.package)
+    ran = _Ran(module)
 
-    def on_start(job_class: Any, job: Any) -> None:
-        started.append(job_class)
+    def on_start(job_class: Any, job: Any, started: bool) -> None:
+        nonlocal ran
+        ran = ran if ran.job_class else _Ran(module, job_class, started)
         raise Stop
 
-    module = new_module(script.module, script.path, script.package)
     # mrjob finds a class's file through its module, which must outlast our short loan of `__main__`.
     lasting_name = f"{script.module}_{id(module):x}"
-    with catching_start(on_start), _as_running(module, args):
+    with catching_start(on_start), _as_running(module):
         try:
             exec(code_of(script.path, script.path), vars(module))
         except SystemExit as exit_request:
-            early_exit = exit_request.code or 0
+            ran = ran._replace(ending=f"exited ({exit_request.code or 0})")
             if not _jobs_in(module):
                 raise LELBError(
                     f"{script.path}: it exited ({exit_request.code}) and defined no MRJob"
                 ) from None
+        except Exception as error:
+            if not (may_fail and _jobs_in(module)):
+                raise
+            ran = ran._replace(ending=f"failed ({type(error).__name__}: {error})")
     sys.modules[lasting_name] = module
-    for found in [*vars(module).values(), *started]:
+    for found in [*vars(module).values(), ran.job_class]:
         if isinstance(found, type) and found.__module__ == script.module:
             found.__module__ = lasting_name
     module.__name__ = lasting_name
-    return module, next(iter(started), None), early_exit
+    return ran
 
 
 @contextlib.contextmanager
-def _as_running(module: ModuleType, args: Sequence[str]) -> Iterator[None]:
+def _as_running(module: ModuleType) -> Iterator[None]:
     name = module.__name__
-    argv, displaced = sys.argv, sys.modules.get(name)
-    sys.argv, sys.modules[name] = [str(module.__file__), *args], module
+    displaced, sys.modules[name] = sys.modules.get(name), module
     try:
         yield
     finally:
-        sys.argv = argv
         if displaced:
             sys.modules[name] = displaced
 

@@ -1,42 +1,43 @@
-"""What a script does when it is run, read from its syntax tree without running it.
+"""What a main block would do, read from the syntax tree where running it to find out could do harm.
 
 A main block that *starts* the job (`Job.run()`) is run again in every task, as on a cluster. One that
-*drives* it (`make_runner()`, `mrjob_lelb.run(...)`) cannot be: it might write its input or clear its output.
+*drives* it (`make_runner()`, `mrjob_lelb.run(...)`) never is: it might write its input or clear its output.
+Where the driver runs the script, `finding` sees which of the two it does, and needs no more than a veto here.
 """
 
 from __future__ import annotations
 
 import ast
-from typing import Iterable, Iterator
+from typing import Collection, Iterable, Iterator
 
 _Function = (ast.FunctionDef, ast.AsyncFunctionDef)
+_STARTING = ("run", "execute")
+_DRIVING = {"make_runner", "run_job", "run", "sample"}
 
 
-def starts_job(script: ast.Module) -> bool:
-    """Whether it calls `run()` or `execute()` on a class, or on a variable that was made from one."""
-    jobs = _class_names(script)
-    bindings = [binding for binding in _bindings(script) if "make_runner" not in _attributes(binding[1])]
+def only_drives(script: ast.Module) -> bool:
+    """Whether it plainly drives a job, and has no call that might start one."""
+    outside_classes = [node for node in script.body if not isinstance(node, ast.ClassDef)]
+    return _drives(outside_classes) and not may_start(script)
+
+
+def may_start(script: ast.Module) -> bool:
+    return any(_started_names(script, _STARTING))
+
+
+def plainly_starts(script: ast.Module, jobs: Collection[str], methods: Collection[str] = _STARTING) -> bool:
+    """Whether it calls such a method on one of these classes, or on a variable made from one."""
+    names = set(jobs)
     for _ in range(3):  # a table of classes, a class from the table, and an instance of that
-        jobs |= {name for names, value in bindings if _words(value) & jobs for name in names}
-    return any(
-        isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Attribute)
-        and node.func.attr in ("run", "execute")
-        and not (node.args or node.keywords)
-        and "make_runner" not in _attributes(node.func.value)
-        and _words(node.func.value) & jobs
-        for node in ast.walk(script)
-    )
+        names |= {name for bound, value in _bindings(script) if _words(value) & names for name in bound}
+    return any(words & names for words in _started_names(script, methods))
 
 
 def is_safe_to_import(script: ast.Module) -> bool:
     """Whether it leaves the driving of its jobs to a main block, so that importing it runs none."""
     top = [node for node in script.body if not _is_guard(node) and not isinstance(node, _Function)]
     top = [node for node in top if not isinstance(node, (ast.ClassDef, ast.Import, ast.ImportFrom))]
-    calls = [
-        node.func for code in _reached(script, top) for node in ast.walk(code) if isinstance(node, ast.Call)
-    ]
-    return not any(_words(call) & {"make_runner", "run_job", "run", "sample"} for call in calls)
+    return not _drives(_reached(script, top))
 
 
 def set_up_by_main(script: ast.Module, local_modules: Iterable[str]) -> list[str]:
@@ -50,15 +51,32 @@ def set_up_by_main(script: ast.Module, local_modules: Iterable[str]) -> list[str
     used_by_jobs = {name for code in _reached(script, classes) for name in _globals_read(code)}
     touched = {name for code in main for name in _names(code, (ast.Load, ast.Store))}
     class_names = {node.name for node in classes}
+    attributes_of_jobs = {name for code in classes for name in _attributes(code)}
     attributes = {
         f"{node.value.id}.{node.attr}"
         for code in main
         for node in ast.walk(code)
-        if isinstance(node, ast.Attribute)
-        and isinstance(node.value, ast.Name)
-        and node.value.id in class_names
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
+        if node.value.id in class_names
+        or (isinstance(node.ctx, ast.Store) and node.attr in attributes_of_jobs)
     }
     return sorted((variables & touched & used_by_jobs) | attributes)
+
+
+def _drives(code: Iterable[ast.AST]) -> bool:
+    calls = (node for each in code for node in ast.walk(each) if isinstance(node, ast.Call))
+    return any(_words(call.func) & _DRIVING for call in calls)
+
+
+def _started_names(script: ast.Module, methods: Collection[str]) -> Iterator[set[str]]:
+    """For each bare call of one that is not a runner's, the names in what it is called on."""
+    runners = {name for bound, value in _bindings(script) if "make_runner" in _words(value) for name in bound}
+    for node in ast.walk(script):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            is_bare = node.func.attr in methods and not (node.args or node.keywords)
+            words = _words(node.func.value)
+            if is_bare and not words & {"make_runner", "runner", *runners}:
+                yield words
 
 
 def _is_guard(node: ast.AST) -> bool:
@@ -85,12 +103,6 @@ def _globals_read(code: ast.AST) -> set[str]:
     return {name for inner in ast.iter_child_nodes(code) for name in _globals_read(inner)}
 
 
-def _class_names(script: ast.Module) -> set[str]:
-    """Its own classes, and whatever else is spelled like one."""
-    own = {node.name for node in ast.walk(script) if isinstance(node, ast.ClassDef)}
-    return own | {word for word in _words(script) if word[0].isupper() and not word.isupper()} | {"globals"}
-
-
 def _bindings(script: ast.Module) -> Iterator[tuple[set[str], ast.AST]]:
     for node in ast.walk(script):
         if isinstance(node, ast.Assign):
@@ -99,6 +111,8 @@ def _bindings(script: ast.Module) -> Iterator[tuple[set[str], ast.AST]]:
             yield _names(node.target, ast.Store), node.value
         elif isinstance(node, ast.For):
             yield _names(node.target, ast.Store), node.iter
+        elif isinstance(node, ast.withitem) and node.optional_vars:
+            yield _names(node.optional_vars, ast.Store), node.context_expr
 
 
 def _names(code: ast.AST, use: type | tuple[type, ...]) -> set[str]:

@@ -8,21 +8,24 @@ import importlib
 import os
 import sys
 import threading
+import traceback
 from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, Callable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._mrjob.compat import import_mrjob
+from mrjob_lelb._mrjob.instances import arguments_of
 from mrjob_lelb._user.settings import Script
 
 import_mrjob()
 
 from mrjob.job import MRJob  # noqa: E402
 
-#: Gets the class that a script starts, and its instance if the script made one.
-OnStart = Callable[[Any, Any], None]
+#: Gets the class that a script starts or drives, its instance if there is one, and whether it is started.
+OnStart = Callable[[Any, Any, bool], None]
 
+_EXECUTE = MRJob.execute.__code__
 _one_script_at_a_time = threading.RLock()
 _this_thread = threading.local()
 
@@ -35,8 +38,31 @@ def notice_driving(job_class: Any) -> None:
     """Every way of driving a job calls this first. A script that we are running must not drive one itself."""
     on_start: OnStart | None = getattr(_this_thread, "on_start", None)
     if on_start:
-        on_start(job_class, None)
+        on_start(job_class, None, False)
         raise Stop
+
+
+def is_being_started(job_class: Any) -> bool:
+    """Whether this thread is inside the `run()` or `execute()` by which a script has started this class."""
+    frames = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code is _EXECUTE)
+    jobs = (frame.f_locals["self"] for frame in frames)
+    return any(type(job) is job_class and _takes_command_line(job) for job in jobs)
+
+
+def _takes_command_line(job: Any) -> bool:
+    """A script that executes a job on arguments of its own is driving it."""
+    given = set(arguments_of(job))
+    return not given or not given.isdisjoint(sys.argv[1:])
+
+
+@contextlib.contextmanager
+def command_line(argv: Sequence[str]) -> Iterator[None]:
+    """A job that is made without arguments parses `sys.argv`, as in `First().steps() + Second().steps()`."""
+    before, sys.argv = sys.argv, list(argv)
+    try:
+        yield
+    finally:
+        sys.argv = before
 
 
 @functools.lru_cache(maxsize=1)
@@ -65,8 +91,10 @@ def catching_start(on_start: OnStart) -> Iterator[None]:
             if getattr(_this_thread, "on_start", None) is None:
                 return getattr(original, "__func__", original)(job)
             if name == "run":
-                return on_start(job, None)
-            return on_start(type(job), job) if name == "execute" else notice_driving(type(job))
+                return on_start(job, None, True)
+            if name == "execute":
+                return on_start(type(job), job, _takes_command_line(job))
+            return notice_driving(type(job))
 
         return classmethod(hooked) if name == "run" else hooked
 
@@ -102,7 +130,7 @@ def run_script_as_task(
     module = new_module(script.module, file, script.package)
     started: list[BaseException | None] = []
 
-    def on_start(job_class: Any, job: Any) -> None:
+    def on_start(job_class: Any, job: Any, _: bool) -> None:
         if started:
             return
         started.append(None)
@@ -124,7 +152,7 @@ def run_script_as_task(
         if started and exit_request.code:
             raise
     if not started:
-        on_start(None, None)
+        on_start(None, None, True)
     if started[0]:
         raise started[0]
 

@@ -13,6 +13,7 @@ from mrjob_lelb._core.children import describe_exit, fork
 from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._user.loading.starting import run_script_as_task
 from mrjob_lelb._user.process.child import begin_afresh, end_as_python_does
+from mrjob_lelb._user.process.streams import InputText
 from mrjob_lelb._user.settings import Script
 
 # isort: split
@@ -46,7 +47,7 @@ def run_inline(
         begin_afresh()
         for number, stream in enumerate((stdin, stdout, stderr)):
             os.dup2(stream.fileno(), number)
-        sys.stdin, sys.stdout = open(0, closefd=False), open(1, "w", closefd=False)  # noqa: SIM115
+        sys.stdin, sys.stdout = _standard_input(), open(1, "w", closefd=False)  # noqa: SIM115
         os.environ.update(environment)
         if reads_manifest:  # its one line ends in the file's name
             args = [*args, *[sys.stdin.readline().split("\t")[-1].rstrip()] * 2]
@@ -68,6 +69,10 @@ def run_inline(
         os._exit(code)
 
 
+def _standard_input() -> InputText:
+    return InputText(open(0, "rb", closefd=False), errors="surrogateescape", newline="\n")
+
+
 def _enter(directory: str) -> None:
     os.chdir(directory)
     sys.path.insert(0, directory)
@@ -80,7 +85,7 @@ def _execute(job: Any) -> None:
 if __name__ == "__main__":
     class_name, module, package, file = sys.argv[1].split(":", 3)
     launcher = sys.modules[__name__]  # the job's script takes our place there
-    file = os.path.abspath(file)
+    file, sys.stdin = os.path.abspath(file), _standard_input()
     run_script_as_task(
         Script(file, class_name, module, package, ()), file, sys.argv[2:], _execute, lambda: None
     )

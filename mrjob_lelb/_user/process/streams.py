@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import gc
 import io
+import os
 import re
+import sys
 from typing import Any, Callable, Iterable, TextIO
 
 from mrjob_lelb._core.errors import DataError
@@ -15,6 +17,7 @@ _COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),(-?\d+)\s*")
 _BATCH_BYTES = 1 << 17
 _KEY_OVERHEAD = 32
 _LINE_FEED = 10
+_PROMPTS = ("cmd", "code", "pdb", "ipdb", "IPython")  # the modules that ask for a debugger's commands
 
 
 class Reporter(io.RawIOBase):
@@ -74,6 +77,16 @@ class Input(io.BufferedIOBase):
         while len(data) < size and (line := self.readline(size - len(data))):
             data += line
         return data
+
+
+class InputText(io.TextIOWrapper):
+    """`sys.stdin`. A debugger would take the rows for its commands, and the mapper would never see them."""
+
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        if str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0] in _PROMPTS:
+            os.write(2, b"\na debugger has no terminal in a task: run with -r inline --in-process\n")
+            os._exit(1)  # the job's code could catch an exception, and go on without that row
+        return super().readline(size)
 
 
 def _no_lines() -> bytes:
@@ -195,7 +208,7 @@ class Streams:
                 return written
 
         return (
-            io.TextIOWrapper(self.stdin, "utf-8"),  # type: ignore[type-var]
+            InputText(self.stdin, "utf-8"),  # type: ignore[arg-type]
             Printing(self.stderr, "utf-8", "backslashreplace", line_buffering=True),  # type: ignore[arg-type]
             io.TextIOWrapper(self.stderr, "utf-8", "backslashreplace", line_buffering=True),  # type: ignore[type-var]
         )
