@@ -48,10 +48,10 @@ class KeyClock:
 
     def timing_units(self, units: Iterable[tuple[int, T]]) -> Iterator[tuple[int, T]]:
         """Passes them on. A unit's time is all that goes by until the next is asked for."""
-        for unit in units:
+        for number, unit in units:
             began = time.process_time()
-            yield unit
-            self.units[unit[0]] = time.process_time() - began
+            yield number, unit
+            self.units[number] = self.units.get(number, 0) + time.process_time() - began
 
     def slowest_keys(self) -> list[dict[str, Any]]:
         return [
