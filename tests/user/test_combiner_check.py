@@ -24,6 +24,11 @@ def test_a_mean_of_means_is_refused(tmp_path, job, runner):
     assert stock_rows(*args, "--num-cores", 1) != [b'"k"\t4.0']
 
 
+def test_so_is_one_of_timestamps(tmp_path, job):
+    times = text_file(tmp_path / "in", (1_700_000_000 + n * n for n in range(9)))
+    assert "combiner is not safe" in error_of(job(MAPPER + MEAN_OF_MEANS), times)
+
+
 def test_the_check_runs_under_a_given_plan_too(tmp_path, job):
     args = job(MAPPER + MEAN_OF_MEANS), write(tmp_path / "a", "1\n2\n3\n10\n")
     lelb("run", *args, "--combine", "never", "--save-plan", tmp_path / "plan")

@@ -147,7 +147,69 @@ def test_a_declaration_that_changes_the_result_is_refused(tmp_path, visits, user
     assert why in said
 
 
-def test_so_is_one_whose_final_rows_tell_the_pieces(visits, job):
+def declaring(job, merged, reduced, value="eval(line)"):
+    return job(
+        f"""
+        def mapper(self, _, line):
+            yield "k", {value}
+        @__import__("mrjob_lelb").splittable(merge={merged})
+        def reducer(self, key, values):
+            values = list(values)
+            return [(key, each) for each in {reduced}]
+        """
+    )
+
+
+ADDED = "lambda key, outputs: [(key, sum(n for output in outputs for _, n in output))]"
+AVERAGED = "lambda key, outputs: [(key, sum(n for ((_, n),) in outputs) / len(outputs))]"
+WEIGHED = (
+    "lambda key, outs: [(key, sum(m * n for ((_, (m, n)),) in outs) / sum(n for ((_, (_, n)),) in outs))]"
+)
+MEAN = "sum(values) / len(values)"
+
+
+@pytest.mark.parametrize("value", ["1", "line[:6]"], ids=["repeated", "distinct"])
+def test_a_threshold_beyond_the_sampled_values_is_reached(tmp_path, job, value):
+    capped = declaring(job, ADDED, "[min(len(values), 5000)]", value)
+    lines = text_file(tmp_path / "in", (f"{n:06}" + "x" * 50 for n in range(30_000)))
+    assert "gives ('k', 5000) whole" in error_of(capped, lines, sample_bytes=50_000)
+
+
+def test_values_that_are_distinct_are_not_repeated_for_a_reducer_that_counts_on_it(tmp_path, job):
+    distinct = declaring(job, ADDED, "[len(set(values))]")
+    assert rows_of(distinct, text_file(tmp_path / "in", range(3000)), **PLANNED) == ['"k"\t3000']
+
+
+def test_a_reducer_that_finds_rare_pairs_is_refused(tmp_path, job):
+    close = "[(a, b) for a in values for b in values if b - a == 1]"
+    numbers = [10 * n for n in range(400)] + [200 * n + 1 for n in range(20)]
+    random.Random(1).shuffle(numbers)
+    assert "not splittable" in error_of(declaring(job, None, close), text_file(tmp_path / "in", numbers))
+
+
+@pytest.mark.parametrize("fraction", ["", ".25"])
+def test_a_mean_of_means_of_timestamps_is_refused_and_a_weighted_one_is_not(tmp_path, job, fraction):
+    times = text_file(tmp_path / "in", (f"{1_700_000_000 + n * n % 97}{fraction}" for n in range(48)))
+    assert "not splittable" in error_of(declaring(job, AVERAGED, f"[{MEAN}]"), times)
+    assert len(rows_of(declaring(job, WEIGHED, f"[({MEAN}, len(values))]"), times)) == 1
+
+
+def test_a_refusal_shows_where_long_results_differ(tmp_path, job):
+    summed = "lambda key, outputs: [(key, ['x' * 300, {'most': sum(o[0][1] for o in outputs)}])]"
+    said = error_of(declaring(job, summed, "[max(values)]"), text_file(tmp_path / "in", [10, 20]))
+    assert "1 row with {'most': 20} whole, but 1 row with {'most': 30} in 2 pieces" in said
+
+
+@pytest.mark.parametrize("stall", ["__import__('time').sleep(600)", "sum(range(10**12))"])
+def test_a_trial_of_slow_code_is_cut_short(tmp_path, job, stall):
+    in_a_trial = "'sample-' in jobconf_from_env('mapreduce.task.output.dir')"
+    slow = declaring(job, ADDED, f"[len(values) + ({in_a_trial} and {stall})]")
+    rows, result = ran(slow, text_file(tmp_path / "in", range(10)))
+    assert rows == ['"k"\t10']
+    assert "the trial of @splittable was cut short" in result.summary
+
+
+def test_final_rows_that_tell_the_pieces_are_refused(visits, job):
     largest = job(
         """
         most = 0

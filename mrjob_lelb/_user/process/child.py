@@ -17,6 +17,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from typing import Any, Callable, ContextManager, Iterable, Iterator, NoReturn
 
 from mrjob_lelb._core import errors
@@ -35,9 +36,17 @@ _COMPRESSORS = ("gzip", "bz2", "lzma")
 
 
 def run_in_child(
-    name: str, work: Work, items: Iterator[Any], take: Emit, hear: Callable[[bytes], None]
+    name: str,
+    work: Work,
+    items: Iterator[Any],
+    take: Emit,
+    hear: Callable[[bytes], None],
+    due: float | None = None,
 ) -> Any:
-    """`work(items, take)`, with `work` in a child. `hear` gets what it prints, and `name` is for errors."""
+    """`work(items, take)`, with `work` in a child. `hear` gets what it prints, and `name` is for errors.
+
+    If the monotonic clock passes `due`, the child is killed and TimeoutError raised.
+    """
     ours, theirs = socket.socketpair()
     listening, printing = os.pipe()
     their_lifeline, our_lifeline = os.pipe()
@@ -49,7 +58,7 @@ def run_in_child(
             if not child:
                 _be_child(work, theirs, printing, their_lifeline, (ours, printed, lifeline))
         try:
-            ending = _serve(ours, printed, items, take, hear)
+            ending = _serve(ours, printed, items, take, hear, due)
         except BaseException:
             os.kill(child, signal.SIGKILL)
             raise
@@ -66,14 +75,22 @@ def run_in_child(
 
 
 def _serve(
-    link: socket.socket, printed: Any, items: Iterator[Any], take: Emit, hear: Callable[[bytes], None]
+    link: socket.socket,
+    printed: Any,
+    items: Iterator[Any],
+    take: Emit,
+    hear: Callable[[bytes], None],
+    due: float | None,
 ) -> tuple[int, Any] | None:
     """Answer the child until its last message, and return that. None means that it died."""
     with selectors.PollSelector() as selector:
         selector.register(link, selectors.EVENT_READ)
         selector.register(printed, selectors.EVENT_READ)
         while True:
-            for ready, _ in selector.select():
+            left = None if due is None else due - time.monotonic()
+            if left is not None and left <= 0:
+                raise TimeoutError
+            for ready, _ in selector.select(left):
                 if ready.fd == printed.fileno():
                     text = printed.read(1 << 16)
                     hear(text)

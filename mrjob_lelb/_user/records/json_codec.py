@@ -150,6 +150,13 @@ class JSONCodec(Codec):
     def groups(self, lines: Iterable[bytes]) -> Iterator[Group]:
         return groups_in(lines, self.sort_values)
 
+    def single_lines(self, line: bytes) -> list[bytes]:
+        """A line for each of its values."""
+        if self.sort_values:
+            return [line]
+        common, listed, *own = line.split(b"\t")
+        return [b"\t".join([common, dumps([value]).encode(), *own]) for value in loads(listed.decode())]
+
     def record_in(self, line: bytes) -> bytes:
         return line.split(b"\t")[1]
 

@@ -7,43 +7,32 @@ from functools import partial
 from itertools import chain
 from typing import Any, Iterator, Sequence
 
-from mrjob_lelb._core.errors import DataError
-from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._user.records.codec import Pair
-from mrjob_lelb._user.step import JobStep
-from mrjob_lelb._user.trials.comparing import Failed, shown
-from mrjob_lelb._user.trials.trial import Rows, Trial, Way, first_difference, groups_in
+from mrjob_lelb._user.trials.comparing import Failed
+from mrjob_lelb._user.trials.trial import Rows, Trial, Way
 
 
-def check_combiner(step: JobStep, rows: Sequence[bytes]) -> None:
-    approximate = getattr(step.job, "COMBINER_APPROXIMATE", False)
-    found = first_difference(partial(_CombinerTrial, step, approximate), groups_in(rows))
-    if not found:
-        return
-    key, expected, how, result = found
-    if isinstance(expected, Failed):
-        advice = (
-            "Hadoop may skip a combiner, so have the mapper emit values of the shape that the combiner does."
-        )
-    else:
-        advice = "Hadoop may run a combiner any number of times. Fix it, or run with --combine never."
-        if not isinstance(result, Failed):
-            advice += " For a sketch, declare COMBINER_APPROXIMATE = True."
-    raise DataError(
-        f"the combiner is not safe: for key {shorten(key)}, the reducer gives {shown(expected)} when the "
-        f"combiner does not run, but {shown(result)} when it runs {how}. {advice}"
-    )
-
-
-class _CombinerTrial(Trial):
+class CombinerTrial(Trial):
     """Combines between some cuts, leaves the rest as it is, and reduces."""
 
-    def __init__(self, step: JobStep, approximate: bool, is_careful: bool) -> None:
-        super().__init__(step, is_careful)
-        self._approximate = approximate
+    subject = "the combiner"
+
+    def _refusal(self, group: str, how: str, texts: tuple[str, str], expected: Any, result: Any) -> str:
+        if isinstance(expected, Failed):
+            advice = "Hadoop may skip a combiner, so have the mapper emit values of the shape that the "
+            advice += "combiner does."
+        else:
+            advice = "Hadoop may run a combiner any number of times. Fix it, or run with --combine never."
+            if not isinstance(result, Failed):
+                advice += " For a sketch, declare COMBINER_APPROXIMATE = True."
+        return (
+            f"the combiner is not safe: for {group}, the reducer gives {texts[0]} when the combiner does not "
+            f"run, but {texts[1]} when it runs {how}. {advice} Passing this trial would be no proof."
+        )
 
     def _matters(self, expected: Any, result: Any) -> bool:
-        return not self._approximate or isinstance(expected, Failed) or isinstance(result, Failed)
+        is_approximate = getattr(self._step.job, "COMBINER_APPROXIMATE", False)
+        return not is_approximate or isinstance(expected, Failed) or isinstance(result, Failed)
 
     def _ways(self, rows: Rows) -> Iterator[Way]:
         count = len(rows)

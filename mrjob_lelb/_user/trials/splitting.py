@@ -2,48 +2,114 @@
 
 from __future__ import annotations
 
-from functools import partial
-from itertools import groupby
+import time
+from collections import defaultdict
+from functools import lru_cache, partial
+from itertools import chain, cycle, groupby, islice
 from typing import Any, Iterable, Iterator, Sequence
 
-from mrjob_lelb._core.errors import DataError
-from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._user.records.codec import Pair, key_of
+from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.reducing.pieces import rows_for_shared_alone
 from mrjob_lelb._user.splitting import internal_protocol, splitting_of
 from mrjob_lelb._user.step import JobStep, Phase
-from mrjob_lelb._user.trials.comparing import Failed, plain, shown
-from mrjob_lelb._user.trials.trial import Rows, Trial, Way, attempt, first_difference, groups_in
+from mrjob_lelb._user.trials.comparing import Failed, plain
+from mrjob_lelb._user.trials.trial import Reach, Rows, Trial, Way, Weighted, attempt, groups_in
 from mrjob_lelb._user.trials.trial_rows import KEYS, shape_of
 
-
-def check_splitting(step: JobStep, rows: Sequence[bytes]) -> None:
-    codec, groups = step.codec(), groups_in(rows)
-    # A sampled group may lack a kind of value, such as the one row of a join's small side. Lend it one.
-    shapes = {shape_of(codec.encoded(codec.record_in(row))): row for row in rows}
-    for group in groups[:2] if len(shapes) <= KEYS else ():
-        own = {shape_of(codec.encoded(codec.record_in(row))) for row in group}
-        lent = [codec.under(key_of(group[0]), row) for shape, row in shapes.items() if shape not in own]
-        if lent and all(key_of(row) == key_of(group[0]) for row in lent):
-            groups.insert(0, lent + group)
-    found = first_difference(partial(_SplittingTrial, step), groups)
-    if found:
-        key, expected, how, result = found
-        raise DataError(
-            f"the reducer is not splittable as declared: for key {shorten(key)}, it gives {shown(expected)} "
-            f"whole, but {shown(result)} {how}. "
-            "Give @splittable a `shared` or a `merge` that fits, or remove it."
-        )
+_FEW_ROWS = 128  # where the heavy keys start
+_MOST_BYTES = 4 << 20
 
 
-class _SplittingTrial(Trial):
+class SplittingTrial(Trial):
     """Cuts the values as a plan would: sorted ones into ranges, and others in turn."""
+
+    subject = "@splittable"
 
     def __init__(self, step: JobStep, is_careful: bool) -> None:
         super().__init__(step, is_careful)
         splitting = splitting_of(step.job.steps()[step.number]["reducer"])
         assert splitting
         self._splitting = splitting
+        self._is_shared = lru_cache(None)(self._ask_if_shared)
+
+    def search(self, rows: Sequence[bytes], heavy: Weighted, due: float) -> Iterator[Rows | Reach]:
+        """After the small groups come the heaviest keys, since those are the ones that a plan splits."""
+        yield from super().search(rows, heavy, due)
+        by_key: dict[bytes, list[tuple[float, bytes]]] = defaultdict(list)
+        for weight, line in heavy:
+            by_key[key_of(line)].append((weight, line))
+        weights = {key: sum(weight * len(line) for weight, line in own) for key, own in by_key.items()}
+        for place, key in enumerate(sorted(weights, key=weights.__getitem__, reverse=True)[:KEYS]):
+            shared = [row for row in self._with_every_shape(key, rows) if self._is_shared(row)]
+            sampled = chain.from_iterable(self._one_by_one(line) for _, line in by_key[key])
+            first = self._one_by_one(by_key[key][0][1])
+            size = round(weights[key] * len(first) / len(by_key[key][0][1]))
+            found = self._ever_larger(shared, sampled, size, due)
+            yield from (each for each in found if not (place and isinstance(each, Reach)))
+
+    def _ever_larger(
+        self, shared: Rows, sampled: Iterator[bytes], size: int, due: float
+    ) -> Iterator[Rows | Reach]:
+        """One key's sampled values, and then repeats of them, up to twice its estimated size."""
+        known: Rows = []
+        count, took, is_silent = min(_FEW_ROWS, 2 * size), 0.0, True
+        while True:
+            known += islice(sampled, count - len(known))
+            count = min(count, _MOST_BYTES * len(known) // sum(map(len, known)) + 1)
+            is_last = count > len(known) and not self._may_repeat(shared, known)
+            group = shared + list(islice(cycle(known), len(known) if is_last else count))
+            began = time.monotonic()
+            expected = attempt(self._reduced, group)
+            if self._difference(group, expected):
+                yield group
+                return
+            is_silent = is_silent and expected == []
+            yield Reach(key_of(known[0]), len(group), size, is_silent)
+            before, took = took, time.monotonic() - began
+            fourfold = min(max(took / before, 4), 16) if before else 4  # what four times the values cost
+            left = (due - time.monotonic()) / took
+            growth = 4 if left > 2 * fourfold else 2 if left > 1.2 * fourfold**0.5 else 0
+            if is_last or not growth or count >= 2 * size or sum(map(len, group)) >= _MOST_BYTES:
+                return
+            count = min(count * growth, 2 * size)
+
+    def _may_repeat(self, shared: Rows, known: Rows) -> bool:
+        """A job may count on its values being distinct. Then a few repeats already show a difference."""
+        group = shared + known[:3] * 3
+        return not self._difference(group, attempt(self._reduced, group))
+
+    def _one_by_one(self, line: bytes) -> Rows:
+        return self._codec.single_lines(line) if isinstance(self._codec, JSONCodec) else [line]
+
+    def _groups(self, rows: Sequence[bytes]) -> list[Rows]:
+        groups = groups_in(rows)
+        for group in groups[:2]:
+            if lent := self._lent(key_of(group[0]), group, rows):
+                groups.insert(0, lent + group)
+        return groups
+
+    def _with_every_shape(self, key: bytes, rows: Sequence[bytes]) -> Rows:
+        own = [row for row in rows if key_of(row) == key]
+        return self._lent(key, own, rows) + own
+
+    def _lent(self, key: bytes, group: Rows, rows: Sequence[bytes]) -> Rows:
+        """A sampled group may lack a kind of value, such as the one row of a join's small side."""
+        codec = self._codec
+        shapes = {shape_of(codec.encoded(codec.record_in(row))): row for row in rows}
+        own = {shape_of(codec.encoded(codec.record_in(row))) for row in group}
+        lent = [codec.under(key, row) for shape, row in shapes.items() if shape not in own]
+        return lent if len(shapes) <= KEYS and all(key_of(row) == key for row in lent) else []
+
+    def _ask_if_shared(self, row: bytes) -> bool:
+        return bool(self._splitting.shared and self._splitting.shared(next(next(self._calls([row]))[1])))
+
+    def _refusal(self, group: str, how: str, texts: tuple[str, str], expected: Any, result: Any) -> str:
+        return (
+            f"the reducer is not splittable as declared: for {group}, it gives {texts[0]} whole, but "
+            f"{texts[1]} {how}. Give @splittable a `shared` or a `merge` that fits, or remove it. "
+            "Passing this trial would be no proof."
+        )
 
     def _matters(self, expected: Any, result: Any) -> bool:
         return not isinstance(expected, Failed)  # the group may lack a value that the reducer counts on
@@ -52,8 +118,7 @@ class _SplittingTrial(Trial):
         return self._result([rows])
 
     def _ways(self, rows: Rows) -> Iterator[Way]:
-        is_shared = self._splitting.shared or (lambda value: False)
-        sharing = {row for row in set(rows) if is_shared(next(next(self._calls([row]))[1]))}
+        sharing = set(filter(self._is_shared, set(rows))) if self._splitting.shared else set()
         shared, own = [row for row in rows if row in sharing], [row for row in rows if row not in sharing]
         if (
             shared
@@ -65,6 +130,10 @@ class _SplittingTrial(Trial):
             pieces = [shared + piece for piece in self._cut(own, count) if piece]
             if len(pieces) > 1:
                 yield f"in {len(pieces)} pieces", partial(self._result, pieces)
+        if 2 < len(own) <= _FEW_ROWS:  # equal pieces would hide a mean of means
+            first, *rest = [piece for piece in self._cut(own, len(own)) if piece]
+            if rest:
+                yield "in 2 unequal pieces", partial(self._result, [shared + first, [*shared, *chain(*rest)]])
 
     def _cut(self, rows: Rows, count: int) -> list[Rows]:
         if not self._codec.sort_values:

@@ -4,26 +4,38 @@ from __future__ import annotations
 
 import random
 import time
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Callable, Iterator, List, Sequence, Tuple, TypeVar
+from typing import Any, Callable, ClassVar, Iterator, List, NamedTuple, Sequence, Tuple, TypeVar
 
-from mrjob_lelb._core.errors import JobError
+from mrjob_lelb._core.errors import DataError, JobError
+from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._user.process.child import run_in_child
 from mrjob_lelb._user.records.codec import Pair, key_of
 from mrjob_lelb._user.step import JobStep, Phase
-from mrjob_lelb._user.trials.comparing import Failed, alike, plain, rounding_in
+from mrjob_lelb._user.trials.comparing import Failed, Tolerance, alike, contrasted, plain
 from mrjob_lelb._user.trials.trial_rows import KEYS, VALUES
 
 Rows = List[bytes]  # lines of one key, each with one value
+Weighted = Sequence[Tuple[float, bytes]]  # lines, each with how many it stands for
 Way = Tuple[str, Callable[[], Any]]  # how a group is treated, and a function that gives the result
 
 _MANY_ROWS = (1 << 10, 1 << 13, 1 << 16)
 _MOST_BYTES = 2 << 20
-_SECONDS = 0.3  # of CPU, after which no further group is tried
+_SECONDS = 0.3  # of CPU, after which no further small group is tried
 
 T = TypeVar("T")
+
+
+class Reach(NamedTuple):
+    """How far a search has come with the heaviest key."""
+
+    key: bytes
+    tried: int  # values at once
+    size: int  # that the whole input is estimated to have
+    is_silent: bool  # the reducer gave no rows for them
 
 
 def groups_in(rows: Sequence[bytes]) -> list[Rows]:
@@ -35,24 +47,10 @@ def groups_in(rows: Sequence[bytes]) -> list[Rows]:
     return [group[:: len(group) // (4 * VALUES) + 1] for group in chosen]
 
 
-def first_difference(
-    trial_of: Callable[[bool], Trial], groups: list[Rows]
-) -> tuple[bytes, Any, str, Any] | None:
-    """The key, the result that is due, a way that gives another, and that result.
-
-    A process and an instance for each run of the job's code take far longer than the run. So a quick trial
-    shares them, and only the groups that it suspects get a careful one.
-    """
-    careful = trial_of(True)
-    for group in _in_a_child(lambda: list(trial_of(False).suspects(groups))):
-        difference = careful.is_repeatable(group) and careful.difference(group)
-        if difference:
-            return (key_of(group[0]), *difference)
-    return None
-
-
-class Trial:
+class Trial(ABC):
     """Compares a reducer's result on a whole group with its result in each of some `_ways`."""
+
+    subject: ClassVar[str]  # what is on trial, for messages
 
     def __init__(self, step: JobStep, is_careful: bool) -> None:
         self._step, self._codec = step, step.codec()
@@ -63,29 +61,40 @@ class Trial:
         #: Runs some of the job's code, and gives its result as plain data.
         self._apart = _in_a_child if is_careful else _here
 
-    def suspects(self, groups: list[Rows]) -> Iterator[Rows]:
-        """An expensive reducer is tried on fewer groups."""
-        due = time.process_time() + _SECONDS
+    def search(self, rows: Sequence[bytes], heavy: Weighted, due: float) -> Iterator[Rows | Reach]:
+        """The groups that show a difference. An expensive reducer is tried on fewer."""
+        groups, enough = self._groups(rows), time.process_time() + _SECONDS
         for group in chain(groups[:1], self._enlarged(groups), groups[1:]):
-            if self.difference(group):
+            if self._difference(group, attempt(self._reduced, group)):
                 yield group
-            if time.process_time() > due:
+            if time.process_time() > enough:
                 return
-
-    def difference(self, rows: Rows) -> tuple[Any, str, Any] | None:
-        """The result that is due, a way that gives another, and that result."""
-        expected, rounding = attempt(self._reduced, rows), self._rounding(rows)
-        for how, result_of in self._ways(rows):
-            result = attempt(result_of)
-            if self._matters(expected, result) and not alike(expected, result, rounding):
-                if rounding and self._comes_by_order_alone(rows, result):
-                    continue
-                return expected, how, result
-        return None
 
     def is_repeatable(self, rows: Rows) -> bool:
         """A random reducer's differences say nothing."""
-        return alike(attempt(self._reduced, rows), attempt(self._reduced, rows), 0)
+        return alike(attempt(self._reduced, rows), attempt(self._reduced, rows), Tolerance((), 0))
+
+    def refuse_if_different(self, rows: Rows) -> None:
+        expected = attempt(self._reduced, rows)
+        if found := self._difference(rows, expected):
+            how, result = found
+            texts = contrasted(expected, result, self._tolerance(rows))
+            group = f"key {shorten(key_of(rows[0]))}, tried with {len(rows):,} value{'s' * (len(rows) > 1)}"
+            raise DataError(self._refusal(group, how, texts, expected, result))
+
+    def _groups(self, rows: Sequence[bytes]) -> list[Rows]:
+        return groups_in(rows)
+
+    def _difference(self, rows: Rows, expected: Any) -> tuple[str, Any] | None:
+        """A way that gives another result, and that result."""
+        tolerance = self._tolerance(rows)
+        for how, result_of in self._ways(rows):
+            result = attempt(result_of)
+            if self._matters(expected, result) and not alike(expected, result, tolerance):
+                if tolerance.of_a_sum and self._comes_by_order_alone(rows, result, tolerance):
+                    continue
+                return how, result
+        return None
 
     def _enlarged(self, groups: list[Rows]) -> Iterator[Rows]:
         """A sampled group is small, and may stay under a threshold in the job's code. So repeat its values.
@@ -105,20 +114,24 @@ class Trial:
             if not silent or attempt(self._reduced, group) != []:
                 yield group
 
-    def _ways(self, rows: Rows) -> Iterator[Way]:
-        raise NotImplementedError
+    @abstractmethod
+    def _ways(self, rows: Rows) -> Iterator[Way]: ...
+
+    @abstractmethod
+    def _refusal(self, group: str, how: str, texts: tuple[str, str], expected: Any, result: Any) -> str: ...
 
     def _matters(self, expected: Any, result: Any) -> bool:
         return True
 
-    def _comes_by_order_alone(self, rows: Rows, result: Any) -> bool:
+    def _comes_by_order_alone(self, rows: Rows, result: Any, tolerance: Tolerance) -> bool:
         """Whether a sum is exactly zero, say, may depend on the order of its terms, which no one promises."""
         chance = random.Random(0)
-        orders = (chance.sample(rows, len(rows)) for _ in range(0 if self._codec.sort_values else 16))
-        return any(alike(attempt(self._reduced, order), result, 0) for order in orders)
+        tries = 0 if self._codec.sort_values else 16 if len(rows) <= 2 * _MANY_ROWS[0] else 2
+        orders = (chance.sample(rows, len(rows)) for _ in range(tries))
+        return any(alike(attempt(self._reduced, order), result, tolerance) for order in orders)
 
-    def _rounding(self, rows: Rows) -> float:
-        return rounding_in(value for _, values in self._calls(rows) for value in values)
+    def _tolerance(self, rows: Rows) -> Tolerance:
+        return Tolerance((value for _, values in self._calls(rows) for value in values), len(rows))
 
     def _reduced(self, rows: Rows) -> list[Pair]:
         def reduced() -> list[Pair]:
@@ -162,9 +175,9 @@ def _here(function: Callable[[], T]) -> T:
 
 def _in_a_child(function: Callable[[], T]) -> T:
     """So that whatever the job's code keeps in its class or module is gone afterwards."""
-    result: T = run_in_child("a trial", lambda *_: function(), iter(()), _ignore, _ignore)
+    result: T = run_in_child("a trial", lambda *_: function(), iter(()), ignore, ignore)
     return result
 
 
-def _ignore(_: Any) -> None:
+def ignore(_: Any) -> None:
     """A trial's counters and prints are no part of the run."""
