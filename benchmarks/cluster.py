@@ -17,6 +17,7 @@ VERSIONS = ("0.20.2", "3.4.2")
 # Java 8's own reservations exceed the virtual memory that YARN allows by default. Our jobs see to that.
 PLAIN_JAVA = "mapred.child.java.opts=-XX:CompressedClassSpaceSize=128m -XX:ReservedCodeCacheSize=64m -Xmx512m"
 WORKERS = ("worker1", "worker2", "worker3")
+S3_ADDRESS = "10.77.0.1:9000"  # the master's
 
 
 class Cluster:
@@ -56,6 +57,9 @@ class Cluster:
 
     def remove(self, directory: str) -> None:
         self.run("hadoop", "fs", "-rmr", "-skipTrash", directory, check=False)
+
+    def start_s3(self) -> None:
+        self._script("s3")
 
     def bytes_sent(self) -> int:
         return int(self._script("bytes"))

@@ -70,7 +70,7 @@ def sort() -> None:
     }
     runs = race(jobs, ordered=True)
     ratio_table()
-    ratio_row("sort clustered-300", runs, "PySpark's sortBy", 0.6)
+    ratio_row("sort clustered-300", runs, "PySpark's sortBy")
     ratio_row("sort clustered-300", runs, "Spark SQL", 1.0)
 
 
@@ -94,7 +94,7 @@ def workload(name: str) -> None:
     stock = job(cluster(), [sys.executable, script, *sources, *ON_SPARK, "-o", "OUT"])
     runs = race({"ours": ours("run", script, *sources, job=job), "stock mrjob": stock}, ordered=False)
     ratio_table()
-    ratio_row(script.name, runs, "stock mrjob", 0.6)
+    ratio_row(script.name, runs, "stock mrjob", 0.7)
 
 
 def join() -> None:

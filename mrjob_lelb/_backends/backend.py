@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from abc import ABC, abstractmethod
 from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.progress import Snapshot
+from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import Files, LocalFiles, is_uri
+from mrjob_lelb._io.any_files import AnyFiles
+from mrjob_lelb._io.files import Files, is_uri
 from mrjob_lelb._io.splits import Extent, Source
 from mrjob_lelb._mrjob.runner import Runner
 
@@ -35,6 +38,7 @@ class Topology(NamedTuple):
     reduce_slots: int
     simulated: bool = False  # all nodes are this machine
     quick_tasks: bool = False  # a task starts in milliseconds, so even a small step should use every slot
+    spare_slots: int = 0  # more that it may be given, on hosts that are not known yet, when tasks wait
     racks: Mapping[str, str] = {}  # of each host, as far as they are known
     full_names: Mapping[str, str] = {}  # of each host, with its domain
 
@@ -56,7 +60,7 @@ class Backend(ABC):
         self.runner = runner
         self.options = options
         self.caller = caller
-        self.files: Files = LocalFiles()
+        self.files: Files = AnyFiles()
 
     @classmethod
     def obstacle(cls, job: Any) -> str | None:
@@ -93,9 +97,18 @@ class Backend(ABC):
         """A user's path as `files` takes it."""
         if path.startswith("file://"):
             return path.removeprefix("file://").removeprefix("localhost")
-        if is_uri(path):
+        path = self.spelled(path)
+        if is_uri(path) and not path.startswith("s3://"):
             raise UsageError(f"{path}: this file system needs Hadoop; use -r hadoop or -r spark")
         return path
+
+    def spelled(self, uri: str) -> str:
+        """With the one of `s3://` and `s3a://` that `files` knows."""
+        if re.match(r"s3a?://[^/:]*:.*@", uri):
+            raise UsageError(
+                f"{redacted(uri)}: keys in a URI would reach the logs; docs/s3.md tells where they go"
+            )
+        return re.sub(r"^s3a://", "s3://", uri)
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:
         """The sources as tasks can reach them."""

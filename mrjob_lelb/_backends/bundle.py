@@ -15,13 +15,14 @@ from mrjob_lelb._engine.stores import is_redis
 from mrjob_lelb._mrjob.commands import CommandRunner
 
 _MAIN = """\
+import mmap
 import sys
 
 from {entry} import serve
 from mrjob_lelb._engine.spec import Spec
 
 with open(sys.argv[1], "rb") as stream:
-    spec = Spec.loads(stream.read())
+    spec = Spec.loads(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
 serve(spec, sys.argv[2])
 """
 # A step that runs as stock mrjob imports it before any code of ours.

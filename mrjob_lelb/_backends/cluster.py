@@ -11,10 +11,13 @@ from mrjob_lelb._backends.backend import Backend
 from mrjob_lelb._backends.fork.inline import InlineBackend
 from mrjob_lelb._backends.hadoop.binding import short_host
 from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._io.any_files import AnyFiles
 from mrjob_lelb._io.files import copy_file, copy_parts, is_uri, side_by_side
-from mrjob_lelb._io.hadoop_files import AnyFiles, HadoopFiles
+from mrjob_lelb._io.hadoop_files import HadoopFiles
 from mrjob_lelb._io.splits import Extent, Source
 from mrjob_lelb._mrjob.sim import InlineRunner
+
+_NO_REAL_S3 = "org.apache.hadoop.fs.s3.S3FileSystem"  # old Hadoop's, which keeps blocks of its own there
 
 
 class ClusterBackend(Backend):
@@ -27,6 +30,13 @@ class ClusterBackend(Backend):
         self._served = served
         self.files = AnyFiles(served)
         self.racks: dict[str, str] = {}  # each located block adds to them
+
+    def spelled(self, uri: str) -> str:
+        """S3A serves both, unless the cluster names a client of its own for `s3://`, as Amazon's do."""
+        spelled = super().spelled(uri)
+        if uri.startswith("s3://") and self._served.ask("setting", "fs.s3.impl")[0] not in ("", _NO_REAL_S3):
+            return uri
+        return re.sub(r"^s3://", "s3a://", spelled)
 
     @property
     def scratch(self) -> str:
@@ -46,7 +56,7 @@ class ClusterBackend(Backend):
         if path.startswith("file://") or not (output or is_uri(path)):
             return super().locate(path)
         try:
-            qualified = self._served.ask("qualify", path)[0]
+            qualified = self._served.ask("qualify", self.spelled(path))[0]
         except OSError as error:
             raise LELBError(f"{path}: {cause_of(error)}") from None
         if qualified.startswith("file:"):
@@ -69,7 +79,8 @@ class ClusterBackend(Backend):
     def extents(self, sources: Sequence[Source]) -> list[Extent]:
         def extents_of(number: int) -> list[Extent]:
             source = sources[number]
-            blocks = list(self._blocks(source.path)) if is_uri(source.path) and source.size else []
+            is_located = is_uri(source.path) and not source.path.startswith(("s3:", "s3a:"))
+            blocks = list(self._blocks(source.path)) if is_located and source.size else []
             if source.whole and blocks:
                 return [Extent(number, 0 if source.streamed else source.skip, source.size, blocks[0][2])]
             found = [

@@ -146,7 +146,7 @@ class Options:
 
     # The shuffle
     shuffle: str | None = option(
-        None, str, "URI", "Shuffle through a store: file://, redis://, or a Hadoop file system.", secret=True
+        None, str, "URI", "Shuffle through a store: file://, s3://, redis://, or a Hadoop file system.", secret=True
     )
     no_overlap: bool = switch("Do not send to the store while reducing locally.")
     compress: bool = switch("Compress the blocks that change node.")

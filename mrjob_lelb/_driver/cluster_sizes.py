@@ -16,11 +16,14 @@ _BYTES_PER_HANDOUT = 256 << 10
 
 
 def reducers_for(size: int, topology: Topology, asked_maps: int | None) -> int:
-    """At most one wave, since every further reducer makes each map's blocks smaller."""
+    """At most one wave of the slots that can be had, since every further reducer makes the blocks smaller."""
     hosts = _busy_hosts(size, topology)
     least = _QUICK_TASK_BYTES if topology.quick_tasks else _REDUCE_BYTES
     each = min(size // hosts // least, topology.reduce_slots // len(topology.hosts))
-    wanted = min(hosts * max(each, 1), MAX_REDUCERS)
+    grown = min(size // _REDUCE_BYTES, topology.reduce_slots + topology.spare_slots) * bool(
+        topology.spare_slots
+    )
+    wanted = min(max(hosts * max(each, 1), grown), MAX_REDUCERS)
     if asked_maps:
         most = MAX_MAPS_TIMES_REDUCERS // asked_maps
     else:

@@ -15,7 +15,7 @@ from mrjob_lelb._driver.watching import watched
 from mrjob_lelb._engine.parts import lay_out
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import open_store
-from mrjob_lelb._io.files import read_file, side_by_side, visible_files
+from mrjob_lelb._io.files import is_uri, read_file, side_by_side, visible_files
 from mrjob_lelb._kind import Work
 
 Stats = Mapping[str, Any]  # what one task left: its `maps`, its `reducer` and its `output_records`
@@ -39,7 +39,7 @@ def _stats_of(run: Run, spec: Spec, directory: str) -> list[Stats]:
             f"the job left {len(parts_found)} of {parts} parts, from {len(stats_found)} of {tasks} tasks"
         )
     return side_by_side(
-        lambda entry: json.loads(read_file(run.files, entry.path)), stats_found, run.on_cluster
+        lambda entry: json.loads(read_file(run.files, entry.path)), stats_found, is_uri(directory)
     )
 
 

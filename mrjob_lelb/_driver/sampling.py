@@ -15,7 +15,7 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, samples_on_cluster
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._engine.spec import Sample
-from mrjob_lelb._io.files import read_file
+from mrjob_lelb._io.files import is_uri, read_file
 from mrjob_lelb._io.splits import Split
 from mrjob_lelb._io.windows import fetched, head_of, merged_splits, row_bytes, windows_of
 from mrjob_lelb._io.writing import Output
@@ -34,7 +34,9 @@ def take_sample(run: Run, step: Step, reducers: int) -> Counts:
     step = step._replace(spec=spec)
     compressed = any(source.streamed for source in step.work.sources)
     if compressed:
-        run.note(spec.step, "only the heads of compressed files on the cluster could be sampled")
+        run.note(
+            spec.step, "only the heads of compressed files that are not on this machine could be sampled"
+        )
     with run.record.timing("sample"), naming_places(run.files, step.work.sources):
         windows, most_keys = _choose_windows(run, step, reducers)
         try:
@@ -98,7 +100,9 @@ def _count(run: Run, step: Step, windows: Sequence[Split], most_keys: int) -> Co
         output=Output(),
         profile=False,
     )
-    if run.on_cluster and not samples_on_cluster(run, sampling.input_bytes):
+    if (run.on_cluster or any(is_uri(s.path) for s in spec.sources)) and not samples_on_cluster(
+        run, sampling.input_bytes
+    ):
         backend = backend.in_driver()
         copies = f"{backend.scratch}/windows-{spec.step}"
         sampling = replace(sampling, sources=fetched(run.files, step.work.sources, windows, copies))

@@ -91,6 +91,8 @@ def _shuffle(run: Run, work: Work) -> Shuffle:
     store = options.shuffle if work.shuffles else None
     if store and is_redis(store) and not run.on_cluster:  # simulated nodes are all this machine
         store = store.replace("{host}", "localhost")
+    elif store and not is_redis(store):
+        store = run.backend.spelled(store)
     return Shuffle(
         combine=options.combine if work.combines else "never",
         complexity=options.complexity or ("nlogn" if work.traits.ordered else "n"),

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any, Sequence
 
 from mrjob_lelb._core.limit import Limit
+from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs.bad_records import gather_bad_records
 from mrjob_lelb._driver.job import Stats, submit
@@ -66,7 +67,7 @@ def dry_run_text(run: Run, step: Step) -> str:
     spec = step.spec
     text = "This step has no shuffle, so no plan." if spec.map_only else describe_plan(spec.plan)
     command = run.backend.command(spec)
-    return text.rstrip("\n") + "\n" + (f"\n{shlex.join(command)}\n" if command else "")
+    return text.rstrip("\n") + "\n" + (f"\n{shlex.join(map(redacted, command))}\n" if command else "")
 
 
 def _warn_of_printed_rows(run: Run, number: int, tally: Counter[str], rows: int) -> None:

@@ -7,7 +7,8 @@ from typing import Any, BinaryIO, Dict, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import Store, open_store
-from mrjob_lelb._io.files import Files, LocalFiles
+from mrjob_lelb._io.any_files import AnyFiles
+from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Chunk
 
@@ -25,13 +26,17 @@ class TaskContext:
     scratch: str  # the task's own directory on this host. It has the job's files, and takes spills.
     outbox: BinaryIO  # takes a map's blocks, as lines
     inbox: Iterable[bytes] = ()  # a reducer's lines, sorted
-    files: Files = field(default_factory=LocalFiles)
+    files: Files = field(default_factory=AnyFiles)
     environment: Mapping[str, str] = field(default_factory=dict)  # for users' code, over the process's own
     job_class: Any = None  # the user's, where the task shares the driver's memory
 
     def host(self, planned_host: str) -> str:
         """Where this task really runs. A simulated node is always the planned one."""
         return planned_host
+
+    def task_files(self) -> str:
+        """What a user's code knows as `mapreduce.task.output.dir`."""
+        return f"{self.output}/{TASK_FILES}"
 
     def chunks(self, spec: Spec, split: int) -> Iterator[Chunk]:
         return read_spans(

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field, replace
+from mmap import mmap
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._engine.indexed import Indexed, indexed
 from mrjob_lelb._io.splits import Source, Span, Split
 from mrjob_lelb._io.writing import Output
 
@@ -92,14 +94,19 @@ class Spec:
         return self.full_names.get(host, host)
 
     def dumps(self) -> bytes:
-        return json.dumps({**vars(self), "plan": replace(self.plan, facts={}).to_json()}).encode()
+        """A line of JSON, and then the two lists that may be long."""
+        head = {**vars(self), "plan": replace(self.plan, facts={}).to_json(), "sources": (), "splits": ()}
+        return b"".join([json.dumps(head).encode(), b"\n", indexed(self.sources), indexed(self.splits)])
 
     @classmethod
-    def loads(cls, content: bytes) -> Spec:
-        stored: dict[str, Any] = json.loads(content)
+    def loads(cls, content: bytes | mmap) -> Spec:
+        lists = content.find(b"\n") + 1
+        stored: dict[str, Any] = json.loads(content[:lists])
         stored["plan"] = Plan.from_json(stored["plan"])
-        stored["sources"] = [Source.from_json(source) for source in stored["sources"]]
-        stored["splits"] = [Split(node, [Span(*s) for s in spans]) for node, spans in stored["splits"]]
+        stored["sources"] = sources = Indexed(content, lists, Source.from_json)
+        stored["splits"] = Indexed(
+            content, sources.end, lambda s: Split(s[0], [Span(*span) for span in s[1]])
+        )
         for name, value_type in _TUPLES.items():
             if stored[name] is not None:
                 stored[name] = value_type(*stored[name])

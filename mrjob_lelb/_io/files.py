@@ -1,4 +1,4 @@
-"""One interface to this machine's files and to Hadoop's."""
+"""One interface to this machine's files, to S3 and to Hadoop's."""
 
 from __future__ import annotations
 
@@ -102,6 +102,11 @@ def is_uri(path: str) -> bool:
     return "://" in path and bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path))
 
 
+def renames_by_copying(path: str) -> bool:
+    """As an object store does. Any file system that we do not know is taken for one."""
+    return is_uri(path) and not path.startswith(("hdfs://", "viewfs://", "file://"))
+
+
 def with_scheme(path: str) -> str:
     """Hadoop and Spark would look for a plain path on their default file system."""
     return path if is_uri(path) else f"file://{path}"
@@ -133,14 +138,19 @@ def visible_files(files: Files, directory: str) -> list[Entry]:
     return list(named_parts(files, directory).values())
 
 
-def named_parts(files: Files, directory: str) -> dict[str, Entry]:
+def named_parts(files: Files, directory: str, hidden_too: bool = False) -> dict[str, Entry]:
     """The same, each by its path below `directory`."""
     parts = {}
     for entry in files.children(directory):
-        if not entry.hidden:
-            inside = named_parts(files, entry.path) if entry.is_dir else {"": entry}
+        if hidden_too or not entry.hidden:
+            inside = named_parts(files, entry.path, hidden_too) if entry.is_dir else {"": entry}
             parts.update({f"{entry.name}/{name}".rstrip("/"): part for name, part in inside.items()})
     return parts
+
+
+def files_below(files: Files, directory: str) -> dict[str, Entry]:
+    """Hidden ones too, and none if there is no such directory."""
+    return named_parts(files, directory, hidden_too=True) if files.stat(directory) else {}
 
 
 def read_file(files: Files, path: str) -> bytes:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import io
-import os
 import re
 import socket
 import struct
-from typing import Any, BinaryIO, cast
+from functools import partial
+from typing import BinaryIO, cast
 
-from mrjob_lelb._io.files import TRANSFER_BYTES, Entry, Files, LocalFiles, is_uri
+from mrjob_lelb._io.files import Entry, renames_by_copying
+from mrjob_lelb._io.remote import SLACK_BYTES, RangeReader, Upload
 
 
 class HadoopFiles:
@@ -33,11 +34,20 @@ class HadoopFiles:
         return self._entries("glob", pattern)
 
     def open(self, path: str) -> BinaryIO:
+        connection = self._opened("open", path)
         # A small buffer: a sample window should not pull more than itself across the network.
-        return io.BufferedReader(_RemoteFile(self._address, path, "open"), 1024)
+        slack = SLACK_BYTES if renames_by_copying(path) else 0
+        return io.BufferedReader(RangeReader(partial(connection.call, "read"), connection.close, slack), 1024)
 
     def create(self, path: str) -> BinaryIO:
-        return cast(BinaryIO, io.BufferedWriter(_RemoteFile(self._address, path, "create"), 256 << 10))
+        connection = self._opened("create", path)
+
+        def close() -> None:
+            with contextlib.closing(connection):
+                connection.call("close")
+
+        upload = Upload(lambda data: connection.call("write", bytes(data)), close)
+        return cast(BinaryIO, io.BufferedWriter(upload, 256 << 10))
 
     def mkdir(self, path: str) -> None:
         self.ask("mkdir", path)
@@ -59,23 +69,19 @@ class HadoopFiles:
         """Hadoop writes one slash where there is no host."""
         return re.sub(r"^([^:/]+):/(?!/)", r"\1:///", path)
 
+    def _opened(self, operation: str, path: str) -> _Connection:
+        """A file that is open in the shim has a connection of its own."""
+        with contextlib.ExitStack() as on_error:
+            connection = on_error.enter_context(contextlib.closing(_Connection(self._address)))
+            connection.call(operation, path)
+            on_error.pop_all()
+        return connection
+
     def _entries(self, operation: str, path: str) -> list[Entry]:
         fields = iter(self.ask(operation, path))
         return sorted(
             Entry(self.as_uri(found), is_dir == "true", int(size), _steady_time(found, int(modified)))
             for found, is_dir, size, modified in zip(fields, fields, fields, fields)
-        )
-
-
-class AnyFiles:
-    """Sends URIs to Hadoop, and plain paths to this machine."""
-
-    def __init__(self, hadoop: Files) -> None:
-        self._hadoop = hadoop
-
-    def __getattr__(self, operation: str) -> Any:
-        return lambda path, *more: getattr(self._hadoop if is_uri(path) else LocalFiles(), operation)(
-            path, *more
         )
 
 
@@ -88,6 +94,21 @@ def framed(*fields: str | bytes | int) -> bytes:
 def _steady_time(path: str, milliseconds: int) -> int:
     """An object store lists times to the millisecond, but tells one object's time in an HTTP date."""
     return milliseconds if path.startswith(("hdfs:", "file:")) else milliseconds - milliseconds % 1000
+
+
+def _error(said: str) -> OSError:
+    """S3A's own messages run to several hundred characters."""
+    if (
+        "S3AFileSystem not found" in said
+        or "No FileSystem for scheme: s3" in said
+        or "software/amazon" in said
+    ):
+        return OSError("S3A is missing: put hadoop-aws and its AWS SDK bundle on the classpath")
+    if "NoSuchBucket" in said:
+        return OSError("there is no such bucket")
+    if re.search(r"Status Code: 403|No AWS Credentials|NoAwsCredentials", said):
+        return PermissionError("access is denied; check S3A's credentials and the bucket's policy")
+    return OSError(said)
 
 
 class _Connection:
@@ -105,7 +126,7 @@ class _Connection:
         succeeded, length = struct.unpack(">?i", self._read(5))
         reply = self._read(length)
         if not succeeded:
-            raise OSError(reply.decode().partition("\n")[0])
+            raise _error(reply.decode().partition("\n")[0])
         return reply
 
     def close(self) -> None:
@@ -117,55 +138,3 @@ class _Connection:
         if len(data) < length:
             raise OSError("the Java process that serves Hadoop's files has ended")
         return data
-
-
-class _RemoteFile(io.RawIOBase):
-    """A file that is open in the shim, on a connection of its own."""
-
-    def __init__(self, address: str, path: str, operation: str) -> None:
-        self._position = 0
-        self._run_start = 0  # where reading last began afresh
-        self._ahead = memoryview(b"")  # what follows the position, and has been fetched already
-        self._writing = False
-        self._connection = _Connection(address)
-        self._connection.call(operation, path)
-        self._writing = operation == "create"
-
-    def readable(self) -> bool:
-        return not self._writing
-
-    def writable(self) -> bool:
-        return self._writing
-
-    def seekable(self) -> bool:
-        return not self._writing
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position}[whence]
-        if position != self._position:
-            self._position = self._run_start = position
-            self._ahead = memoryview(b"")
-        return position
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._ahead:
-            # Each call is a round trip to a DataNode. So a long run of small reads fetches ahead, by so
-            # little that a sample's window or a store's block wastes an eighth at most.
-            wanted = min(max(len(buffer), (self._position - self._run_start) // 8), TRANSFER_BYTES)
-            self._ahead = memoryview(self._connection.call("read", self._position, wanted))
-        data, self._ahead = self._ahead[: len(buffer)], self._ahead[len(buffer) :]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
-
-    def write(self, buffer: Any) -> int:
-        data = bytes(buffer[:TRANSFER_BYTES])
-        self._connection.call("write", data)
-        return len(data)
-
-    def close(self) -> None:
-        if not self.closed and hasattr(self, "_connection"):
-            super().close()
-            with contextlib.closing(self._connection):
-                if self._writing:
-                    self._connection.call("close")

@@ -77,6 +77,16 @@ class HadoopRunner(CommandRunner, HadoopJobRunner):  # type: ignore[misc]
         for name, path in self._working_dir_mgr.name_to_path("archive").items():
             unpack(path, f"{directory}/{name}", path)
 
+    def take_jobconf(self, names: re.Pattern[str]) -> dict[str, str]:
+        """Remove these settings from the job and from its steps, and return them."""
+        taken = {}
+        for jobconf in (self._opts["jobconf"], *(step.get("jobconf") or {} for step in self._steps)):
+            taken.update({name: str(jobconf.pop(name)) for name in list(jobconf) if names.fullmatch(name)})
+        return taken
+
+    def add_jobconf(self, name: str, value: str) -> None:
+        self._opts["jobconf"][name] = value
+
     def step_jobconf(self, step: int) -> dict[str, Any]:
         return dict(self._jobconf_for_step(step))
 

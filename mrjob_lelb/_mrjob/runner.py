@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterator, NamedTuple, Sequence, TypeVar
 
 from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
 from mrjob_lelb._core.iterable_stream import IterableStream
+from mrjob_lelb._core.secrets import is_secret, redacted
 from mrjob_lelb._io.files import Files, LocalFiles, is_uri, read_slices, visible_files, with_scheme
 from mrjob_lelb._mrjob.compat import import_mrjob
 
@@ -214,6 +215,12 @@ class Runner(MRJobRunner):  # type: ignore[misc]
     @classmethod
     def _default_opts(cls) -> dict[str, Any]:
         return {**super()._default_opts(), "cleanup_on_failure": ["ALL"]}
+
+    def _obfuscate_opt(self, opt_key: str, opt_value: Any) -> Any:
+        """For mrjob's debug log."""
+        if isinstance(opt_value, dict):
+            return {name: "***" if is_secret(name) else value for name, value in opt_value.items()}
+        return [redacted(str(item)) for item in opt_value] if isinstance(opt_value, list) else opt_value
 
     def _step_input_uris(self, step_num: int) -> list[str]:
         return list(map(with_scheme, self._step_inputs))

@@ -8,9 +8,10 @@ import json
 import os
 import shutil
 import sys
-from typing import Any, Sequence
+from functools import partial
+from typing import Any, Callable, Sequence
 
-from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._io.archives import unpack
 from mrjob_lelb._io.files import Files, copy_file
 from mrjob_lelb._mrjob.commands import CommandRunner
@@ -27,7 +28,7 @@ _APPLICATION = -1
 class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
     """It finds Spark, and knows mrjob's part of a `spark-submit` command."""
 
-    _scratch_files: Files | None = None
+    _remove_scratch: Callable[[], None] | None = None
 
     def __init__(self, job_class: Any, **kwargs: Any) -> None:
         super().__init__(job_class, **{**kwargs, "mrjob_cls": job_class})
@@ -47,6 +48,10 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
             "planned steps take --reducers in place of --max-output-files": self._max_output_files,
         }
         return next((reason for reason, applies in reasons.items() if applies), None)
+
+    @property
+    def master(self) -> str:
+        return self._spark_master()
 
     @property
     def runs_on_this_machine(self) -> bool:
@@ -75,9 +80,9 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
         except NotImplementedError as error:
             raise Unsupported(str(error)) from None
 
-    def use_files(self, files: Files, scratch: str) -> None:
-        """The cleanup removes `scratch` through `files`."""
-        self._scratch_files, self._spark_tmp_dir = files, scratch
+    def use_files(self, files: Files, scratch: str, removed: str) -> None:
+        """The cleanup removes `removed`, which is or holds `scratch`, through `files`."""
+        self._spark_tmp_dir, self._remove_scratch = scratch, partial(files.delete, removed)
 
     def copy_files_to(self, files: Files, directory: str) -> None:
         files.mkdir(directory)
@@ -92,7 +97,7 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
     def application_command(self) -> tuple[list[str], dict[str, str]]:
         """All that comes before the application's file, and the environment."""
         command = [*self.get_spark_submit_bin(), *self._spark_submit_args(_APPLICATION)]
-        return command, {**os.environ, **self._spark_cmdenv(_APPLICATION)}
+        return command, self._submit_environment(_APPLICATION)
 
     def task_environment(self, step: int, own: dict[str, Any]) -> dict[str, str]:
         """The step's jobconf and `own` over it, as Streaming would show them to a task."""
@@ -117,10 +122,29 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
                 place = command.index("--job-args")
                 command[place : place + 2] = [f"--job-args={command[place + 1]}"]
             command += ["--num-reducers", str(reducers)] if reducers else []
-        return command, {**os.environ, **self._spark_cmdenv(step)}
+        return command, self._submit_environment(step)
 
     def stock_counters_directory(self, step: int) -> str:
         return str(self._counter_output_dir(step))
+
+    def _spark_master(self) -> str:
+        return self._option_or_setting("spark_master", "spark.master") or "local[*]"
+
+    def _spark_deploy_mode(self) -> str:
+        return self._option_or_setting("spark_deploy_mode", "spark.submit.deployMode") or "client"
+
+    def _option_or_setting(self, option: str, setting: str) -> str:
+        """mrjob would drop the setting without a word."""
+        of_option, of_setting = self.option(option), self.option("jobconf").get(setting)
+        if of_option and of_setting and of_option != of_setting:
+            flag = f"--{option.replace('_', '-')}"
+            raise UsageError(f"{flag} {of_option} and {setting}={of_setting} contradict each other")
+        return str(of_option or of_setting or "")
+
+    def _submit_environment(self, step: int) -> dict[str, str]:
+        """With SPARK_REMOTE, spark-submit takes no master."""
+        inherited = {name: value for name, value in os.environ.items() if name != "SPARK_REMOTE"}
+        return {**inherited, **self._spark_cmdenv(step)}
 
     def _check_step(self, step: Any, step_num: int) -> None:
         super(SparkMRJobRunner, self)._check_step(step, step_num)
@@ -165,5 +189,5 @@ class SparkRunner(CommandRunner, SparkMRJobRunner):  # type: ignore[misc]
 
     def _cleanup_hadoop_tmp(self) -> None:
         with contextlib.suppress(OSError):  # the cluster may be what failed
-            if self._scratch_files:
-                self._scratch_files.delete(self._spark_tmp_dir)
+            if self._remove_scratch:
+                self._remove_scratch()

@@ -38,6 +38,8 @@ final class Session {
             add(VersionInfo.getVersion());
         } else if (operation.equals("setting")) {
             add(job.get(request.text(1), ""));
+        } else if (operation.equals("set")) {
+            job.set(request.text(1), request.text(2));
         } else if (operation.equals("trackers")) {
             add(new Scheduler(job).trackers().toArray());
         } else if (operation.equals("nodes")) {
@@ -81,6 +83,8 @@ final class Session {
             require(files.mkdirs(path), "cannot make " + path);
         } else if (operation.equals("resolve")) {
             add(resolved(path, files));
+        } else if (operation.equals("encrypts")) {
+            add(encrypts(path, files));
         } else if (operation.equals("mode")) {
             add(files.getFileStatus(path).getPermission().toShort());
         } else if (operation.equals("chmod")) {
@@ -101,6 +105,19 @@ final class Session {
             return FileSystem.class.getMethod("resolvePath", Path.class).invoke(files, path);
         } catch (NoSuchMethodException beforeViewFs) {
             return path.makeQualified(files);
+        }
+    }
+
+    /** A client need not have these settings: it learns them from the NameNode. */
+    private static boolean encrypts(Path path, FileSystem files) throws Exception {
+        boolean found = false;
+        try {
+            Object defaults = FileSystem.class.getMethod("getServerDefaults", Path.class).invoke(files, path);
+            found = (Boolean) defaults.getClass().getMethod("getEncryptDataTransfer").invoke(defaults);
+            Object keyServer = defaults.getClass().getMethod("getKeyProviderUri").invoke(defaults);
+            return found || (keyServer != null && !keyServer.equals(""));
+        } catch (NoSuchMethodException older) {
+            return found;
         }
     }
 

@@ -51,7 +51,7 @@ def settings_of(job=(), site=()):
     return Settings(lambda name: job.get(name, ""), lambda name: job.get(name) or site.get(name, ""))
 
 
-def command_for(cluster, spec, job=(), site=()):
+def command_for(cluster, spec, job=(), site=(), is_plain=True):
     """The command, and its properties."""
     given = [arg for name, value in dict(job).items() for arg in ("-D", f"{name}={value}")]
     with HadoopRunner.of(
@@ -59,7 +59,9 @@ def command_for(cluster, spec, job=(), site=()):
     ) as runner:
         runner.use_files(LocalFiles(), cluster.version, f"{runner.local_scratch}/cluster")
         placement, on_yarn = choose_placement(spec, cluster), cluster.framework == "yarn"
-        command = tuned_command(runner, spec, "viewfs://all/out", placement, settings_of(job, site), on_yarn)
+        command = tuned_command(
+            runner, spec, "viewfs://all/out", placement, settings_of(job, site), on_yarn, is_plain
+        )
     return command, dict(value.split("=", 1) for flag, value in zip(command, command[1:]) if flag == "-D")
 
 

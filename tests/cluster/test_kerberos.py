@@ -1,13 +1,10 @@
-"""A real KDC, and a second name service.
-
-Only jobs with no reducers can run. Under Kerberos the shuffle needs libhadoop.so, which Maven lacks.
-"""
+"""A real KDC, and a second name service."""
 
 from pathlib import Path
 
 import pytest
 
-from tests.support import LELB, WORDNET, lines_of
+from tests.support import LELB, WORDNET, gnu_sort, lines_of
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
@@ -21,6 +18,8 @@ def test_tasks_read_from_and_write_to_a_second_name_service(clusters, tmp_path):
     cluster.run(LELB, "run", JOB, f"{SECOND}/words", "-r", "hadoop", "--maps", 3, "-o", f"{SECOND}/out")
     lengths = [b"%d" % len(line) for line in lines_of(WORDNET.read_bytes())]
     assert sorted(cluster.cat(f"{SECOND}/out").split()) == sorted(lengths)
+    cluster.run(LELB, "sort", f"{SECOND}/words", "-r", "hadoop", "--maps=3", "--reducers=3", "-o", "/sorted")
+    assert cluster.cat("/sorted") == gnu_sort(WORDNET)
 
     no_ticket = ("env", f"KRB5CCNAME={tmp_path}/none")
     done = cluster.run(*no_ticket, LELB, "run", JOB, f"{SECOND}/words", "-r", "hadoop", check=False)

@@ -199,3 +199,43 @@ def test_counts_from_executors_are_those_from_the_driver(spark, tmp_path):
         on_spark = ("-r", "spark", "--spark-master", MASTER, "--sample-on", where)
         spark.run(LELB, "sample", "wordcount", stored, *on_spark, "-o", tmp_path / where)
     assert (tmp_path / "driver").read_bytes() == (tmp_path / "cluster").read_bytes()
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("limit", ["maxExecutors=1", "initialExecutors=0"])
+def test_dynamic_allocation_at_its_bounds(spark, limit):
+    settings = [
+        "spark.dynamicAllocation.enabled=true",
+        f"spark.dynamicAllocation.{limit}",
+        f"spark.master={MASTER}",
+    ]
+    done = spark.run(
+        *(
+            "env",
+            "SPARK_REMOTE=sc://127.0.0.1:1",
+            LELB,
+            "sort",
+            WORDNET,
+            "-r",
+            "spark",
+            "--maps=4",
+            "--reducers=4",
+        ),
+        *(f"-D{setting}" for setting in settings),
+    )
+    assert done.stdout == gnu_sort(WORDNET)
+    assert (
+        f"SPARK_REMOTE is left out, since Spark Connect has no RDDs; the master is {MASTER}"
+        in done.stderr.decode()
+    )
+
+
+@pytest.mark.stress
+def test_all_executors_are_awaited_whatever_spark_logs(spark, tmp_path):
+    spark.run(
+        *(LELB, "sort", WORDNET, "-r", "spark", "--spark-master", MASTER, "-Dspark.log.level=ERROR"),
+        *("--maps=3", "--report", tmp_path / "report.json"),
+    )
+    assert sorted(
+        task["planned_host"] for task in json.loads((tmp_path / "report.json").read_text())["maps"]
+    ) == list(WORKERS)

@@ -179,3 +179,14 @@ def test_only_the_winning_map_attempt_counts(cluster, tmp_path, fate):
     assert driver.returncode == 0
     assert sorted(rows.splitlines()) == sorted(lelb(*job).stdout.splitlines())
     assert "lelb-" not in cluster.listing("/store")
+
+
+def test_a_scheduler_that_is_down_is_named(cluster):
+    """Nothing listens on that port of the master."""
+    if not cluster.yarn:
+        pytest.skip("0.20's client gives up within seconds")
+    down = ("-Dyarn.resourcemanager.address=master:1", "-Dyarn.resourcemanager.connect.max-wait.ms=12000")
+    quick = "-Dyarn.resourcemanager.connect.retry-interval.ms=6000"
+    said = cluster.run(LELB, "sort", WORDNET, "-r", "hadoop", "-q", *down, quick, check=False).stderr
+    assert b"still waiting for the ResourceManager at master:1;" in said
+    assert b"cannot reach the cluster's scheduler" in said

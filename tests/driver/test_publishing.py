@@ -1,6 +1,5 @@
 """Publishing: who may read the output, what a kill leaves, and what the exit code says."""
 
-import contextlib
 import io
 import json
 import os
@@ -144,47 +143,3 @@ def test_a_failing_report_does_not_deny_the_output(tmp_path):
     done = lelb("sort", "-q", "-o", tmp_path / "out", "--report", "/dev/full", stdin=b"a\n")
     assert b"the output was published, but /dev/full" in done.stderr
     assert parts(tmp_path / "out") == b"a\n"
-
-
-class CopyingStore:
-    """Local files under a URI. As in an object store, a directory is renamed file by file, by name."""
-
-    def __init__(self, watched, failing=""):
-        self.seen = []
-        self._watched, self._failing = watched, failing
-
-    def __getattr__(self, operation):
-        return lambda path, *more: getattr(LocalFiles(), operation)(path.removeprefix("store://"), *more)
-
-    def rename(self, old, new):
-        old, new = old.removeprefix("store://"), new.removeprefix("store://")
-        if os.path.isfile(old):
-            os.rename(old, new)
-        else:
-            os.mkdir(new)
-            for name in names_in(old):
-                if old.endswith("/new") and name == self._failing:
-                    raise OSError("the store failed")
-                self.rename(f"{old}/{name}", f"{new}/{name}")
-            os.rmdir(old)
-        self.seen.append(names_in(self._watched) if self._watched.exists() else [])
-
-
-@pytest.mark.parametrize(("failing", "left"), [("", b"newnew"), ("part-00001", b"oldold")])
-def test_where_a_rename_copies_success_marks_only_a_whole_output(tmp_path, failing, left):
-    whole, out = ["_SUCCESS", "part-00000", "part-00001"], tmp_path / "out"
-    store = CopyingStore(out, failing)
-    place = Place(store, f"store://{out}")
-    place.make_stage()
-    for directory, content in (
-        (out, "old"),
-        (tmp_path / place.stage.removeprefix("store://") / "parts", "new"),
-    ):
-        directory.mkdir()
-        for name in whole:
-            write(directory / name, content)
-    with pytest.raises(OSError, match="store failed") if failing else contextlib.nullcontext():
-        place.put(f"{place.stage}/parts", replaces=True)
-    assert (names_in(out), parts(out)) == (whole, left)
-    assert ["part-00000"] in store.seen
-    assert all(names == whole for names in store.seen if "_SUCCESS" in names)

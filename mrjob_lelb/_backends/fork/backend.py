@@ -20,6 +20,8 @@ from mrjob_lelb._core.keytext import printable, shorten
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._io import globs
+from mrjob_lelb._io.files import copy_file, copy_parts, is_uri
 from mrjob_lelb._mrjob.sim import SimRunner
 
 _WAVES = 8  # of processes that our own reducers share: enough to keep every core busy to the end
@@ -63,11 +65,33 @@ class ForkBackend(Backend):
             tasks = (Task(f"a task of step {step + 1}", function) for function in functions)
             self._run_tasks(tasks, Watcher(lambda done: self.caller.progress(f"{done} tasks done")), None)
 
+        here = f"{self.scratch}/stock-{step}"  # mrjob's runners know only this machine's files
+        paths = [
+            path
+            for number, given in enumerate(inputs)
+            for path in self._downloaded(given, f"{here}/{number}")
+        ]
+        output = f"{here}/output" if is_uri(directory) else directory
         try:
-            return self.runner.run_stock(step, inputs, directory, run_tasks)
+            counters = self.runner.run_stock(step, paths, output, run_tasks)
         finally:
             for log in self.runner.task_logs(step) if _log.isEnabledFor(logging.INFO) else ():
                 _show(Path(log).read_bytes())
+        if output != directory:
+            copy_parts(self.files, output, directory)
+        self.files.delete(here)
+        return counters
+
+    def _downloaded(self, path: str, directory: str) -> list[str]:
+        """A file, a directory, or the matches of a glob."""
+        if not is_uri(path):
+            return [path]
+        literal = self.files.stat(path)
+        entries = [literal] if literal else globs.matches(self.files, path)
+        copies = [f"{directory}/{number}/{entry.name}" for number, entry in enumerate(entries)]
+        for entry, copy in zip(entries, copies):
+            (copy_parts if entry.is_dir else copy_file)(self.files, entry.path, copy)
+        return copies
 
     @abstractmethod
     def _task_starter(self, spec: Spec) -> StartTask:

@@ -7,11 +7,12 @@ import os
 from dataclasses import dataclass, field
 from typing import BinaryIO, Sequence
 
-from mrjob_lelb._engine.context import TaskContext
+from mrjob_lelb._engine.context import TASK_FILES, TaskContext
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import Store, Ticket
 from mrjob_lelb._engine.stores.files import FileStore
-from mrjob_lelb._io.files import Files, LocalFiles
+from mrjob_lelb._io.any_files import AnyFiles
+from mrjob_lelb._io.files import Files, LocalFiles, copy_file, files_below, is_uri
 
 
 def scratch_store(job_dir: str) -> str:
@@ -39,7 +40,19 @@ class _ScratchStore(FileStore):
 class LocalContext(TaskContext):
     """Under `-r local`."""
 
-    files: Files = field(default_factory=_ReplacingFiles)
+    files: Files = field(default_factory=lambda: AnyFiles(local=_ReplacingFiles()))
+
+    def task_files(self) -> str:
+        """On one machine a job counts on a path that it can open."""
+        return (
+            os.path.abspath(f"{self.scratch}/../{TASK_FILES}")
+            if is_uri(self.output)
+            else super().task_files()
+        )
+
+    def upload_task_files(self) -> None:
+        for name, entry in files_below(self.files, self.task_files()).items() if is_uri(self.output) else ():
+            copy_file(self.files, entry.path, f"{self.output}/{TASK_FILES}/{name}")
 
     def store(self, spec: Spec) -> Store | None:
         if spec.shuffle.store == scratch_store(spec.job_dir):

@@ -12,7 +12,6 @@ from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple
 from mrjob_lelb._backends.failures import leaving_word
 from mrjob_lelb._backends.fork.context import InlineContext, LocalContext
 from mrjob_lelb._backends.process import attempt_and_output, take_over
-from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.task import run_map, run_reduce
 
@@ -91,11 +90,12 @@ def serve_in_process(spec: Spec, job_class: Any, phase: str, home: Home) -> None
         _run(spec, phase, stdin, context)
 
 
-def _run(spec: Spec, phase: str, stdin: BinaryIO, context: TaskContext) -> None:
+def _run(spec: Spec, phase: str, stdin: BinaryIO, context: LocalContext) -> None:
     if phase == "mapper":
         run_map(spec, int(stdin.read()), context)
-        return
-    # One process may stand for several reducers. Each is an attempt of its own, with its own status.
-    for turn, (_, lines) in enumerate(groupby(stdin, lambda line: line[:5])):
-        attempt = f"{context.attempt}.{turn}" if turn else context.attempt
-        run_reduce(spec, replace(context, attempt=attempt, inbox=lines))
+    else:
+        # One process may stand for several reducers. Each is an attempt of its own, with its own status.
+        for turn, (_, lines) in enumerate(groupby(stdin, lambda line: line[:5])):
+            attempt = f"{context.attempt}.{turn}" if turn else context.attempt
+            run_reduce(spec, replace(context, attempt=attempt, inbox=lines))
+    context.upload_task_files()

@@ -15,7 +15,7 @@ from mrjob.compat import translate_jobconf
 from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._backends.bundle import Bundle
 from mrjob_lelb._backends.cluster import ClusterBackend
-from mrjob_lelb._backends.hadoop import jobconf, stock_inputs
+from mrjob_lelb._backends.hadoop import credentials, jobconf, stock_inputs
 from mrjob_lelb._backends.hadoop.binding import DEADLINE_SECONDS
 from mrjob_lelb._backends.hadoop.client import Client
 from mrjob_lelb._backends.hadoop.command import BUNDLE, LAYOUT, SPEC, as_arguments, tuned_command
@@ -24,12 +24,15 @@ from mrjob_lelb._backends.hadoop.layout import layout_file
 from mrjob_lelb._backends.hadoop.placement import SHUFFLE_PLUGIN, Abilities, Placement, choose_placement
 from mrjob_lelb._backends.hadoop.shim import JAR, Shim
 from mrjob_lelb._backends.hadoop.submission import see_through
+from mrjob_lelb._backends.waiting import waiting_for
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import copy_file, read_file, with_scheme
 from mrjob_lelb._io.splits import Extent, Source
 from mrjob_lelb._mrjob.hadoop import HadoopRunner
+
+_SCHEDULER_SECONDS = 10
 
 
 class HadoopBackend(ClusterBackend):
@@ -45,14 +48,24 @@ class HadoopBackend(ClusterBackend):
         if has_stock_steps:
             self._bundle.offer_to_stock_steps()
         runner.prepare_files()
+        secrets = runner.take_jobconf(credentials.S3A_SECRET)
+        self._credentials = credentials.environment_with(secrets, f"{runner.local_scratch}/credentials")
         generic = [
             *runner.libjar_args([]),
             *as_arguments("-D", runner.option("jobconf")),
             *runner.option("hadoop_extra_args"),
         ]
-        self._shim = Shim(runner.get_hadoop_bin(), generic, f"{runner.local_scratch}/shim.log")
+        self._shim = Shim(
+            runner.get_hadoop_bin(), generic, self._credentials, f"{runner.local_scratch}/shim.log"
+        )
         runner.after_cleanup.callback(self._shim.close)
         self._shim.connect()
+        if secrets:
+            providers = f"{credentials.FROM_CREDENTIALS},{self._shim.setting(credentials.PROVIDERS)}".rstrip(
+                ","
+            )
+            self._shim.set(credentials.PROVIDERS, providers)
+            runner.add_jobconf(credentials.PROVIDERS, providers)
         self.use_files(self._shim.files)
         self._framework = self._shim.framework
         self._stored: dict[str, list[Extent]] = {}
@@ -62,7 +75,8 @@ class HadoopBackend(ClusterBackend):
         self.caller.progress("asking the scheduler for its nodes")
         settings = self._settings(0)
         container = container_for("reduce", Budget(self.options.memory or 0), settings)
-        self.topology = self._shim.topology(granted(container.size, settings), self.racks)
+        with waiting_for(self._shim.scheduler_name(), _SCHEDULER_SECONDS, self.caller.warn):
+            self.topology = self._shim.topology(granted(container.size, settings), self.racks)
 
     def _make_scratch(self) -> None:
         runner = self.runner
@@ -157,7 +171,9 @@ class HadoopBackend(ClusterBackend):
 
     def _command(self, spec: Spec, directory: str) -> list[str]:
         settings, on_yarn = self._settings(spec.step), self._framework == "yarn"
-        return tuned_command(self.runner, spec, directory, self._placement(spec), settings, on_yarn)
+        roots = jobconf.roots_of(spec, [directory, spec.job_dir])
+        is_plain = not jobconf.asks_for_encryption(settings) and all(map(self._shim.is_plain, roots))
+        return tuned_command(self.runner, spec, directory, self._placement(spec), settings, on_yarn, is_plain)
 
     def _stock_input_arguments(self, paths: Sequence[str]) -> tuple[list[str], list[str]]:
         """What to give as `-input`, and as generic options."""
@@ -176,7 +192,7 @@ class HadoopBackend(ClusterBackend):
             self.files.mkdir(f"{self._job_dir}/{name}")
         for name, path in own.items():
             copy_file(self.files, path, f"{self._job_dir}/{name}")
-        environment, directory = self.runner.client_environment(step), None
+        environment, directory = {**self.runner.client_environment(step), **self._credentials}, None
         if self._framework == "local":  # its tasks run in the client's process and directory
             directory = f"{self.runner.local_scratch}/wd-{self.runner.jobs_begun}"
             os.mkdir(directory)
@@ -188,5 +204,5 @@ class HadoopBackend(ClusterBackend):
         else:
             self.runner.upload_files()
         client = Client(command, environment, directory)
-        see_through(client, self._shim, step, self._job_dir, self.caller.progress)
+        see_through(client, self._shim, step, self._job_dir, self.caller)
         return client.lines

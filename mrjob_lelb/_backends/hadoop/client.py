@@ -73,6 +73,16 @@ class Client:
     def progress(self) -> str:
         return " ".join((self._last(rb"(map \d+% +reduce \d+%)") or "submitting").split())
 
+    @property
+    def unreachable(self) -> str | None:
+        """The server that the client has been trying for a while, if any."""
+        tries = [
+            re.search(rb"Retrying connect to server: ([^/\s]*)\S*(:\d+)", line) for line in self.lines[-10:]
+        ]
+        return (
+            (tries[-1][1] + tries[-1][2]).decode() if len(tries) == 10 and all(tries) and tries[-1] else None
+        )
+
     def with_url(self, message: str) -> str:
         url = self._last(rb"(?:Tracking URL|The url to track the job): (http\S+)")
         return f"{message}\ntracking URL: {url}" if url else message

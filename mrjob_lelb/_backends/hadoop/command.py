@@ -16,14 +16,22 @@ BUNDLE, SPEC, LAYOUT = "lelb-bundle.zip", "lelb-spec.json", "lelb-layout"
 
 
 def tuned_command(
-    runner: HadoopRunner, spec: Spec, directory: str, placement: Placement, settings: Settings, on_yarn: bool
+    runner: HadoopRunner,
+    spec: Spec,
+    directory: str,
+    placement: Placement,
+    settings: Settings,
+    on_yarn: bool,
+    is_plain: bool,
 ) -> list[str]:
+    """With `is_plain`, no byte that the tasks move is encrypted or comes from an object store."""
+    jvms = jobconf.yarn_jvms if on_yarn else jobconf.classic_jvms
     properties = jobconf.merged(
         runner.get_hadoop_version(),
         {"mapreduce.job.name": runner.get_job_key()},
         jobconf.advised(spec, placement, settings),
         runner.step_jobconf(spec.step),
-        jobconf.yarn_jvms(spec, settings) if on_yarn else jobconf.classic_jvms(spec, settings),
+        jvms(spec, settings, is_plain),
         jobconf.tokens_for(spec, [directory, spec.job_dir], settings),
         jobconf.required(spec, spec.job_dir, placement),
     )

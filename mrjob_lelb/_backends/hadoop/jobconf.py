@@ -17,7 +17,17 @@ PHASES = ("map", "reduce")
 _SHORT_TASK_BYTES = 256 << 20
 _ANY_JVM = "-XX:+IgnoreUnrecognizedVMOptions"
 # Our JVMs only move bytes. In a short task, the optimising compiler costs more than it wins.
+# But without it AES and the digests of TLS and S3 are many times slower.
 _QUICK_START = "-XX:+TieredCompilation -XX:TieredStopAtLevel=1"
+_ENCRYPTION = (
+    "dfs.data.transfer.protection",
+    "dfs.encrypt.data.transfer",
+    "dfs.encryption.key.provider.uri",
+    "hadoop.rpc.protection",
+    "hadoop.security.key.provider.path",
+    "mapreduce.job.encrypted-intermediate-data",
+    "mapreduce.shuffle.ssl.enabled",
+)
 _SLOW_START = "mapreduce.job.reduce.slowstart.completedmaps"
 _DEFAULTS = {
     "io.file.buffer.size": 131072,
@@ -64,16 +74,20 @@ def watched(job_dir: str) -> Jobconf:
     return {"mapred.output.committer.class": "lelb.Committer", "lelb.dir": job_dir}
 
 
-def classic_jvms(spec: Spec, settings: Settings) -> Jobconf:
-    if not _has_short_tasks(spec):
+def asks_for_encryption(settings: Settings) -> bool:
+    return any(settings.in_force(name).lower() not in ("", "false", "authentication") for name in _ENCRYPTION)
+
+
+def classic_jvms(spec: Spec, settings: Settings, is_plain: bool) -> Jobconf:
+    if not (is_plain and _has_short_tasks(spec)):
         return {}
     name = "mapred.child.java.opts"
     return {name: f"{_ANY_JVM} {_QUICK_START} {settings.in_force(name)}"}
 
 
-def yarn_jvms(spec: Spec, settings: Settings) -> Jobconf:
+def yarn_jvms(spec: Spec, settings: Settings, is_plain: bool) -> Jobconf:
     """Of two flags that disagree Java obeys the later, so ours go before those in force, but for the heap."""
-    quick = _QUICK_START if _has_short_tasks(spec) else ""
+    quick = _QUICK_START if is_plain and _has_short_tasks(spec) else ""
     master = "yarn.app.mapreduce.am.command-opts"
     jobconf: Jobconf = {master: _joined(_ANY_JVM, quick, settings.in_force(master))}
     for phase in PHASES:
@@ -98,10 +112,17 @@ def stock_yarn_jvms(settings: Settings) -> Jobconf:
 def tokens_for(spec: Spec, directories: list[str], settings: Settings) -> Jobconf:
     """Under Kerberos, Hadoop fetches a token for each file system named here. It cannot see what we read."""
     name = "mapreduce.job.hdfs-servers"
+    ours = [
+        root for root in roots_of(spec, directories) if not root.startswith("file:") and "{host}" not in root
+    ]
+    return {name: ",".join(filter(None, [settings.in_force(name), *ours]))} if ours else {}
+
+
+def roots_of(spec: Spec, directories: list[str]) -> list[str]:
+    """The file systems that a job's JVMs use."""
     paths = [*(source.path for source in spec.sources), *directories, spec.shuffle.store or ""]
     roots = {found[0] + "/" for path in paths if (found := re.match(r"[^:/]+://[^/]*", path))}
-    ours = sorted(root for root in roots if not root.startswith(("file:", "redis")) and "{host}" not in root)
-    return {name: ",".join(filter(None, [settings.in_force(name), *ours]))} if ours else {}
+    return sorted(root for root in roots if not root.startswith("redis"))
 
 
 def merged(version: str, *layers: Jobconf) -> Jobconf:

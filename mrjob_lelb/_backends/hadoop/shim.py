@@ -7,7 +7,7 @@ import re
 import socket
 import subprocess
 from functools import cached_property
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._backends.hadoop.binding import short_host
@@ -15,12 +15,15 @@ from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._io.hadoop_files import HadoopFiles
 
 JAR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shim.jar")
+_PATIENCE = "yarn.resourcemanager.connect.max-wait.ms"
 
 
 class Shim:
     """The JVM that serves Hadoop's files, settings and nodes to the driver."""
 
-    def __init__(self, hadoop: Sequence[str], generic_args: Sequence[str], log: str) -> None:
+    def __init__(
+        self, hadoop: Sequence[str], generic_args: Sequence[str], environment: Mapping[str, str], log: str
+    ) -> None:
         with open(log, "wb") as stderr:
             # In a session of its own: after Ctrl-C it must live on, to kill the job and clean up.
             self._process = subprocess.Popen(
@@ -28,6 +31,7 @@ class Shim:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
+                env={**os.environ, **environment},
                 start_new_session=True,
             )
         self._log = log
@@ -51,6 +55,9 @@ class Shim:
     def setting(self, name: str) -> str:
         return self.files.ask("setting", name)[0].strip()
 
+    def set(self, name: str, value: str) -> None:
+        self.files.ask("set", name, value)
+
     @cached_property
     def framework(self) -> str:
         """`yarn`, `local`, or `classic` for a JobTracker."""
@@ -68,6 +75,25 @@ class Shim:
             raise LELBError("the cluster has no live workers")
         full_names = {short_host(name): name for name in sorted(names)}
         return Topology(list(full_names), maps, reducers, racks=racks, full_names=full_names)
+
+    def scheduler_name(self) -> str:
+        if self.framework != "yarn":
+            return f"the JobTracker at {self.setting('mapred.job.tracker')}"
+        names = [
+            f"hostname.{each.strip()}" for each in self.setting("yarn.resourcemanager.ha.rm-ids").split(",")
+        ]
+        places = [self.setting(f"yarn.resourcemanager.{name}") for name in names]
+        place = " or ".join(filter(None, places)) or self.setting("yarn.resourcemanager.address")
+        minutes = int(self.setting(_PATIENCE) or 900_000) / 60_000
+        return f"the ResourceManager at {place}; Hadoop tries for {minutes:.2g} minutes ({_PATIENCE})"
+
+    def is_plain(self, root: str) -> bool:
+        """Whether a file system is local, or an HDFS whose NameNode tells of no encryption."""
+        return root.startswith("file:") or (
+            root.startswith("hdfs:")
+            and "{host}" not in root
+            and self.files.ask("encrypts", root) == ["false"]
+        )
 
     def renames_atomically(self, directory: str) -> bool:
         """Whether a rename refuses a name that is taken. Under ViewFs, the file system behind it decides."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import re
-from typing import Callable
 
+from mrjob_lelb._backends.backend import Caller
 from mrjob_lelb._backends.failures import TaskFailed, failures_in
 from mrjob_lelb._backends.hadoop.client import Client
 from mrjob_lelb._backends.hadoop.shim import Shim
@@ -15,14 +15,18 @@ _SHOWN_LINES = 30
 _SIGNALLED = 128  # Java and the shell add this to a signal's number
 
 
-def see_through(client: Client, shim: Shim, step: int, job_dir: str, progress: Callable[[str], None]) -> None:
+def see_through(client: Client, shim: Shim, step: int, job_dir: str, caller: Caller) -> None:
     """Return when the job has succeeded. Whatever else happens, it is not left running."""
+    awaited = set()
 
     def raise_for(failure: TaskFailed) -> None:
         raise TaskFailed(client.with_url(str(failure)), failure.place, failure.final)
 
     def watch() -> None:
-        progress(client.progress)
+        caller.progress(client.progress)
+        if (server := client.unreachable) and server not in awaited:
+            awaited.add(server)
+            caller.warn(f"still waiting for {server}, which does not answer Hadoop's client")
         for failure in failures_in(shim.files, job_dir):
             if failure.final:
                 raise_for(failure)

@@ -12,20 +12,18 @@ from typing import Any, Sequence
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 
+from mrjob_lelb._backends.spark import allowance
 from mrjob_lelb._backends.spark.rdds import step_rdd
-from mrjob_lelb._backends.spark.submit import QUICK_JVM
 from mrjob_lelb._backends.spark.task import Orders
 
 # The user's jobconf and spark-defaults.conf override these.
 _DEFAULTS = {
     # A plan is made for the executors that are there, so wait for all that were asked for.
     "spark.scheduler.minRegisteredResourcesRatio": "1",
-    "spark.dynamicAllocation.initialExecutors": "2",
     # The plan gives each host an even share, so a task's own host will soon have room for it.
     "spark.locality.wait": "10s",
     # Records are blocks of up to 1 MB, and Java's serializer would hold on to 100 for each reducer.
     "spark.serializer.objectStreamReset": "1",
-    "spark.executor.defaultJavaOptions": QUICK_JVM,
 }
 _REQUIRED = {
     "spark.shuffle.reduceLocality.enabled": "false",  # the plan names each reducer's host
@@ -52,6 +50,7 @@ class Application:
             conf.setAppName(name)
         for setting, value in _DEFAULTS.items():
             conf.setIfMissing(setting, value)
+        allowance.ask_for_first_executors(conf)
         context = self._context = SparkContext(conf=conf.setAll(list(_REQUIRED.items())))
         # Added here, since --jars and --py-files would replace the user's own lists.
         context.addPyFile(self._bundle)
@@ -75,6 +74,12 @@ class Application:
         found = [listed.apply(number) for number in range(listed.size())]
         # The port is missing until the executor has registered its storage.
         return [(re.sub(r":\d+$", "", each.hostPort()), each.maxTasks()) for each in found if each.maxTasks()]
+
+    def expected_slots(self) -> int:
+        return allowance.expected_slots(self._context)
+
+    def most_slots(self, slots_of_one: int) -> int:
+        return allowance.most_slots(self._context, slots_of_one)
 
     def begin(
         self, title: str, orders: Sequence[Any], map_hosts: Sequence[str], reduce_hosts: Sequence[str]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import posixpath
 import re
 from dataclasses import replace
@@ -16,17 +17,22 @@ from mrjob_lelb._backends.failures import TaskFailed, failures_in
 from mrjob_lelb._backends.hadoop.shim import JAR
 from mrjob_lelb._backends.hadoop.stock_inputs import as_few_globs
 from mrjob_lelb._backends.spark.connection import Connection
-from mrjob_lelb._backends.spark.executors import await_executors, topology_of
+from mrjob_lelb._backends.spark.executors import Executors, await_executors, topology_of
+from mrjob_lelb._backends.spark.sharing import SharingFiles
 from mrjob_lelb._backends.spark.submit import Submit
 from mrjob_lelb._backends.spark.task import Orders
+from mrjob_lelb._backends.waiting import waiting_for
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._io.any_files import AnyFiles
 from mrjob_lelb._io.files import Files, is_uri, read_file, side_by_side, visible_files
 from mrjob_lelb._io.hadoop_files import HadoopFiles
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._mrjob.spark import SparkRunner
+
+_LONG_WAIT_SECONDS = 45
 
 
 class SparkBackend(ClusterBackend):
@@ -34,6 +40,7 @@ class SparkBackend(ClusterBackend):
 
     runner_class = SparkRunner
     runner: SparkRunner
+    _shared = ""  # a directory of this machine that is open to the executors' user
 
     @classmethod
     def obstacle(cls, job: Any) -> str | None:
@@ -48,6 +55,10 @@ class SparkBackend(ClusterBackend):
             raise UsageError(f"-r spark: {runner.obstacle}")
         if self.options.in_process:
             raise UsageError("--in-process needs -r inline: Spark's tasks run in its workers")
+        if "SPARK_REMOTE" in os.environ:
+            self.caller.warn(
+                f"SPARK_REMOTE is left out, since Spark Connect has no RDDs; the master is {runner.master}"
+            )
         bundle, zipped = Bundle(runner, ships_job, "mrjob_lelb"), f"{runner.local_scratch}/lelb-bundle.zip"
         if has_stock_steps:
             runner.check_stock_steps()
@@ -65,8 +76,9 @@ class SparkBackend(ClusterBackend):
         if runner.runs_in_one_jvm:
             self._job_files = f"{runner.local_scratch}/job-files"
             runner.copy_files_to(self.files, self._job_files)
-        executors = await_executors(self._connection, self.caller.progress)
-        self.topology, self._spark_names = topology_of(executors, runner.runs_on_this_machine)
+        executors = self._await_executors()
+        most_slots = self._connection.call("most_slots", slots_of_one=executors[0][1])
+        self.topology, self._spark_names = topology_of(executors, most_slots, runner.runs_on_this_machine)
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:
         return list(sources) if self.runner.runs_on_this_machine else super().upload(sources)
@@ -77,7 +89,7 @@ class SparkBackend(ClusterBackend):
     def run(self, spec: Spec, directory: str) -> Outcome:
         if not self._has_executors:
             self._start_context()
-            await_executors(self._connection, self.caller.progress)
+            self._await_executors()
         self.runner.jobs_begun += 1
         spec = replace(spec, job_dir=f"{self.scratch}/job-{self.runner.jobs_begun}")
         self.files.mkdir(f"{spec.job_dir}/errors")
@@ -103,7 +115,6 @@ class SparkBackend(ClusterBackend):
             )
         self._connection.call("stop")
         self._has_executors = False
-        self._connection.submit.granted = 0
         command = self.runner.stock_command(step, as_few_globs(self.files, inputs), directory, reducers)
         submit = Submit(*command, f"{self.runner.local_scratch}/spark-step-{step + 1}.log")
         try:
@@ -122,9 +133,18 @@ class SparkBackend(ClusterBackend):
             self.caller.progress("starting Spark")
 
     def _start_context(self) -> str:
-        address: str = self._connection.call("start", name=self.runner.get_job_key(), jar=JAR)
+        what = (
+            f"Spark's master, {self.runner.master}, which may be down or have no room; -v shows Spark's log"
+        )
+        with waiting_for(what, _LONG_WAIT_SECONDS, self.caller.warn):
+            address: str = self._connection.call("start", name=self.runner.get_job_key(), jar=JAR)
         self._has_executors = True
         return address
+
+    def _await_executors(self) -> Executors:
+        what = f"executors from {self.runner.master}, which may have no free cores or memory"
+        with waiting_for(what, _LONG_WAIT_SECONDS, self.caller.warn):
+            return await_executors(self._connection, self.caller.progress)
 
     def _make_scratch(self) -> None:
         """Where mrjob would have it: on this machine for a local master, and else in the user's HDFS home."""
@@ -141,7 +161,17 @@ class SparkBackend(ClusterBackend):
             )
         self._scratch = posixpath.join(parent, runner.get_job_key())
         self.create_scratch("--spark-tmp-dir")
-        runner.use_files(self.files, self.scratch)
+        own = self.scratch
+        if given and not is_uri(parent) and not runner.runs_in_one_jvm:
+            self._share_scratch()
+        runner.use_files(self.files, self.scratch, own)
+
+    def _share_scratch(self) -> None:
+        """Executors may run as another user. So whoever knows a secret name may use what is below it."""
+        self.files.chmod(self.scratch, 0o711)
+        self._scratch = self._shared = f"{self.scratch}/{os.urandom(16).hex()}"
+        self.files = AnyFiles(self._served, SharingFiles(self._shared))
+        self.files.mkdir(self._shared)
 
     def _begin(self, spec: Spec, attempts: str) -> None:
         counts = {"mapreduce.job.maps": len(spec.splits), "mapreduce.job.reduces": spec.reducers}
@@ -149,10 +179,15 @@ class SparkBackend(ClusterBackend):
         self._connection.call(
             "begin",
             title=f"{'sampling for ' * bool(spec.sample)}step {spec.step + 1}",
-            orders=Orders(spec.dumps().decode(), attempts, self._job_files, environment),
-            map_hosts=[self._spark_names[spec.hosts[split.node]] for split in spec.splits],
-            reduce_hosts=[self._spark_names[spec.host_of(reducer)] for reducer in range(spec.reducers)],
+            orders=Orders(spec.dumps().decode(), attempts, self._job_files, environment, self._shared),
+            map_hosts=self._preferred([spec.hosts[split.node] for split in spec.splits]),
+            reduce_hosts=self._preferred([spec.host_of(reducer) for reducer in range(spec.reducers)]),
         )
+
+    def _preferred(self, hosts: Sequence[str]) -> list[str]:
+        """The plan knows only the first executors. Where more may come for these tasks, any will do."""
+        grows = self.topology.spare_slots and len(hosts) > self.topology.map_slots
+        return ["" if grows else self._spark_names[host] for host in hosts]
 
     def _winners(self, spec: Spec) -> list[str]:
         """Follow the job to its end. An error that no retry can cure ends it at once."""

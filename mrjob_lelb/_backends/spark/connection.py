@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-from mrjob_lelb._backends.spark.submit import QUICK_JVM, Submit
+from mrjob_lelb._backends.spark.submit import Submit
 from mrjob_lelb._core.errors import LELBError
 
 _MAIN = """\
@@ -49,8 +49,7 @@ class Connection:
         self._socket.listen()
         self._connected = self._awaits_reply = False
         self.command = [*command, main, bundle, address]
-        java_options = f"{QUICK_JVM} {environment.get('SPARK_SUBMIT_OPTS', '')}"
-        self.submit = Submit(self.command, {**environment, "SPARK_SUBMIT_OPTS": java_options}, log)
+        self.submit = Submit(self.command, environment, log)
 
     def connect(self) -> None:
         self._wait_until_readable()

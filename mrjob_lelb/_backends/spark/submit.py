@@ -14,9 +14,6 @@ from typing import Mapping, Sequence
 from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._core.interrupts import uninterrupted
 
-#: Our application's JVMs only move bytes, and the optimising compiler costs them more than it wins.
-QUICK_JVM = "-XX:TieredStopAtLevel=1"
-
 _log = logging.getLogger("mrjob.spark")
 _PATIENCE_SECONDS = 30
 _FAULT = re.compile(r"\bERROR\b|(Error|Exception)\b(:|$)|^Exception in|not found|not set")
@@ -42,8 +39,6 @@ class Submit:
         self._log = open(log, errors="replace")  # noqa: SIM115
         self._faults: dict[str, None] = {}
         self._last: deque[str] = deque(maxlen=3)
-        #: How many executors a standalone master has promised. Spark tells this to its log alone.
-        self.granted = 0
 
     def wait(self, seconds: float) -> int | None:
         """Return the exit status, if it has ended by then."""
@@ -51,9 +46,6 @@ class Submit:
             self._process.wait(seconds)
         for line in map(str.rstrip, self._log.readlines()):
             _log.info("%s", line)
-            self.granted += ("Granted executor ID" in line) - bool(
-                re.search(r"Executor app-\S+ removed", line)
-            )
             if line and not line.startswith("\t"):
                 self._last.append(line[:300])
                 if _FAULT.search(line) and not re.search(r"\bINFO\b", line):

@@ -12,13 +12,15 @@ from typing import IO, Any, Iterable, Iterator, Mapping, NamedTuple
 from mrjob_lelb._backends.failures import leaving_word
 from mrjob_lelb._backends.hadoop.binding import short_host
 from mrjob_lelb._backends.process import without_unused_modules
+from mrjob_lelb._backends.spark.sharing import SharingFiles
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import Store, open_store
 from mrjob_lelb._engine.task import run_map, run_reduce
-from mrjob_lelb._io.hadoop_files import AnyFiles, HadoopFiles
+from mrjob_lelb._io.any_files import AnyFiles
+from mrjob_lelb._io.hadoop_files import HadoopFiles
 
 # Starts a record that is no line of the engine's, but names a map attempt that has written files.
 _WROTE_FILES = b"!"
@@ -31,6 +33,7 @@ class Orders(NamedTuple):
     attempts: str  # the directory in which each attempt has its own
     job_files: str  # the directory that has them, on the executor's host
     environment: Mapping[str, str]
+    shared: str  # for `SharingFiles`
 
 
 class ExecutorContext(TaskContext):
@@ -98,7 +101,7 @@ def _running(orders: Orders, phase: str, number: int, address: bytes) -> Iterato
 
     spark: Any = SparkTask.get()
     spec = Spec.loads(orders.spec.encode())
-    files = AnyFiles(HadoopFiles(address.decode()))
+    files = AnyFiles(HadoopFiles(address.decode()), SharingFiles(orders.shared))
     if not files.stat(spec.job_dir):
         raise LELBError(
             f"{socket.gethostname()} does not see {spec.job_dir}; "

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import re
 from typing import Any, Iterator, Sequence
 
@@ -72,8 +71,8 @@ def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source])
 class _Directory(Checkpoint):
     """A directory with `step-1`, `step-2` and so on. Each has a step's parts and a manifest.
 
-    A step appears by one rename, so it is whole or absent. Before it does, all later ones are removed,
-    so the steps in the directory always follow from each other.
+    The manifest is written last, since an object store has no rename. Before that, all later steps are
+    removed, so the steps in the directory always follow from each other.
     """
 
     def __init__(self, run: Run, given: str, fingerprint: Fingerprint) -> None:
@@ -103,26 +102,23 @@ class _Directory(Checkpoint):
         return self._directory_of(number) if number < self._kept else None
 
     def keep(self, number: int, parts: str, plans: Sequence[Plan], may_move: bool) -> str:
-        staged = f"{self._path}/.step-{number + 1}.{os.urandom(4).hex()}"
-        try:
-            self._fill(staged, parts, may_move)
-            manifest = {
-                "version": _VERSION,
-                "fingerprint": self._fingerprint,
-                "parts": self._checksums(staged),
-                "measured": self._run.record.steps[-1],
-                "counters": self._run.runner.step_counters[-1],
-                "plans": [plan.to_json() for plan in plans],
-            }
-            write_file(self._files, f"{staged}/{_MANIFEST}", json.dumps(manifest).encode())
-            with uninterrupted():
-                for outdated in reversed(self._step_numbers(number)):
-                    self._files.delete(self._directory_of(outdated))
-                self._files.rename(staged, self._directory_of(number))
-                self._kept = number + 1
-        finally:
-            self._files.delete(staged)
-        return self._directory_of(number)
+        directory = self._directory_of(number)
+        for outdated in reversed(self._step_numbers(number)):
+            self._files.delete(f"{self._directory_of(outdated)}/{_MANIFEST}")
+            self._files.delete(self._directory_of(outdated))
+        self._fill(directory, parts, may_move)
+        manifest = {
+            "version": _VERSION,
+            "fingerprint": self._fingerprint,
+            "parts": self._checksums(directory),
+            "measured": self._run.record.steps[-1],
+            "counters": self._run.runner.step_counters[-1],
+            "plans": [plan.to_json() for plan in plans],
+        }
+        with uninterrupted():
+            write_file(self._files, f"{directory}/{_MANIFEST}", json.dumps(manifest).encode())
+            self._kept = number + 1
+        return directory
 
     def offer_to_resume(self) -> None:
         """After a failure."""

@@ -13,6 +13,7 @@ from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._driver.inputs.reading import reading_of
 from mrjob_lelb._driver.inputs.spooling import STDIN, spooled
+from mrjob_lelb._driver.inputs.unfinished import refuse_unfinished
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io import globs
 from mrjob_lelb._io.codecs import COMPRESSIONS, naming_faults
@@ -36,8 +37,11 @@ class Inputs:
         self._recursive = run.options.recursive or by_jobconf or run.runner.opens_its_input(0)
         self._named: list[Entry] = []  # the same files, with directories and globs left as they were given
         self._stock_reason = run.kind.stock_reason(0, run.runner)
+        self._matches: list[Entry] = []
         listed = [list(self._listed(path)) for path in paths or [STDIN]]
         self.entries = [entry for entries in listed for entry in entries]
+        with naming_faults(paths[0] if paths else STDIN):
+            refuse_unfinished(run.files, [*self._matches, *self.entries])
         self._arguments = [argument for argument, entries in enumerate(listed) for _ in entries]
 
     def sources(self) -> list[Source]:
@@ -65,7 +69,7 @@ class Inputs:
             if not _is_stream(entry) and _has_changed(entry, self._run.files.stat(entry.path)):
                 raise LELBError(f"{entry.path}: the input changed during the run")
 
-        side_by_side(check, self.entries, waits=self._run.on_cluster)
+        side_by_side(check, self.entries, waits=any(is_uri(entry.path) for entry in self.entries))
 
     def _listed(self, given: str) -> Iterator[Entry]:
         if given == STDIN:
@@ -81,6 +85,7 @@ class Inputs:
             needs_no_upload = is_uri(path) or not self._run.on_cluster
             is_hadoops_glob = not literal and "**" not in path and needs_no_upload
             self._named += [Entry(path, True, 0, 0)] if is_hadoops_glob else matches
+            self._matches += matches
             for match in matches:
                 yield from self._below(match) if match.is_dir else [match]
 
@@ -123,7 +128,7 @@ class Inputs:
     def _is_beyond_stock(self, source: Source) -> bool:
         """Whether a first step that runs as stock mrjob would take the file's bytes for text."""
         readable: tuple[str, ...] = _MRJOB_READS
-        if self._stock_reason and is_uri(source.path):
+        if self._stock_reason and is_uri(source.path) and self._run.on_cluster:
             version = self._run.runner.get_hadoop_version() or "3"  # Spark tells none, and holds Hadoop 3
             has_codecs = not version.startswith(("0.", "1."))
             readable += (".deflate", ".snappy", ".lz4") if has_codecs else (".deflate",)

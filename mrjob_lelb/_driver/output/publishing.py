@@ -14,9 +14,19 @@ from mrjob_lelb._core.whole_files import descriptor_named_by
 from mrjob_lelb._driver.inputs import bad_records
 from mrjob_lelb._driver.inputs.listing import Inputs
 from mrjob_lelb._driver.output.form import asked_form, note_plain_steps
+from mrjob_lelb._driver.output.object_stage import ObjectPlace
 from mrjob_lelb._driver.output.stage import SUCCESS, Place
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._io.files import Entry, copy_file, copy_parts, is_uri, resolved, visible_files
+from mrjob_lelb._io.files import (
+    Entry,
+    copy_file,
+    copy_parts,
+    files_below,
+    is_uri,
+    renames_by_copying,
+    resolved,
+    visible_files,
+)
 
 _OF_A_JOB = re.compile(
     rf"\.?(part-([mr]-)?\d+(-[0-9a-f-]{{36}}[-.]c\d+)?(\.\w+){{0,2}}|{SUCCESS}|{bad_records.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
@@ -77,14 +87,19 @@ class _Destination(Stage, ABC):
         self._given = given
         self._inputs = inputs
         self._is_result = is_result
-        self.place = Place(run.files, resolved(run.backend.locate(given, output=True)))
+        path = resolved(run.backend.locate(given, output=True))
+        if is_uri(path) and path.count("/") == 2:
+            raise UsageError(
+                f"{given}: the output is staged beside its place, so name a directory inside this one"
+            )
+        self.place = (ObjectPlace if renames_by_copying(path) else Place)(run.files, path)
 
     def prepare(self) -> None:
         """The step writes beside the destination, if its tasks can reach that."""
         run, path = self._run, self.place.path
         with self._naming_faults():
-            if not run.options.dry_run and self.place.repair():
-                run.record.notes.append(f"{self._given} was put back: a killed run had moved it aside")
+            if not run.options.dry_run and (repaired := self.place.repair()):
+                run.record.notes.append(f"{self._given}: {repaired}")
             if self._replaces():
                 self._check_not_read([resolved(entry.path) for entry in self._inputs.entries])
             if run.options.dry_run:
@@ -142,6 +157,8 @@ class _Directory(_Destination):
         if not found.is_dir:
             raise LELBError(f"{self._given}: the output exists, and is no directory")
         entries = self._files.children(found.path)
+        if renames_by_copying(found.path):  # an empty directory there is only a mark that its files have left
+            entries = [entry for entry in entries if not entry.is_dir or files_below(self._files, entry.path)]
         if entries and not self._run.options.overwrite:
             raise LELBError(f"{self._given}: the output directory exists; add --overwrite to replace it")
         may_nest = any(entry.name == SUCCESS for entry in entries)

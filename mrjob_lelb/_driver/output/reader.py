@@ -7,17 +7,19 @@ import shutil
 import tempfile
 import weakref
 from dataclasses import replace
+from io import BytesIO
 from typing import Any, Callable, Iterator
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import unescape
-from mrjob_lelb._io.files import Entry, LocalFiles, is_uri
+from mrjob_lelb._io.any_files import AnyFiles
+from mrjob_lelb._io.files import Entry, Files, is_uri, read_file
 from mrjob_lelb._io.writing import Output
 from mrjob_lelb._io.writing.read_back import part_slices, parts_of, whole_lines
 from mrjob_lelb._io.writing.rows import Rows
 from mrjob_lelb._io.writing.text import SEPARATORS
 
-_FILES = LocalFiles()
+_FILES: Files = AnyFiles()
 
 
 class ResultReader:
@@ -59,18 +61,21 @@ class ResultReader:
         return pa.concat_tables([rows.table(b""), *map(rows.table, self._lines(rows))]).combine_chunks()
 
     def _parts(self) -> list[Entry]:
-        if is_uri(self._path):
+        if is_uri(self._path) and not self._path.startswith("s3://"):
             raise LELBError(
                 f"{self._path}: the result is on the cluster; to read it here, give the run a file:// output"
             )
-        if not os.path.exists(self._path):
+        if not _FILES.stat(self._path):
             raise LELBError(f"{self._path}: the result is no longer there")
         return parts_of(_FILES, self._path)
 
     def _parquet_files(self) -> Iterator[Any]:
         import pyarrow.parquet as pq
 
-        return map(pq.ParquetFile, [part.path for part in self._parts()])
+        parts = self._parts()
+        return (
+            pq.ParquetFile(BytesIO(read_file(_FILES, p.path)) if is_uri(p.path) else p.path) for p in parts
+        )
 
     def _rows(self) -> Rows:
         """What reads the lines of the files, which a format has changed from those of the tasks."""

@@ -11,7 +11,6 @@ import zlib
 from mrjob_lelb._io.files import Files, is_uri, write_file
 
 SUCCESS = "_SUCCESS"
-_RENAMES_AT_ONCE = ("hdfs://", "viewfs://")
 _OTHERS = 0o077
 
 
@@ -29,24 +28,22 @@ class Place:
         encoded = os.fsencode(name)
         self._prefix = f".{name if len(encoded) <= 100 else f'{name[:40]}{zlib.crc32(encoded):08x}'}.lelb-"
         self.stage = f"{self._parent}/{self._prefix}{os.urandom(4).hex()}"
-        # An object store renames by copying file after file, in the order of their names.
-        self._copies = is_uri(path) and not path.startswith(_RENAMES_AT_ONCE)
         self._made: list[str] = []
         self._lock: int | None = None
         self._is_published = False
 
-    def repair(self) -> bool:
-        """Remove the stages of dead runs. Return whether one held the output, which is back now."""
-        restored = False
+    def repair(self) -> str | None:
+        """Remove the stages of dead runs. If that has changed the destination, say how."""
+        repaired = None
         for stage in self._other_stages():
             if self._is_cut_short(stage):
-                self._put_back(stage)
-                restored = True
+                self._files.rename(f"{stage}/old", self.path)
+                repaired = "a killed run had moved it aside, and it was put back"
             elif not _is_abandoned(stage):
                 continue
             with contextlib.suppress(OSError):
                 self._files.delete(stage)
-        return restored
+        return repaired
 
     def make_stage(self) -> None:
         above = self._parent
@@ -65,25 +62,19 @@ class Place:
         """Publish a file or a directory of the stage. After an error, the old output is put back."""
         files, new = self._files, f"{self.stage}/new"
         is_directory = self._is_directory(staged)
-        if is_directory and self._copies:
-            files.delete(f"{staged}/{SUCCESS}")
-        elif is_directory:
+        if is_directory:
             write_file(files, f"{staged}/{SUCCESS}", b"")
         if replaces:
             self._copy_permissions(staged)
         moves_aside = replaces and (is_directory or is_uri(self.path))  # here, a file is replaced at once
         if moves_aside:
             files.rename(staged, new)
-            self._move_aside()
+            files.rename(self.path, f"{self.stage}/old")
         try:
             files.rename(new if moves_aside else staged, self.path)
-            if is_directory and self._copies:
-                write_file(files, f"{self.path}/{SUCCESS}", b"")
         except OSError:
-            if self._copies:
-                files.delete(self.path)
             if moves_aside:
-                self._put_back(self.stage)
+                files.rename(f"{self.stage}/old", self.path)
             raise
         self._is_published = True
 
@@ -98,36 +89,26 @@ class Place:
             if not self._files.children(directory):
                 self._files.delete(directory)
 
-    def _move_aside(self) -> None:
-        if self._copies and self._files.stat(
-            f"{self.path}/{SUCCESS}"
-        ):  # it must never stand by half the parts
-            self._files.rename(f"{self.path}/{SUCCESS}", f"{self.stage}/{SUCCESS}")
-        self._files.rename(self.path, f"{self.stage}/old")
-
-    def _put_back(self, stage: str) -> None:
-        self._files.rename(f"{stage}/old", self.path)
-        if self._files.stat(f"{stage}/{SUCCESS}"):
-            self._files.rename(f"{stage}/{SUCCESS}", f"{self.path}/{SUCCESS}")
-
     def _copy_permissions(self, staged: str) -> None:
         if not is_uri(self.path):
             with contextlib.suppress(OSError):  # only a member of the group may give a file to it
                 os.chown(staged, -1, os.stat(self.path).st_gid)
-        if not self._copies and (mode := self._files.mode(self.path)) != self._files.mode(staged):
+        if (mode := self._files.mode(self.path)) != self._files.mode(staged):
             self._files.chmod(staged, mode)
 
     def _other_stages(self) -> list[str]:
-        pattern = re.compile(re.escape(self._prefix) + "[0-9a-f]{8}")
         try:
             entries = self._files.children(f"{self._parent}/") if self._files.stat(f"{self._parent}/") else []
         except OSError:  # a directory may take files and yet not be listed
             return []
-        return [f"{self._parent}/{entry.name}" for entry in entries if self._is_ours(entry.name, pattern)]
+        return [f"{self._parent}/{entry.name}" for entry in entries if self._is_ours(entry.name)]
 
-    def _is_ours(self, name: str, pattern: re.Pattern[str]) -> bool:
+    def _is_stage(self, name: str) -> bool:
+        return bool(re.fullmatch(re.escape(self._prefix) + "[0-9a-f]{8}", name))
+
+    def _is_ours(self, name: str) -> bool:
         """In a shared directory, another user's stage is neither trusted nor touched."""
-        if not pattern.fullmatch(name):
+        if not self._is_stage(name):
             return False
         try:
             return is_uri(self.path) or os.lstat(f"{self._parent}/{name}").st_uid == os.geteuid()

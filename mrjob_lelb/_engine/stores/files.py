@@ -9,7 +9,8 @@ from functools import partial
 from typing import BinaryIO, Iterator, Sequence
 
 from mrjob_lelb._core.errors import LELBError, cause_of
-from mrjob_lelb._engine.stores.store import Parcel, Ticket, redacted, retried
+from mrjob_lelb._core.secrets import redacted
+from mrjob_lelb._engine.stores.store import Parcel, Ticket, retried
 from mrjob_lelb._io.files import Files, side_by_side
 
 

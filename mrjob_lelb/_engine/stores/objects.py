@@ -7,7 +7,8 @@ from collections import defaultdict
 from typing import Any, Callable, Sequence
 
 from mrjob_lelb._core.errors import LELBError
-from mrjob_lelb._engine.stores.store import Parcel, Ticket, redacted, retried
+from mrjob_lelb._core.secrets import redacted
+from mrjob_lelb._engine.stores.store import Parcel, Ticket, retried
 
 # For when the driver dies. Every write and read of a hash starts its time again.
 _EXPIRY_SECONDS = 24 * 3600

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from typing import Callable, NamedTuple, Protocol, Sequence, TypeVar
 
@@ -44,11 +43,6 @@ class Store(Protocol):
 
     def clear(self, hosts: Sequence[str]) -> None:
         """Remove the job's data. `hosts` has each reducer's host."""
-
-
-def redacted(uri: str) -> str:
-    uri = re.sub(r"([?&]password=)[^&]*", r"\1***", uri)
-    return re.sub(r"(?s)^([^:/]*:/*[^:/@]*:).*@", r"\1***@", uri)
 
 
 def retried(action: Callable[[], T], brief: tuple[type[Exception], ...]) -> T:

@@ -14,7 +14,7 @@ from mrjob_lelb._backends.fork.context import InlineContext
 from mrjob_lelb._core.children import describe_status
 from mrjob_lelb._core.errors import DataError, JobError, LELBError, OwnError
 from mrjob_lelb._core.tracebacks import users_traceback
-from mrjob_lelb._engine.context import TASK_FILES, Counters, add_counters
+from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
 from mrjob_lelb._user.loading.starting import code_of, run_script_as_task
@@ -99,7 +99,7 @@ class Host:
 
     def _offer_output_directory(self, phase: str) -> dict[str, str]:
         """On HDFS a map that only shuffles finds it unmade, as under Hadoop, which then commits nothing."""
-        directory = f"{self._context.output}/{TASK_FILES}"
+        directory = self._context.task_files()
         if not self._children and (os.path.isabs(directory) or self._writes_rows(phase)):
             self._context.files.mkdir(directory)
         return {"mapreduce_task_output_dir": directory, "mapred_work_output_dir": directory}
