@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import re
+import threading
 from abc import ABC, abstractmethod
-from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, ClassVar, Mapping, NamedTuple, Protocol, Sequence
 
-from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.progress import Snapshot
 from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._engine.context import Counters
+from mrjob_lelb._engine.slices import Round
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.any_files import AnyFiles
 from mrjob_lelb._io.files import Files, is_uri
@@ -50,11 +53,25 @@ class Outcome(NamedTuple):
     bound: bool | None = None  # whether reducers were matched to their planned hosts, if that was tried
 
 
+class Divider(Protocol):
+    """The driver, as far as it divides the work of running tasks."""
+
+    def ask(self) -> None:
+        """Ask the tasks to hand back their work, if another job would pay."""
+
+    def slices_for(self, idle: int) -> Round | None:
+        """Slices for so many idle workers to start at once, if there are any yet."""
+
+
 class Backend(ABC):
     """Runs one step at a time. The defaults suit a backend whose tasks see this machine's files."""
 
     runner_class: ClassVar[type[Runner]]
     topology: Topology  # once started
+    #: What it costs to start slices, in seconds.
+    round_seconds = 1.0
+    #: Whether slices can join a running job. If not, they are the maps of another.
+    starts_slices_at_once = False
 
     def __init__(self, runner: Any, options: Options, caller: Caller) -> None:
         self.runner = runner
@@ -74,6 +91,24 @@ class Backend(ABC):
     @abstractmethod
     def run(self, spec: Spec, directory: str) -> Outcome:
         """Run every map and reducer, and leave what the winning attempts wrote in `directory`."""
+
+    def run_dividing(self, spec: Spec, directory: str, divider: Divider) -> Outcome:
+        """As `run`, while the `divider` may ask the tasks for their work."""
+        assert spec.watch
+        over, interval = threading.Event(), spec.watch.interval
+
+        def keep_asking() -> None:
+            while not over.wait(interval):
+                with contextlib.suppress(LELBError):  # if the cluster is gone, the job itself says so
+                    divider.ask()
+
+        thread = threading.Thread(target=keep_asking, daemon=True)
+        thread.start()
+        try:
+            return self.run(spec, directory)
+        finally:
+            over.set()
+            thread.join(interval)
 
     @abstractmethod
     def run_stock(self, step: int, inputs: Sequence[str], directory: str, reducers: int | None) -> Counters:

@@ -39,6 +39,10 @@ class OwnError(LELBError):
         self.own = own
 
 
+class TooSlowError(Exception):
+    """A user's mapper got through too few rows to plan by, in the time that a sample may take."""
+
+
 def cause_of(error: BaseException) -> str:
     """An error's reason, without the number and path that an OSError adds."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -18,6 +18,13 @@ _BY_KEYWORD = {"kw_only": True} if sys.version_info >= (3, 10) else {}
 _PLAN, _SAMPLE, _BOTH = ["plan"], ["sample"], ["plan", "sample"]
 
 
+class _NotGiven(int):
+    """A default that can be told from the same number, given."""
+
+
+_NO_SEED = _NotGiven(0)
+
+
 @dataclass(frozen=True, **_BY_KEYWORD)
 class Options:
     """Each field is the command-line option of that name. Sizes are bytes."""
@@ -92,6 +99,7 @@ class Options:
     kernel: str = choice(
         "auto", ("auto", "arrow", "stdlib"), "Default: the fastest that is installed, of C, Arrow and Python."
     )
+    fixed_tasks: bool = switch("Never divide a running task.")
     in_process: bool = switch("Run the tasks in the calling process, for tests and debuggers.")
 
     # Sampling and planning
@@ -133,7 +141,9 @@ class Options:
     )
     plan: str | None = option(None, str, "FILE", "Use this partition file.")
     save_plan: str | None = option(None, str, "FILE", "Keep the partition file that this run makes.")
-    seed: int = option(0, int, "S", "Sampling seed.", also_for=_SAMPLE)
+    seed: int = option(
+        _NO_SEED, int, "S", "Sampling seed. It also lifts the bound on time.", also_for=_SAMPLE
+    )
     sample_bytes: int | None = option(
         None, size, "SIZE", "The most that sampling reads. Default: 32M.", least=1, also_for=_SAMPLE
     )
@@ -146,7 +156,11 @@ class Options:
 
     # The shuffle
     shuffle: str | None = option(
-        None, str, "URI", "Shuffle through a store: file://, s3://, redis://, or a Hadoop file system.", secret=True
+        None,
+        str,
+        "URI",
+        "Shuffle through a store: file://, s3://, redis://, or a Hadoop file system.",
+        secret=True,
     )
     no_overlap: bool = switch("Do not send to the store while reducing locally.")
     compress: bool = switch("Compress the blocks that change node.")
@@ -155,6 +169,11 @@ class Options:
     report: str | None = option(None, str, "FILE", "Write a JSON report, on failure too.")
     profile: str | None = option(None, str, "DIR", "Keep a profile of each task.")
     dry_run: bool = switch("Print the plan and the Hadoop command, and run nothing.")
+
+    @property
+    def _is_repeatable(self) -> bool:
+        """Whether the sample must not depend on how long the job's code takes."""
+        return bool(self.save_plan) or not isinstance(self.seed, _NotGiven)
 
     def __post_init__(self) -> None:
         if self.runner not in (*BACKENDS, None):

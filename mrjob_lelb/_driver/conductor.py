@@ -63,7 +63,7 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
     work = prepare_work(run, 0, inputs.sources(), None)
     step = describe_step(run, 0, work, None, Plans(None))
     reducers = run.options.reducers or max(_REDUCERS_FOR_KEPT_COUNTS, len(step.spec.hosts))
-    counts = take_sample(run, step, reducers)
+    counts = take_sample(run, step, reducers, in_time=False)
     inputs.check_unchanged()
     keys = counted(len(counts.cells), "key")
     run.record.notes.append(f"sampled {counts.fraction:.1%} of the input; the counts have {keys}")

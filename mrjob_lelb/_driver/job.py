@@ -6,12 +6,11 @@ import contextlib
 import json
 from typing import Any, Iterator, Mapping
 
-from mrjob_lelb._backends.backend import Outcome
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._driver.inputs.listing import naming_places
 from mrjob_lelb._driver.run import Run
-from mrjob_lelb._driver.watching import watched
+from mrjob_lelb._driver.watching import watching
 from mrjob_lelb._engine.parts import lay_out
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import open_store
@@ -21,31 +20,31 @@ from mrjob_lelb._kind import Work
 Stats = Mapping[str, Any]  # what one task left: its `maps`, its `reducer` and its `output_records`
 
 
-def submit(run: Run, work: Work, spec: Spec, directory: str) -> tuple[Outcome, list[Stats]]:
+def submit(run: Run, work: Work, spec: Spec, directory: str) -> list[Stats]:
+    """Run a job whose tasks are never divided."""
     places = naming_places(run.files, work.sources)
-    with run.record.timing("job"), _store(run, spec), places, watched(run, spec) as watched_spec:
-        outcome = run.backend.run(watched_spec, directory)
-    return outcome, _stats_of(run, spec, directory)
+    with run.record.timing("job"), using_store(run, spec), places, watching(run, spec) as watcher:
+        run.backend.run(watcher.watched(spec), directory)
+    check_parts(run, spec, directory)
+    return stats_in(run, directory)
 
 
-def _stats_of(run: Run, spec: Spec, directory: str) -> list[Stats]:
-    """What the tasks measured, once it is clear that all of them have left their parts."""
-    tasks = len(spec.splits) if spec.map_only else spec.reducers
-    parts = tasks if spec.map_only else len(lay_out(spec.plan, spec.output.ordered)[1])
-    parts_found = visible_files(run.files, f"{directory}/parts")
-    stats_found = visible_files(run.files, f"{directory}/stats")
-    if (len(parts_found), len(stats_found)) != (parts, tasks):
-        raise LELBError(
-            f"the job left {len(parts_found)} of {parts} parts, from {len(stats_found)} of {tasks} tasks"
-        )
-    return side_by_side(
-        lambda entry: json.loads(read_file(run.files, entry.path)), stats_found, is_uri(directory)
-    )
+def check_parts(run: Run, spec: Spec, directory: str) -> None:
+    parts = len(spec.splits) if spec.map_only else len(lay_out(spec.plan, spec.output.ordered)[1])
+    found = visible_files(run.files, f"{directory}/parts") if run.files.stat(f"{directory}/parts") else []
+    if len(found) != parts:
+        raise LELBError(f"the job left {len(found)} of {parts} parts")
+
+
+def stats_in(run: Run, directory: str) -> list[Stats]:
+    """What the winning attempts measured."""
+    found = visible_files(run.files, f"{directory}/stats")
+    return side_by_side(lambda entry: json.loads(read_file(run.files, entry.path)), found, is_uri(directory))
 
 
 @contextlib.contextmanager
-def _store(run: Run, spec: Spec) -> Iterator[None]:
-    """Check the user's store before the job, and empty it afterwards."""
+def using_store(run: Run, spec: Spec) -> Iterator[None]:
+    """Check the user's store before the step, and empty it afterwards."""
     if not spec.shuffle.store:
         yield
         return

@@ -40,7 +40,7 @@ def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:
         limit=step.spec.limit._replace(pushed_down=False),
         output=step.spec.output._replace(header=""),
     )
-    _, stats = submit(run, work, spec, own)
+    stats = submit(run, work, spec, own)
     first = len(visible_files(run.files, f"{directory}/parts"))
     for place, part in enumerate(visible_files(run.files, f"{own}/parts"), first):
         run.files.rename(part.path, _part_path(spec, directory, place))

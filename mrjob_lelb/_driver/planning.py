@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mrjob_lelb._core.errors import TooSlowError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.plan import Plan, save_plans, unplanned
 from mrjob_lelb._driver.output.side_files import check_side_file
@@ -11,6 +12,7 @@ from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.sizing import SMALL_INPUT
 from mrjob_lelb._driver.step import Step, has_small_limit
+from mrjob_lelb._engine.spec import Spec
 
 _FEW_ROWS = 100_000
 
@@ -20,14 +22,26 @@ def plan_step(run: Run, step: Step, plans: Plans) -> Step:
     if spec.map_only:
         return step
     stored = plans.stored_for(work)
-    if stored:
-        plan = _stored_or_better(run, step, stored)
-    elif reason := _reason_not_to_plan(run, step):
-        _run_trials(run, step)
+    hashing = unplanned(work.key, spec.hosts, step.reducers, work.traits)
+    reason = None if stored else _reason_not_to_plan(run, step)
+    if reason:
         run.note(spec.step, f"no sampling or planning: {reason}")
-        plan = unplanned(work.key, spec.hosts, step.reducers, work.traits)
-    else:
-        plan = _from_a_sample(run, step)
+    try:
+        if reason or (stored and _needs_no_sample(step, stored)):
+            plan = replace(stored, traits=work.traits) if stored else hashing
+            spec = _tried(run, step)
+        else:
+            plan = _stored_or_better(run, step, stored) if stored else _from_a_sample(run, step)
+    except TooSlowError:
+        run.note(
+            spec.step, "no sample: the mapper is too slow for a useful one; --seed takes it all the same"
+        )
+        plan = (
+            replace(stored, traits=work.traits)
+            if stored and not _reason_not_to_follow(step, stored)
+            else hashing
+        )
+        spec = replace(spec, shuffle=spec.shuffle._replace(untried=_has_trials(step)))
     if plan.hashed and spec.limit.cuts and not work.merges:
         run.note(spec.step, "one reducer, since hashing loses the key order that the limit needs")
         plan = unplanned(work.key, spec.hosts, 1, work.traits)
@@ -55,18 +69,19 @@ def _from_a_sample(run: Run, step: Step) -> Plan:
 def _stored_or_better(run: Run, step: Step, stored: Plan) -> Plan:
     """The plan that the user gave, unless it cannot serve this job or would be worse than hashing."""
     from mrjob_lelb._driver.planning_from_counts import checked_by_a_sample
-    from mrjob_lelb._planning.staleness import bets_on_its_sample
 
     reason = _reason_not_to_follow(step, stored)
     if reason:
         run.note(step.spec.step, f"this run was planned anew: {reason}")
         return _from_a_sample(run, step)
-    plan = stored
-    if bets_on_its_sample(stored):
-        plan = checked_by_a_sample(run, step, stored, stripes=not _needs_ranges(step))
-    else:
-        _run_trials(run, step)
+    plan = checked_by_a_sample(run, step, stored, stripes=not _needs_ranges(step))
     return replace(plan, traits=step.work.traits)  # the job may have changed since
+
+
+def _needs_no_sample(step: Step, stored: Plan) -> bool:
+    from mrjob_lelb._planning.staleness import bets_on_its_sample
+
+    return not _reason_not_to_follow(step, stored) and not bets_on_its_sample(stored)
 
 
 def _reason_not_to_follow(step: Step, stored: Plan) -> str | None:
@@ -77,14 +92,24 @@ def _reason_not_to_follow(step: Step, stored: Plan) -> str | None:
     return None
 
 
-def _run_trials(run: Run, step: Step) -> None:
-    """The sampling job tries a user's combiner and `@splittable`, so it runs even if no counts are needed."""
-    work = step.work
-    tries_combiner = work.checks_combiner and step.spec.shuffle.combine != "never"
-    if tries_combiner or (work.traits.splittable and work.traits.users_code):
+def _tried(run: Run, step: Step) -> Spec:
+    """A user's combiner and `@splittable` get their trial even where no counts are needed.
+
+    A slow mapper often has side effects, so a small input is not sampled: the step tries them on its records.
+    """
+    if _has_trials(step) and _is_small(step):
+        return replace(step.spec, shuffle=step.spec.shuffle._replace(untried=True))
+    if _has_trials(step):
         from mrjob_lelb._driver.sampling import take_sample
 
         take_sample(run, step, reducers=1)
+    return step.spec
+
+
+def _has_trials(step: Step) -> bool:
+    work = step.work
+    tries_combiner = work.checks_combiner and step.spec.shuffle.combine != "never"
+    return tries_combiner or (work.traits.splittable and work.traits.users_code)
 
 
 def _needs_ranges(step: Step) -> bool:

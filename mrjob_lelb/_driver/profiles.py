@@ -27,7 +27,7 @@ def keep_profiles(run: Run, spec: Spec, tasks: Sequence[dict[str, Any]]) -> None
             copy = f"{run.runner.local_scratch}/profile"
             write_whole(copy, read_file(run.files, dump))
             profile.add(copy)
-        phase = "reduce" if "bytes_from" in task else "map"
+        phase = "slice" if "phase" in task else "reduce" if "bytes_from" in task else "map"
         name = f"step-{spec.step + 1}-{phase}-{task['number']:05d}.prof"
         write_whole(os.path.join(run.options.profile, name), marshal.dumps(profile.stats))
         task["profile"] = {"file": name, "functions": _top_functions(profile.stats)}

@@ -9,13 +9,14 @@ from dataclasses import replace
 from typing import Sequence
 
 from mrjob_lelb._backends.failures import TaskFailed
+from mrjob_lelb._core.errors import TooSlowError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.inputs.listing import naming_places
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, samples_on_cluster
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._engine.spec import Sample
-from mrjob_lelb._io.files import is_uri, read_file
+from mrjob_lelb._io.files import Files, is_uri, read_file, visible_files
 from mrjob_lelb._io.splits import Split
 from mrjob_lelb._io.windows import fetched, head_of, merged_splits, row_bytes, windows_of
 from mrjob_lelb._io.writing import Output
@@ -25,10 +26,13 @@ _MOST_BYTES = 32 << 20
 _LEAST_BYTES = 256 << 10
 _READ_WHOLE = 1 << 20
 _LEAST_SORTED_ROWS = 1500  # for each reducer
+_LEAST_ROWS_TO_PLAN = 500  # likewise
+_QUICK_BYTES_PER_SECOND = 5e6
+_LEAST_SECONDS = 0.25  # for one task
 
 
-def take_sample(run: Run, step: Step, reducers: int) -> Counts:
-    """Sample by the step's splits, finely enough for `reducers`."""
+def take_sample(run: Run, step: Step, reducers: int, in_time: bool = True) -> Counts:
+    """Sample by the step's splits, finely enough for `reducers`, and by default `in_time`."""
     splits = merged_splits(step.spec.sources, step.spec.splits, _most_bytes(run))
     spec = replace(step.spec, splits=splits)
     step = step._replace(spec=spec)
@@ -39,14 +43,17 @@ def take_sample(run: Run, step: Step, reducers: int) -> Counts:
         )
     with run.record.timing("sample"), naming_places(run.files, step.work.sources):
         windows, most_keys = _choose_windows(run, step, reducers)
+        sample = Sample((), most_keys, run.options.seed)
+        if in_time and step.work.traits.users_code and not run.options._is_repeatable:
+            sample = sample._replace(seconds=_seconds_allowed(run, spec.input_bytes))
         try:
-            counts = _count(run, step, windows, most_keys)
-            return replace(counts, heads_only=compressed and counts.fraction != 1)
+            counts = _count(run, step, windows, sample)
+            return replace(counts, heads_only=counts.heads_only or (compressed and counts.fraction != 1))
         except TaskFailed as failure:
             if failure.final or not run.kind.ships_job:
                 raise
         # A mapper that keeps state between lines may fail on windows, and yet not on its split.
-        counts = _count(run, step, [head_of(split, spec.budget.batch) for split in spec.splits], most_keys)
+        counts = _count(run, step, [head_of(split, spec.budget.batch) for split in spec.splits], sample)
     run.note(
         spec.step, "the job's code failed on sampled windows, so only the start of each split was sampled"
     )
@@ -60,6 +67,11 @@ def mean_record_bytes(counts: Counts) -> float:
 
 def _most_bytes(run: Run) -> int:
     return run.options.sample_bytes or _MOST_BYTES
+
+
+def _seconds_allowed(run: Run, input_bytes: int) -> float:
+    """About a second, or a fiftieth of what even a quick Python job takes for so much input."""
+    return max(1.0, input_bytes / _QUICK_BYTES_PER_SECOND / run.backend.topology.map_slots / 50)
 
 
 def _choose_windows(run: Run, step: Step, reducers: int) -> tuple[list[Split], int]:
@@ -87,14 +99,14 @@ def _choose_windows(run: Run, step: Step, reducers: int) -> tuple[list[Split], i
     ], most_keys
 
 
-def _count(run: Run, step: Step, windows: Sequence[Split], most_keys: int) -> Counts:
+def _count(run: Run, step: Step, windows: Sequence[Split], sample: Sample) -> Counts:
     spec, backend = step.spec, run.backend
     scales = [whole.size / part.size if part.size else 1 for whole, part in zip(spec.splits, windows)]
     sampling = replace(
         spec,
         code=spec.code._replace(twin="stdlib"),
         splits=windows,
-        sample=Sample(scales, most_keys, run.options.seed),
+        sample=sample._replace(scales=scales),
         shuffle=spec.shuffle._replace(store=None),
         limit=Limit(),
         output=Output(),
@@ -106,14 +118,35 @@ def _count(run: Run, step: Step, windows: Sequence[Split], most_keys: int) -> Co
         backend = backend.in_driver()
         copies = f"{backend.scratch}/windows-{spec.step}"
         sampling = replace(sampling, sources=fetched(run.files, step.work.sources, windows, copies))
+    if sample.seconds:
+        waves = math.ceil(len(windows) / backend.topology.map_slots)
+        seconds = max(sample.seconds / waves, _LEAST_SECONDS)
+        sampling = replace(sampling, sample=sample._replace(scales=scales, seconds=seconds))
     directory = f"{backend.scratch}/sample-{spec.step}-{backend.runner.jobs_begun}"
     backend.run(sampling, directory)
     if backend.files.stat(f"{directory}/findings"):
         step.work.learn(read_file(backend.files, f"{directory}/findings"))
+    share = _share_mapped(backend.files, directory, step.reducers) if sample.seconds else 1.0
     cells: dict[bytes, dict[int, Cell]] = {}
     lines = read_file(backend.files, f"{directory}/parts/{part_name(0)}").splitlines()
     for node, found in map(json.loads, lines):
-        for key, figures in found.items():
-            cells.setdefault(bytes.fromhex(key), {})[node] = Cell(*figures)
+        for key, (records, size, reduced, keys) in found.items():
+            cells.setdefault(bytes.fromhex(key), {})[node] = Cell(
+                records / share, size / share, reduced, keys
+            )
     fraction = sampling.input_bytes / spec.input_bytes if spec.input_bytes else 1.0
-    return Counts(step.work.key, spec.hosts, cells, fraction, traits=step.work.traits)
+    counts = Counts(step.work.key, spec.hosts, cells, fraction * share, traits=step.work.traits)
+    return replace(counts, heads_only=share < 1)
+
+
+def _share_mapped(files: Files, directory: str, reducers: int) -> float:
+    """Of the sampled rows, those that there was time for. Each split must have given its part."""
+    (stats,) = visible_files(files, f"{directory}/stats")
+    tallies = [task["tally"] for task in json.loads(read_file(files, stats.path))["maps"]]
+    rows = [(tally["input_records"], tally["offered_rows"]) for tally in tallies if tally.get("offered_rows")]
+    if all(mapped == offered for mapped, offered in rows):
+        return 1.0
+    shares, total = [mapped / offered for mapped, offered in rows], sum(mapped for mapped, _ in rows)
+    if total < _LEAST_ROWS_TO_PLAN * reducers or min(shares) < max(shares) / 2:
+        raise TooSlowError
+    return float(total / sum(offered for _, offered in rows))

@@ -25,14 +25,14 @@ def asked_reducers(run: Run, step: int) -> int | None:
 def default_reducers(run: Run, step: int, size: int) -> int:
     topology = run.backend.topology
     if run.on_cluster:
-        return cluster_sizes.reducers_for(size, topology, _asked_maps(run, step))
+        return cluster_sizes.reducers_for(size, topology, asked_maps(run, step))
     nodes = len(topology.hosts)
     each = -(-topology.reduce_slots // nodes) if size >= SMALL_INPUT else 1
     return min(nodes * each, MAX_REDUCERS)
 
 
 def map_count(run: Run, step: int, size: int, reducers: int) -> int:
-    maps = _asked_maps(run, step) or _default_maps(run, size, reducers)
+    maps = asked_maps(run, step) or _default_maps(run, size, reducers)
     if maps * reducers > MAX_MAPS_TIMES_REDUCERS:
         raise UsageError(
             f"{maps:,} maps x {reducers:,} reducers is over the limit, {MAX_MAPS_TIMES_REDUCERS:,}"
@@ -51,7 +51,7 @@ def _default_maps(run: Run, size: int, reducers: int) -> int:
     return next(nodes * each for each in range(1, slots + 1) if nodes * each % slots == 0)
 
 
-def _asked_maps(run: Run, step: int) -> int | None:
+def asked_maps(run: Run, step: int) -> int | None:
     return _asked(run, step, "mapreduce.job.maps", run.options.maps, MAX_MAPS)
 
 

@@ -10,13 +10,15 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs.bad_records import gather_bad_records
-from mrjob_lelb._driver.job import Stats, submit
+from mrjob_lelb._driver.job import Stats
 from mrjob_lelb._driver.output.task_files import gather_task_files
 from mrjob_lelb._driver.pending import finish_pending
 from mrjob_lelb._driver.profiles import keep_profiles
 from mrjob_lelb._driver.run import Run
+from mrjob_lelb._driver.slicing.rounds import run_in_rounds
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.context import Counters, add_counters
+from mrjob_lelb._io.files import read_file
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._report.measured import drift_note, placement_note
 from mrjob_lelb._report.numbers import counted
@@ -25,13 +27,16 @@ from mrjob_lelb._report.numbers import counted
 def run_step(run: Run, step: Step, directory: str) -> str:
     """Return the directory of the step's parts."""
     spec = step.spec
-    outcome, stats = submit(run, step.work, spec, directory)
-    tasks = _tasks(stats)
+    outcome, stats, slices = run_in_rounds(run, step.work, spec, directory)
+    tasks = [*_tasks(stats), *slices]
+    if run.files.stat(f"{directory}/findings"):
+        step.work.learn(read_file(run.files, f"{directory}/findings"))
     keep_profiles(run, spec, tasks)
     tally = sum((Counter(task["tally"]) for task in tasks), Counter())
     skipped = gather_bad_records(run, step.work.sources, tasks)
     notes = [*outcome.notes, *step.work.verify(tally)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
+    run.record.add_slices(measured, slices, run.backend.topology.map_slots)
     measured["bad_records"] = skipped
     if drift := drift_note(measured):
         notes.append(drift)
@@ -45,7 +50,7 @@ def run_step(run: Run, step: Step, directory: str) -> str:
         for job_directory in (directory, f"{directory}/stage"):
             gather_task_files(run.files, job_directory, f"{directory}/parts")
         _warn_of_printed_rows(run, spec.step, tally, measured["output_records"])
-    run.runner.step_counters.append(_summed_counters([*stats, *later]))
+    run.runner.step_counters.append(_summed_counters([*tasks, *_tasks(later)]))
     return f"{directory}/parts"
 
 
@@ -85,8 +90,8 @@ def _tasks(stats: Sequence[Stats]) -> list[dict[str, Any]]:
     return maps + [some["reducer"] for some in stats if "reducer" in some]
 
 
-def _summed_counters(stats: Sequence[Stats]) -> Counters:
+def _summed_counters(tasks: Sequence[dict[str, Any]]) -> Counters:
     counters: Counters = {}
-    for task in _tasks(stats):
+    for task in tasks:
         add_counters(counters, task["counters"])
     return counters

@@ -1,6 +1,6 @@
 """Packed blocks, and the lines that carry them through Hadoop's shuffle.
 
-A line is an address, a tab, a kind and a body. Addresses sort by reducer, unit, map and sequence.
+A line is an address, a tab, a kind and a body. Addresses sort by reducer, unit and place in the input.
 """
 
 from __future__ import annotations
@@ -36,15 +36,12 @@ class Address(NamedTuple):
     split: int
     unit: int = NO_UNIT
     sequence: int = 0
+    position: int = 0  # in the split, of the run whose records they are
+    sender: int = 0  # the map or slice
 
     def encode(self) -> bytes:
-        return b"%05d.%05d.%05d.%06d.%09d\t" % (
-            self.task,
-            self.reducer,
-            self.unit + 1,
-            self.split,
-            self.sequence,
-        )
+        order = self.task, self.reducer, self.unit + 1, self.split, self.position, self.sequence
+        return b"%05d.%05d.%05d.%06d.%012d.%09d.%06d\t" % (*order, self.sender)
 
 
 class Label(NamedTuple):
@@ -82,10 +79,11 @@ def parse_line(line: bytes) -> tuple[Address, bytes, bytes]:
     """Return the address, kind and body."""
     tab = line.find(b"\t")
     try:
-        task, reducer, unit, split, sequence = map(int, line[:tab].split(b"."))
+        task, reducer, unit, split, position, sequence, sender = map(int, line[:tab].split(b"."))
     except ValueError:
         raise LELBError(f"the shuffle delivered a line that is no block: {line[:40]!r}") from None
-    return Address(task, reducer, split, unit - 1, sequence), line[tab + 1 : tab + 2], line[tab + 2 : -1]
+    address = Address(task, reducer, split, unit - 1, sequence, position, sender)
+    return address, line[tab + 1 : tab + 2], line[tab + 2 : -1]
 
 
 def parse_label(body: bytes) -> tuple[Label, bytes]:

@@ -65,6 +65,10 @@ class Kernel(ABC):
         """The map of a step that has no shuffle."""
         raise NotImplementedError
 
+    def run_slice(self, split: int, sender: Sender | None) -> None:
+        """Work that another task has handed back. There is a `sender` if its records are shuffled."""
+        raise NotImplementedError
+
     def trial_rows(self) -> list[bytes]:
         """Sampled rows to try the combiner on. Only a user's combiner needs a trial."""
         return []

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import heapq
 import json
 import time
 from collections import Counter, defaultdict
 from itertools import chain, groupby
-from typing import Any, Callable, Iterable, Iterator, Tuple
+from typing import Any, BinaryIO, Callable, Iterable, Iterator, Tuple
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._engine import blocks
@@ -37,24 +38,39 @@ class Delivery:
         self.on_progress: Callable[[int], None] = lambda records: None
         self._fetch_bytes = spec.budget.fetch
         self._received: dict[int, Counter[str]] = defaultdict(Counter)
-        for address, kind, body in records:
-            if kind != blocks.MANIFEST:
-                records = chain([(address, kind, body)], records)
-                break
-            if address.split in self.manifests:
-                raise LELBError(f"reducer {reducer} heard twice from the map of split {address.split}")
-            label, data = blocks.parse_label(body)
-            self.manifests[address.split] = json.loads(
-                label.unpack(address.unit, data, "the shuffle").payload
-            )
-        if set(self.manifests) != set(range(len(spec.splits))):
-            raise LELBError(f"reducer {reducer} heard from {len(self.manifests)} of {len(spec.splits)} maps")
-        self._blocks = self._fetched(records, store) if store else self._joined(records)
+        self._spec, self._store = spec, store
+        self._manifest_lines: list[Line] = []
+        self._records = self._after_manifests(records)
+        self._blocks: Iterator[Block] = iter(())
+        #: For each map of this round that has handed back work, the file that holds it.
+        self.handed_back = {
+            sender: manifest["notice"]["handed_back"]
+            for sender, manifest in self.manifests.items()
+            if sender >= spec.round.first_task and "handed_back" in manifest.get("notice", ())
+        }
 
     @property
     def notices(self) -> list[dict[str, Any]]:
         """What the maps' kernels had to tell."""
         return [manifest["notice"] for manifest in self.manifests.values() if "notice" in manifest]
+
+    def total(self, name: str) -> int:
+        """The blocks, rows or bytes that were sent."""
+        return sum(manifest["sent"].get(name, 0) for manifest in self.manifests.values())
+
+    def keep(self, stream: BinaryIO) -> None:
+        """Write what has arrived, for the reducer of the round in which the maps' work is complete."""
+        for address, kind, body in chain(self._manifest_lines, self._records):
+            stream.writelines((address._replace(task=0).encode(), kind, body, b"\n"))
+
+    def open(self, kept: Iterable[Iterable[bytes]] = ()) -> None:
+        """Add what earlier rounds have `kept`, and check that every map is there."""
+        earlier = [self._after_manifests(map(blocks.parse_line, lines)) for lines in kept]
+        maps = self._spec.round.first_task + len(self._spec.splits)
+        if set(self.manifests) != set(range(maps)):
+            raise LELBError(f"reducer {self.reducer} heard from {len(self.manifests)} of {maps} maps")
+        records = heapq.merge(self._records, *earlier, key=_order_of) if earlier else self._records
+        self._blocks = self._fetched(records, self._store) if self._store else self._joined(records)
 
     def units(self) -> Iterator[tuple[int, Iterator[Block]]]:
         """In rising order. The time until the next is asked for counts as the unit's."""
@@ -71,6 +87,20 @@ class Delivery:
             sent, received = self.manifests.get(split, {}).get("sent"), dict(self._received[split])
             if sent != received:
                 raise LELBError(f"reducer {self.reducer}: map {split} sent {sent}, but {received} arrived")
+
+    def _after_manifests(self, records: Iterator[Line]) -> Iterator[Line]:
+        for record in records:
+            address, kind, body = record
+            if kind != blocks.MANIFEST:
+                return chain([record], records)
+            if address.sender in self.manifests:
+                raise LELBError(f"reducer {self.reducer} heard twice from the map of split {address.split}")
+            label, data = blocks.parse_label(body)
+            self.manifests[address.sender] = json.loads(
+                label.unpack(address.unit, data, "the shuffle").payload
+            )
+            self._manifest_lines.append(record)
+        return records
 
     def _with_progress(self) -> Iterator[Block]:
         records = 0
@@ -110,8 +140,13 @@ class Delivery:
 
     def _accept(self, address: Address, body: bytes) -> tuple[Label, bytes]:
         label, rest = blocks.parse_label(body)
-        self._received[address.split].update(blocks=1, rows=label.rows, bytes=label.length)
+        self._received[address.sender].update(blocks=1, rows=label.rows, bytes=label.length)
         return label, rest
+
+
+def _order_of(record: Line) -> tuple[int, ...]:
+    address = record[0]
+    return address.unit, address.split, address.position, address.sequence
 
 
 def _counted(some: Iterable[Block], figures: list[float]) -> Iterator[Block]:

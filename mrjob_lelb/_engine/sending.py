@@ -6,7 +6,7 @@ import json
 import time
 from collections import Counter, deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Callable, Iterable, Sequence
+from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 from mrjob_lelb._engine.blocks import MANIFEST, NO_UNIT, STORED, Address, Block, Label, bodies_of, pack
 from mrjob_lelb._engine.context import TaskContext
@@ -22,6 +22,9 @@ class Sender:
     def __init__(self, spec: Spec, split: int, context: TaskContext) -> None:
         self._spec = spec
         self.split = split
+        #: The split and the position in it of the rows that are being mapped. A slice moves it for each run.
+        self.origin = split, 0
+        self._number = spec.round.first_task + split
         self._context = context
         self._own_host = spec.hosts[spec.splits[split].node]  # by the plan
         self._tasks: Sequence[int] = ()
@@ -47,10 +50,11 @@ class Sender:
         label, data = pack(block, self._spec.shuffle.compress and self._is_remote(block.unit))
         self._sent[reducer].update(blocks=1, rows=block.rows, bytes=len(data))
         if self._uploader:
-            self._uploader.add(Parcel(reducer, self._spec.address_of(reducer), data), block.unit, label)
+            parcel = Parcel(reducer, self._spec.address_of(reducer), data)
+            self._uploader.add(parcel, _Listing(block.unit, self.origin, label))
         else:
             for body in bodies_of(label, data):
-                self._emit(reducer, block.unit, body)
+                self._emit(reducer, block.unit, self.origin, body)
 
     def finish(self, notice: dict[str, Any], stats: Callable[[], dict[str, Any]]) -> None:
         """Tell every reducer what it should have got. The map's figures ride along to one of them."""
@@ -63,41 +67,53 @@ class Sender:
             if reducer == self.split % len(self._sent):
                 manifest["stats"] = {**stats(), "overlap_seconds": overlap}
             label, data = pack(Block(NO_UNIT, 0, json.dumps(manifest).encode()), compress=False)
-            self._emit(reducer, NO_UNIT, MANIFEST + label.encode() + data)
+            self._emit(reducer, NO_UNIT, (self._number, 0), MANIFEST + label.encode() + data)
         self._context.outbox.flush()
 
     def _is_remote(self, unit: int) -> bool:
         return self._hosts[self._spec.plan.units[unit].reducer] != self._own_host
 
-    def _list_stored(self, unit: int, label: Label, place: str) -> None:
-        self._emit(self._spec.plan.units[unit].reducer, unit, STORED + label.encode() + place.encode())
+    def _list_stored(self, listing: _Listing, place: str) -> None:
+        unit, origin, label = listing
+        self._emit(
+            self._spec.plan.units[unit].reducer, unit, origin, STORED + label.encode() + place.encode()
+        )
 
-    def _emit(self, reducer: int, unit: int, body: bytes) -> None:
+    def _emit(self, reducer: int, unit: int, origin: tuple[int, int], body: bytes) -> None:
         # Bound at the first record, so that waiting for the reducers overlaps with mapping.
         self._tasks = self._tasks or self._context.task_numbers(self._spec)
         self._sequence += 1
-        address = Address(self._tasks[reducer], reducer, self.split, unit, self._sequence)
+        split, position = origin
+        address = Address(self._tasks[reducer], reducer, split, unit, self._sequence, position, self._number)
         self._context.outbox.writelines((address.encode(), body, b"\n"))
+
+
+class _Listing(NamedTuple):
+    """What a reducer is told of a block, once the store has given it a place."""
+
+    unit: int
+    origin: tuple[int, int]
+    label: Label
 
 
 class _Uploader:
     """Writes to a store in the background, with bounded bytes in flight."""
 
-    def __init__(self, store: Store, spec: Spec, stored: Callable[[int, Label, str], None]) -> None:
+    def __init__(self, store: Store, spec: Spec, stored: Callable[[_Listing, str], None]) -> None:
         self._store = store
         self._stored = stored
         self._thread = ThreadPoolExecutor(1) if spec.shuffle.overlap else None
         self._most_in_flight = spec.budget.in_flight
         self._parcels: list[Parcel] = []
-        self._labels: list[tuple[int, Label]] = []
+        self._listings: list[_Listing] = []
         self._gathered = self._in_flight = 0
-        self._puts: deque[tuple[Future[list[str]], list[tuple[int, Label]]]] = deque()
+        self._puts: deque[tuple[Future[list[str]], list[_Listing]]] = deque()
         self._sending_seconds = self._waiting_seconds = 0.0
 
-    def add(self, parcel: Parcel, unit: int, label: Label) -> None:
+    def add(self, parcel: Parcel, listing: _Listing) -> None:
         self._parcels.append(parcel)
-        self._labels.append((unit, label))
-        self._gathered += label.length
+        self._listings.append(listing)
+        self._gathered += listing.label.length
         if self._gathered >= min(_PUT_BYTES, self._most_in_flight):
             self._dispatch()
         while self._puts and (self._in_flight > self._most_in_flight or self._puts[0][0].done()):
@@ -121,9 +137,9 @@ class _Uploader:
         else:
             put = Future()
             put.set_result(self._put(self._parcels))
-        self._puts.append((put, self._labels))
+        self._puts.append((put, self._listings))
         self._in_flight += self._gathered
-        self._parcels, self._labels, self._gathered = [], [], 0
+        self._parcels, self._listings, self._gathered = [], [], 0
 
     def _put(self, parcels: list[Parcel]) -> list[str]:
         began = time.monotonic()
@@ -132,10 +148,10 @@ class _Uploader:
         return places
 
     def _collect(self) -> None:
-        put, labels = self._puts.popleft()
+        put, listings = self._puts.popleft()
         began = time.monotonic()
         places = put.result()
         self._waiting_seconds += time.monotonic() - began
-        for (unit, label), place in zip(labels, places):
-            self._in_flight -= label.length
-            self._stored(unit, label, place)
+        for listing, place in zip(listings, places):
+            self._in_flight -= listing.label.length
+            self._stored(listing, place)

@@ -11,6 +11,7 @@ from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.indexed import Indexed, indexed
+from mrjob_lelb._engine.slices import REDUCE, Round, Slice
 from mrjob_lelb._io.splits import Source, Span, Split
 from mrjob_lelb._io.writing import Output
 
@@ -31,6 +32,7 @@ class Shuffle(NamedTuple):
     store: str | None = None  # a URI; without one, the backend's own shuffle carries the blocks
     overlap: bool = False
     compress: bool = False
+    untried: bool = False  # no sampling job has tried the user's combiner or declaration, so the step does
 
 
 class Sample(NamedTuple):
@@ -39,13 +41,17 @@ class Sample(NamedTuple):
     scales: Sequence[float]  # for each split, its whole size over what is read of it
     most_keys: int
     seed: int
+    seconds: float | None = None  # that a user's code may take in each task
 
 
 class Watch(NamedTuple):
-    """Where tasks say how far they have come, and how often."""
+    """Where tasks say how far they have come and how often, and where they are asked for their work."""
 
     directory: str
     interval: float  # seconds
+    divides: Sequence[str] = ()  # the phases whose tasks may be asked
+    window: float = 0  # the seconds over which a task measures its pace
+    shares_at_once: bool = False  # slices start while the task is still at its last row or key
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,7 @@ class Spec:
     output: Output = field(default_factory=Output)
     sample: Sample | None = None
     watch: Watch | None = None
+    round: Round = field(default_factory=Round)
     profile: bool = False
     job_id: str = ""
     full_names: Mapping[str, str] = field(default_factory=dict)  # of the hosts, with their domains
@@ -80,6 +87,11 @@ class Spec:
     def input_bytes(self) -> int:
         return sum(split.size for split in self.splits)
 
+    def for_round(self, round: Round) -> Spec:
+        """The job that runs slices. They are dealt to the hosts in turn, and have no input of their own."""
+        splits = [Split(number % len(self.hosts), ()) for number in range(len(round.slices))]
+        return replace(self, round=round, splits=splits, map_only=self.map_only or round.phase == REDUCE)
+
     def host_of(self, reducer: int) -> str:
         """Where the plan wants a reducer. A plan made for other nodes is laid over these in order."""
         if len(self.plan.nodes) == 1:  # it has no placement to keep
@@ -94,9 +106,11 @@ class Spec:
         return self.full_names.get(host, host)
 
     def dumps(self) -> bytes:
-        """A line of JSON, and then the two lists that may be long."""
+        """A line of JSON, and then the lists that may be long."""
         head = {**vars(self), "plan": replace(self.plan, facts={}).to_json(), "sources": (), "splits": ()}
-        return b"".join([json.dumps(head).encode(), b"\n", indexed(self.sources), indexed(self.splits)])
+        head["round"] = self.round._replace(slices=())
+        lists = map(indexed, (self.sources, self.splits, self.round.slices))
+        return b"".join([json.dumps(head).encode(), b"\n", *lists])
 
     @classmethod
     def loads(cls, content: bytes | mmap) -> Spec:
@@ -107,6 +121,8 @@ class Spec:
         stored["splits"] = Indexed(
             content, sources.end, lambda s: Split(s[0], [Span(*span) for span in s[1]])
         )
+        slices = Indexed(content, stored["splits"].end, Slice.from_json)
+        stored["round"] = Round(*stored["round"])._replace(slices=slices)
         for name, value_type in _TUPLES.items():
             if stored[name] is not None:
                 stored[name] = value_type(*stored[name])

@@ -9,44 +9,74 @@ from typing import Any, Callable
 
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.context import TaskContext
-from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import write_file
+from mrjob_lelb._engine.spec import Spec, Watch
+from mrjob_lelb._io.files import read_file, write_file
+
+#: A thread of this name wakes by the clock, which is no sign that its task is alive.
+TIMER_THREAD = "lelb-timer"
 
 
 class Status:
     """One task's file. It is written at the start, at the end, and between them at most once an interval."""
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
+        self.total = 0
         self._watch = spec.watch
         self._context = context
-        self._name = ""
-        self._total = 0
+        self._role = ""
         self._figures: Callable[[], dict[str, Any]] = dict
-        self._due = 0.0
+        self._done, self._due = 0, 0.0
+        self._key: bytes | None = None
 
-    def begin(self, name: str, total: int, figures: Callable[[], dict[str, Any]]) -> None:
-        """`total` is a map's bytes or a reducer's records. `figures` gives the task's entry in the report."""
-        self._name, self._total, self._figures = name, total, figures
-        self._write(0, None, finished=False)
+    def begin(self, role: str, total: int, figures: Callable[[], dict[str, Any]]) -> None:
+        """`total` is a map's bytes, a reducer's records, or a slice's rows or keys.
+
+        `figures` gives the task's entry in the report.
+        """
+        self._role, self.total, self._figures = role, total, figures
+        self.write_now()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
 
     def advance(self, done: int, key: bytes | None = None) -> None:
-        if time.monotonic() >= self._due:
-            self._write(min(done, self._total), key, finished=False)
+        if self.is_due:
+            self._done, self._key = min(done, self.total), key
+            self.write_now()
 
     def finish(self) -> None:
-        self._write(self._total, None, finished=True)
+        self._done, self._key = self._done if self._figures().get("left") else self.total, None
+        self.write_now(finished=True)
 
-    def _write(self, done: int, key: bytes | None, finished: bool) -> None:
-        if not self._watch or not self._name:
+    def workers_waiting(self) -> int:
+        """If the driver has asked for the task's work: how many workers may share it. Otherwise 0."""
+        assert self._watch
+        files, path = self._context.files, request_path(self._watch, self._role, self._figures()["number"])
+        with contextlib.suppress(OSError, ValueError):  # it is being written
+            return int(read_file(files, path)) if files.stat(path) else 0
+        return 0
+
+    def write_now(self, finished: bool = False) -> None:
+        if not self._watch or not self._role:
             return
         self._due = time.monotonic() + self._watch.interval
         status = {
             **self._figures(),
-            "done": done,
-            "total": self._total,
-            "key": None if key is None else shorten(key, 40),
+            "done": self._done,
+            "total": self.total,
+            "key": None if self._key is None else shorten(self._key, 40),
             "finished": finished,
         }
-        path = f"{self._watch.directory}/{self._name}-{self._context.attempt}"
+        path = f"{self._watch.directory}/{self._role}-{self._context.attempt}"
         with contextlib.suppress(OSError):  # no job should fail for its progress bar
             write_file(self._context.files, path, json.dumps(status).encode())
+
+
+def request_path(watch: Watch, role: str, number: int) -> str:
+    return f"{watch.directory}-requests/{role}-{number}"
+
+
+def name_as_timer() -> None:
+    with contextlib.suppress(OSError), open("/proc/thread-self/comm", "w") as name:  # only Linux has it
+        name.write(TIMER_THREAD)

@@ -99,6 +99,23 @@ class Chunk(NamedTuple):
     measure: str = "bytes"
     rejected: Sequence[Rejected] = ()  # rows that the format left out, under --max-bad-records
 
+    @property
+    def rows(self) -> int:
+        return self.data.count(b"\n")
+
+    def cut(self, sizes: Iterator[int]) -> Iterator[Chunk]:
+        """The same rows in chunks of these numbers of rows. A size is asked for when its turn comes."""
+        offset, start = self.offset, 0
+        while start < len(self.data):
+            end = start
+            for _ in range(next(sizes)):
+                end = self.data.index(b"\n", end) + 1
+                if end == len(self.data):
+                    break
+            piece = Chunk(self.source, offset, self.data[start:end], self.measure)
+            offset, start = piece.offset_of(len(piece.data)), end
+            yield piece
+
     def offset_of(self, position: int) -> int:
         """Where in the source the row is that starts at `position` in `data`."""
         if self.measure == "rows":

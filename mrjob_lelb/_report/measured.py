@@ -11,6 +11,7 @@ from typing import Any, Iterator, Mapping, Sequence
 from mrjob_lelb._core.documents import seal
 from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._engine.slices import Run
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._report.drift import drift
 from mrjob_lelb._report.numbers import counted
@@ -99,6 +100,15 @@ class Record:
         )
         return self.steps[-1]
 
+    def add_slices(self, step: Measured, slices: Sequence[Mapping[str, Any]], workers: int) -> None:
+        """The tasks that ran what others had handed back."""
+        step.update(workers=workers, rounds=max((task["round"] for task in slices), default=1))
+        for task in slices:
+            own = {name: task[name] for name in ("phase", "round", "of")}
+            step["slices"].append({**self._task(task), **own, "done": task.get("items", 0)})
+            step["input_records"] += task["tally"].get("input_records", 0)
+            step["map_output_records"] += task["tally"].get("records", 0)
+
     def report(self) -> dict[str, Any]:
         heaviest = max(self.steps, key=lambda step: step["shuffled_bytes"], default=_empty_step())
         return seal(
@@ -145,6 +155,7 @@ class Record:
             "start": round(max(task["start"] - self._began, 0), 3),
             "seconds": round(max(task["seconds"], 0), 3),
             "cpu_seconds": round(max(task["cpu_seconds"], 0), 3),
+            "handed_back": sum(Run(*run).items for run in task.get("left", ())),
         }
 
 
@@ -187,5 +198,7 @@ def _empty_step() -> Measured:
         "traffic": [],
         "maps": [],
         "reducers": [],
+        "rounds": 1,
+        "slices": [],
         "facts": {},
     }

@@ -53,6 +53,7 @@ class Phase:
         functions = job.steps()[step]
         self.call: Callable[..., Iterable[Pair] | None] = functions[name]
         self._init, self._final = functions[f"{name}_init"], functions[f"{name}_final"]
+        self.has_final = self._final is not None
 
     def init(self) -> Iterable[Pair]:
         return (self._init and self._init()) or ()

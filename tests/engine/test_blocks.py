@@ -41,6 +41,7 @@ def sent(spec, payloads):
 def received(spec, lines, tasks=1):
     found = []
     for delivery in deliveries(lines, spec, None, tasks):
+        delivery.open()
         found += [block.payload for _, blocks in delivery.units() for block in blocks]
         delivery.verify()
     return found

@@ -9,9 +9,9 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterable, Sequence
+from typing import Callable, Iterable, Iterator, Sequence
 
-from mrjob_lelb._backends.backend import Backend, Outcome, Topology, usable_cores
+from mrjob_lelb._backends.backend import Backend, Divider, Outcome, Topology, usable_cores
 from mrjob_lelb._backends.failures import TaskFailed, failures_in
 from mrjob_lelb._backends.fork.context import scratch_store
 from mrjob_lelb._backends.fork.processes import Task, Watcher, run_forked
@@ -19,6 +19,7 @@ from mrjob_lelb._backends.fork.task import Home
 from mrjob_lelb._core.keytext import printable, shorten
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.context import Counters
+from mrjob_lelb._engine.slices import Round
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io import globs
 from mrjob_lelb._io.files import copy_file, copy_parts, is_uri
@@ -35,6 +36,8 @@ class ForkBackend(Backend):
     """A forked process for each task. Unlike mrjob's runners, it routes by the plan, as Hadoop will."""
 
     runner: SimRunner
+    round_seconds = 0.05
+    starts_slices_at_once = True
 
     def start(self, ships_job: bool, has_stock_steps: bool) -> None:
         self.runner.prepare_files()
@@ -43,18 +46,25 @@ class ForkBackend(Backend):
         self.topology = Topology(hosts, workers, workers, simulated=True)
 
     def run(self, spec: Spec, directory: str) -> Outcome:
+        return self._run_job(spec, directory, None)
+
+    def run_dividing(self, spec: Spec, directory: str, divider: Divider) -> Outcome:
+        return self._run_job(spec, directory, divider)
+
+    def _run_job(self, spec: Spec, directory: str, divider: Divider | None) -> Outcome:
         job_dir = self.runner.begin_job(spec.step, directory, bool(spec.sample))
         self.files.mkdir(f"{job_dir}/errors")
         self.files.mkdir(directory)
         # Blocks go through files here, so that only their addresses are sorted and routed.
         shuffle = spec.shuffle._replace(store=spec.shuffle.store or scratch_store(job_dir))
         spec = replace(spec, job_dir=job_dir, shuffle=shuffle)
-        start_task = self._task_starter(spec)
         try:
-            split_numbers = [b"%d" % split for split in range(len(spec.splits))]
-            outputs = self._run_phase(spec, "mapper", split_numbers, start_task)
+            outputs = self._run_phase(spec, "mapper", _split_numbers(spec), divider)
             if not spec.map_only:
-                self._run_phase(spec, "reducer", _shuffled(outputs, self._reduce_tasks(spec)), start_task)
+                if len(outputs) > len(spec.splits):  # to the reducers, slices were maps of earlier rounds
+                    spec = spec.for_round(Round(first_task=len(outputs)))
+                lines = _shuffled(outputs, self._reduce_tasks(spec))
+                self._run_phase(spec, "reducer", lines, divider)
         except TaskFailed as failure:
             raise next(iter(failures_in(self.files, job_dir)), failure) from None
         self.files.delete(f"{job_dir}/lelb-{spec.job_id}")
@@ -107,27 +117,37 @@ class ForkBackend(Backend):
         """`spec` is None for a step that runs as stock mrjob."""
         run_forked(tasks, self.topology.map_slots, watcher)
 
-    def _run_phase(self, spec: Spec, phase: str, inputs: list[bytes], start_task: StartTask) -> list[str]:
-        """Return the files that hold the tasks' standard output."""
+    def _run_phase(self, spec: Spec, phase: str, inputs: list[bytes], divider: Divider | None) -> list[str]:
+        """Return the files that hold the standard output of the tasks, slices included."""
         homes: list[Home] = []
         inherited = set(os.environ.items())
 
-        def prepared(number: int, stdin: bytes) -> Task:
-            directory, environment = self.runner.task_home(phase, spec.step, number)
-            environment["mapreduce_job_reduces"] = environment["mapred_reduce_tasks"] = str(spec.reducers)
-            homes.append(Home(directory, dict(environment.items() - inherited)))
-            Path(homes[-1].input).write_bytes(stdin)
-            return Task(
-                f"the {phase} of step {spec.step + 1}", partial(start_task, phase, homes[-1]), homes[-1].log
-            )
+        def tasks_of(job: Spec, run_as: str, inputs: list[bytes], first: int) -> Iterator[Task]:
+            start_task = self._task_starter(job)
+            for number, stdin in enumerate(inputs, first):
+                directory, environment = self.runner.task_home(run_as, spec.step, number)
+                homes.append(Home(directory, dict(environment.items() - inherited)))
+                Path(homes[-1].input).write_bytes(stdin)
+                name = f"the {phase} of step {spec.step + 1}"
+                yield Task(name, partial(start_task, run_as, homes[-1]), homes[-1].log)
+
+        def slices_for(idle: int) -> list[Task]:
+            found = divider.slices_for(idle) if divider else None
+            job = found and spec.for_round(found)
+            return list(tasks_of(job, "mapper", _split_numbers(job), job.round.first_task)) if job else []
 
         doing = "sampling" if spec.sample else {"mapper": "map", "reducer": "reduce"}[phase]
         watcher = Watcher(
-            lambda done: self.caller.progress(f"{doing} {done}/{len(inputs)}"),
+            lambda done: self.caller.progress(f"{doing} {done}/{max(len(inputs), len(homes))}"),
             _show if _log.isEnabledFor(logging.INFO) and not spec.sample else None,
+            slices_for if divider else None,
         )
-        self._run_tasks(map(prepared, range(len(inputs)), inputs), watcher, spec)
+        self._run_tasks(tasks_of(spec, phase, inputs, 0), watcher, spec)
         return [home.output for home in homes]
+
+
+def _split_numbers(spec: Spec) -> list[bytes]:
+    return [b"%d" % split for split in range(len(spec.splits))]
 
 
 def _show(printed: bytes) -> None:

@@ -19,6 +19,7 @@ class LocalBackend(ForkBackend):
 
     runner_class = LocalRunner
     runner: LocalRunner
+    round_seconds = 0.25
 
     def start(self, ships_job: bool, has_stock_steps: bool) -> None:
         self._bundle = Bundle(self.runner, ships_job, "mrjob_lelb._backends.fork.task")
@@ -27,8 +28,9 @@ class LocalBackend(ForkBackend):
         super().start(ships_job, has_stock_steps)
 
     def _task_starter(self, spec: Spec) -> StartTask:
-        bundle, spec_file = f"{spec.job_dir}/bundle", f"{spec.job_dir}/spec.json"
-        self._bundle.write_links(bundle, spec)
+        bundle, spec_file = f"{spec.job_dir}/bundle", f"{spec.job_dir}/spec-{os.urandom(4).hex()}.json"
+        if not os.path.exists(bundle):
+            self._bundle.write_links(bundle, spec)
         Path(spec_file).write_bytes(spec.dumps())
         program = self.runner.python_command([])[0]
         if os.path.isabs(program) and not os.path.exists(program):  # any other name is the task's to find

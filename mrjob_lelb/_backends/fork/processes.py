@@ -33,6 +33,7 @@ class Watcher(NamedTuple):
 
     tick: Callable[[int], None]  # gets the number that have finished
     hear: Callable[[bytes], None] | None = None  # gets what they print
+    more: Callable[[int], list[Task]] | None = None  # gets the number of idle workers, and may have work
 
 
 class Worker:
@@ -108,10 +109,14 @@ def run_forked(tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
                 while len(running) < workers and (task := next(waiting, None)):
                     worker = Worker(task, running)
                     selector.register(worker.stderr, selectors.EVENT_READ)
+                seeks_work = watcher.more and len(running) < workers
+                if watcher.more and seeks_work and (further := watcher.more(workers - len(running))):
+                    waiting = iter(further)
+                    continue
                 if not running:
                     return
                 watcher.tick(done)
-                ready = {key.fd for key, _ in selector.select(0.25)}
+                ready = {key.fd for key, _ in selector.select(0.05 if seeks_work else 0.25)}
                 for worker in list(running):
                     more = worker.read() if worker.stderr in ready else None
                     if more and watcher.hear:

@@ -50,13 +50,16 @@ class TaskServer:
 
     def run(self, tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
         """As `run_forked` does."""
+        wanted = bool(watcher.hear), bool(watcher.more)
         try:
-            self._through_link(partial(_send, self._link, (list(tasks), workers, bool(watcher.hear))))
+            self._through_link(partial(_send, self._link, (list(tasks), workers, wanted)))
             while True:
                 kind, content = self._through_link(partial(pickle.load, self._link))
                 if kind == "done":
                     break
-                getattr(watcher, kind)(content)
+                answer = getattr(watcher, kind)(content)
+                if kind == "more":
+                    self._through_link(partial(_send, self._link, answer))
         except BaseException:
             self.close()  # its tasks must be gone before their files are
             raise
@@ -95,17 +98,30 @@ def serve(descriptor: int, kernel: str) -> None:
         link: BinaryIO = connection.makefile("rwb")  # type: ignore[assignment]
     while True:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        tasks, workers, hears = pickle.load(link)
+        tasks, workers, (hears, has_more) = pickle.load(link)
         signal.signal(signal.SIGTERM, _leave)  # so that the tasks are ended and waited for
-        watcher = Watcher(partial(_tell, link, "tick"), partial(_tell, link, "hear") if hears else None)
+        watcher = Watcher(
+            partial(_tell, link, "tick"),
+            partial(_tell, link, "hear") if hears else None,
+            partial(_more_tasks, link) if has_more else None,
+        )
         try:
-            run_forked([task._replace(run=partial(_apart, link, task)) for task in tasks], workers, watcher)
+            run_forked(_each_apart(link, tasks), workers, watcher)
         except (TaskFailed, OSError) as failure:
             _tell(link, "done", str(failure))
         except SystemExit:
             os._exit(0)
         else:
             _tell(link, "done", None)
+
+
+def _more_tasks(link: BinaryIO, idle: int) -> list[Task]:
+    _tell(link, "more", idle)
+    return _each_apart(link, pickle.load(link))
+
+
+def _each_apart(link: BinaryIO, tasks: list[Task]) -> list[Task]:
+    return [task._replace(run=partial(_apart, link, task)) for task in tasks]
 
 
 def _apart(link: BinaryIO, task: Task) -> None:

@@ -40,6 +40,7 @@ class HadoopBackend(ClusterBackend):
 
     runner_class = HadoopRunner
     runner: HadoopRunner
+    round_seconds = 30.0
 
     def start(self, ships_job: bool, has_stock_steps: bool) -> None:
         runner = self.runner

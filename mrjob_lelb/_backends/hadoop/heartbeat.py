@@ -14,9 +14,11 @@ import threading
 import time
 from pathlib import Path
 
+from mrjob_lelb._engine.status import TIMER_THREAD
+
 _BEATS_PER_TIMEOUT = 8
 _LONGEST_PAUSE_SECONDS = 30
-_ALLOCATORS_THREAD = "jemalloc_bg_thd"  # pyarrow's, which wakes by itself
+_WAKING_BY_THEMSELVES = (TIMER_THREAD, "jemalloc_bg_thd")  # the second is pyarrow's
 
 
 def start_heartbeat(timeout_seconds: float, beat: bytes) -> None:
@@ -46,7 +48,8 @@ def _signs_of_life() -> object:
         for thread in glob.glob(f"/proc/{process}/task/*"):
             with contextlib.suppress(OSError):  # it has just ended
                 status = Path(thread, "status").read_text(errors="replace")
-                if os.path.basename(thread) != this_thread and _ALLOCATORS_THREAD not in status:
+                is_timer = any(name in status for name in _WAKING_BY_THEMSELVES)
+                if os.path.basename(thread) != this_thread and not is_timer:
                     wakings = [line for line in status.splitlines() if "ctxt_switches" in line]
                     user_ticks, system_ticks = _stat_fields(thread)[11:13]
                     signs[thread] = (wakings, user_ticks, system_ticks)

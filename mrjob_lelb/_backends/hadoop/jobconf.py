@@ -41,7 +41,7 @@ _DEFAULTS = {
 def advised(spec: Spec, placement: Placement, settings: Settings) -> Jobconf:
     """What the user's jobconf may override."""
     jobconf: Jobconf = dict(_DEFAULTS)
-    if placement.reducers_claim:
+    if placement.reducers_claim or spec.round.slices:  # slices are slow, and want every container
         # With no map left in any container, reducers spread evenly. A local shuffle has little to overlap.
         jobconf[_SLOW_START] = 1
     elif _has_short_tasks(spec):

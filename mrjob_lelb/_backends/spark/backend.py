@@ -41,6 +41,7 @@ class SparkBackend(ClusterBackend):
     runner_class = SparkRunner
     runner: SparkRunner
     _shared = ""  # a directory of this machine that is open to the executors' user
+    round_seconds = 3.0
 
     @classmethod
     def obstacle(cls, job: Any) -> str | None:

@@ -15,13 +15,13 @@ from mrjob_lelb._io.files import Entry, Files
 
 def gather_task_files(files: Files, job_directory: str, parts: str) -> None:
     """Call it for each job whose work counts towards the step with these `parts`."""
-    _move_contents(files, f"{job_directory}/{TASK_FILES}", f"{parts}/_{TASK_FILES}")
+    move_contents(files, f"{job_directory}/{TASK_FILES}", f"{parts}/_{TASK_FILES}")
 
 
 def release_task_files(files: Files, parts: str, output: str) -> None:
     """Put what was gathered beside the finished parts in `output`."""
     if files.stat(f"{parts}/_{TASK_FILES}"):
-        _move_contents(files, f"{parts}/_{TASK_FILES}", output)
+        move_contents(files, f"{parts}/_{TASK_FILES}", output)
         files.delete(f"{parts}/_{TASK_FILES}")
 
 
@@ -36,7 +36,7 @@ def task_files_with_rows(files: Files, parts: str) -> list[Entry]:
     return list(below(f"{parts}/_{TASK_FILES}")) if files.stat(f"{parts}/_{TASK_FILES}") else []
 
 
-def _move_contents(files: Files, source: str, directory: str) -> None:
+def move_contents(files: Files, source: str, directory: str) -> None:
     """A name that is taken gets a number in front, so that no file is lost."""
     entries = files.children(source) if files.stat(source) else []
     if not entries:
@@ -45,7 +45,7 @@ def _move_contents(files: Files, source: str, directory: str) -> None:
     taken = {entry.name: entry.is_dir for entry in files.children(directory)}
     for entry in entries:
         if entry.is_dir and taken.get(entry.name):
-            _move_contents(files, entry.path, f"{directory}/{entry.name}")
+            move_contents(files, entry.path, f"{directory}/{entry.name}")
             continue
         mark = entry.name[0] if entry.hidden else ""
         names = (f"{mark}{number}-{entry.name}" if number else entry.name for number in count())

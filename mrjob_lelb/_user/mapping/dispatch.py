@@ -16,6 +16,7 @@ from mrjob_lelb._user.records.natural import ordering
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.splitting import splitting_of
 from mrjob_lelb._user.step import JobStep, Phase
+from mrjob_lelb._user.trials.gathering import Gathering
 
 UNROUTED = -1  # in place of a unit: the records have yet to pass a combiner
 
@@ -64,6 +65,7 @@ class Dispatch:
         self._saves_work = spec.shuffle.combine == "auto" and not settings.is_tiny
         self._test = ConditionalCombiner(spec)
         self._combiner: Phase | None = None
+        self._gathering = Gathering(spec, step, self.codec, settings) if spec.shuffle.untried else None
 
     def findings(self) -> dict[str, Any]:
         """What the task, and through it the reducers, must know."""
@@ -74,6 +76,7 @@ class Dispatch:
             "last_key": last_key,
             "filled": self._filled,
             "respelled": respelled,
+            "trial": self._gathering.rows() if self._gathering else [],
         }
 
     def send_mapped(self, pairs: Iterator[Pair]) -> None:
@@ -84,6 +87,8 @@ class Dispatch:
             self.doing = "the mapper"
             held, more = self.codec.gather(pairs, room)
             self._records += sum(map(len, held.values()))
+            if self._gathering:
+                self._gathering.look_at(held)
             if self._spec.limit.pushed_down:
                 held = kept = self._first(kept, held)
                 if more and self._weight(kept) < room / 2:

@@ -1,119 +1,146 @@
-"""A map task of a user's job: a process for each file of its split."""
+"""A map task of a user's job: a process for each file of its split, or of its slice."""
 
 from __future__ import annotations
 
-import contextlib
-import os
 from collections import defaultdict
-from itertools import chain, groupby, starmap
-from typing import Any, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, starmap
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._io.splits import Chunk, Rejected, Source, Span
+from mrjob_lelb._engine.slices import Slice
+from mrjob_lelb._io.splits import Chunk, Rejected
 from mrjob_lelb._user.mapping.dispatch import UNROUTED, Dispatch
-from mrjob_lelb._user.mapping.mapper import Mapping
+from mrjob_lelb._user.mapping.feed import MapFeed, is_compressed
+from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.natural import in_natural_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.slicing.identity import identity_variables
+from mrjob_lelb._user.slicing.instance import Instance
+from mrjob_lelb._user.slicing.output import ROWS, RUN, RowWriter
+from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep
+from mrjob_lelb._user.trials.gathering import within_bounds
+
+_BLOCK, _REJECTED = "block", "rejected"  # an instance's messages
+
+#: Runs in the child, and returns what the instance found.
+_Work = Callable[[JobStep, MapperLoop, Emit], "dict[str, Any]"]
 
 
 class MapSide:
     """Runs the mapper, and the combiner where that needs a process of its own."""
 
-    def __init__(self, kernel: Kernel, host: Host, settings: Settings, split: int) -> None:
+    def __init__(
+        self, kernel: Kernel, host: Host, settings: Settings, split: int, work: Slice | Iterable[Chunk]
+    ) -> None:
         self._kernel, self._host, self._settings, self._spec = kernel, host, settings, kernel.spec
-        self._spans = kernel.spec.splits[split].spans
-        self._turn = split
+        self._feed = MapFeed(kernel, split, work)
+        self._has_many_files = isinstance(work, Slice) or len(kernel.spec.splits[split].spans) > 1
+        # The task number of the next instance, and the step to the one after it.
+        self._number, self._stride = (
+            (work.first_instance, 1) if isinstance(work, Slice) else (split, len(kernel.spec.splits))
+        )
         self._waiting: dict[int, list[tuple[int, bytes]]] = defaultdict(list)  # by unit: records, and lines
         self._waiting_bytes = 0
         self._variables: dict[str, str] = {}
+        self._turn = 0
+        self._trial_rows: list[bytes] = []
 
-    def write(self, chunks: Iterable[Chunk], write: Emit) -> None:
+    def write(self, writer: RowWriter) -> None:
         """For a step with no shuffle."""
 
-        def work(step: JobStep, items: Iterator[Any], emit: Emit) -> dict[str, int]:
-            mapper = step.started("mapper")
-            mapper.output.emit = lambda *rows: emit(rows)
-            mapping = Mapping(
-                step, mapper, starmap(Chunk, items), self._spec.sources, lambda row: emit([*row])
-            )
-            with self._host.blaming(lambda: "the mapper", mapping.place):
-                mapper.output.add(mapping.pairs(shuffled=False), mapper.writer())
-                mapper.output.finish()
-            return {"input_records": mapping.lines_read, "records": mapper.output.rows()}
+        def work(step: JobStep, loop: MapperLoop, emit: Emit) -> dict[str, Any]:
+            output = loop.phase.output
+            output.emit = lambda *rows: emit((ROWS, *rows))
+            with self._host.blaming(lambda: "the mapper", loop.place):
+                for pairs in loop.runs(False, lambda *run: emit((RUN, *run))):
+                    output.add(pairs, loop.phase.writer())
+                    output.finish()
+            return {"records": output.rows()}
 
-        for items in self._files(chunks):
-            self._kernel.tally.update(
-                self._host.run("mapper", work, items, self._sifting(write), self._variables)
-            )
+        for found in self._each_file(work, {ROWS: writer.write, RUN: writer.begin_run}):
+            self._kernel.tally.update(found)
 
-    def send(self, chunks: Iterable[Chunk], sender: Sender) -> None:
+    def send(self, sender: Sender) -> None:
         self._sender = sender
 
-        def work(step: JobStep, items: Iterator[Any], emit: Emit) -> dict[str, Any]:
-            mapping = Mapping(
-                step,
-                step.started("mapper"),
-                starmap(Chunk, items),
-                self._spec.sources,
-                lambda row: emit([*row]),
-            )
+        def work(step: JobStep, loop: MapperLoop, emit: Emit) -> dict[str, Any]:
             dispatch = self._dispatch(step, emit)
             with self._host.blaming(
-                lambda: dispatch.doing, lambda: mapping.place() if dispatch.doing == "the mapper" else None
+                lambda: dispatch.doing, lambda: loop.place() if dispatch.doing == "the mapper" else None
             ):
-                dispatch.send_mapped(mapping.pairs(shuffled=True))
-            return {**dispatch.findings(), "input_records": mapping.lines_read}
+                for pairs in loop.runs(True, lambda *run: emit((RUN, *run))):
+                    dispatch.send_mapped(pairs)
+            return dispatch.findings()
 
-        for items in self._files(chunks):
-            self._note(self._host.run("mapper", work, items, self._sifting(self._take), self._variables))
-        while self._waiting:  # a second time for what a combiner gave
-            self._send_waiting()
+        for found in self._each_file(work, {_BLOCK: self._take, RUN: self._begin_run}):
+            self._note(found)
+        self._send_all_waiting()
+        if self._trial_rows:
+            self._kernel.notice["trial"] = [row.hex() for row in self._trial_rows]
 
-    def _files(self, chunks: Iterable[Chunk]) -> Iterator[Iterator[Any]]:
-        """Each file's chunks, as plain data. Each gets a mapper of its own, even an empty one."""
-        by_file = groupby(chunks, lambda chunk: chunk.source)
-        ahead = next(by_file, None)
-        if not self._spec.sources and self._turn == 0:
-            yield iter(())
-        for source, spans in groupby(self._spans, lambda span: span.source):
-            self._variables = input_variables(self._spec.sources[source], list(spans))
-            if ahead and ahead[0] == source:
-                yield map(tuple, ahead[1])
-                ahead = next(by_file, None)
-            else:
-                yield iter(())
+    def _each_file(self, work: _Work, takers: Mapping[str, Callable[..., None]]) -> Iterator[dict[str, Any]]:
+        feed = self._feed
+        hear = feed.hearing({**takers, _REJECTED: lambda *row: self._kernel.bad_records.add(Rejected(*row))})
+        for first in feed.instances():
+            rows = Rows(*first.content)
+            self._variables = {**rows.variables, **identity_variables(self._kernel, "mapper", self._number)}
+            self._number += self._stride
+            self._turn = first.task + first.file
+            with feed.running(first, rows.is_alone) as instance:
+                in_child = partial(self._in_child, work, instance, first)
+                found, count = self._host.run("mapper", in_child, feed.items(), hear, self._variables)
+            feed.finished(first, count, count)
+            self._kernel.tally["input_records"] += count
+            yield found
 
-    def _sifting(self, take: Emit) -> Emit:
-        """A list is a row that the input protocol could not read."""
-        bad_records = self._kernel.bad_records
-        return lambda given: bad_records.add(Rejected(*given)) if isinstance(given, list) else take(given)
+    def _in_child(
+        self, work: _Work, instance: Instance, first: Portion, step: JobStep, items: Iterator[Any], emit: Emit
+    ) -> tuple[dict[str, Any], int]:
+        portions, sources = starmap(Portion, items), self._spec.sources
+        loop = MapperLoop(
+            step, step.started("mapper"), portions, sources, lambda row: emit((_REJECTED, *row))
+        )
+        if is_compressed(sources, first):
+            loop.obstacle = f"{sources[first.file].name} is compressed"
+        # Which piece gets a value would depend on where the work was cut.
+        deals = self._settings.splits and self._spec.plan.pieces and not step.job.sort_values()
+        with instance.serving(loop, emit, "it deals the values of a split key in turn" if deals else None):
+            return work(step, loop, emit), loop.begun()[0]
 
     def _dispatch(self, step: JobStep, emit: Emit) -> Dispatch:
         return Dispatch(
             self._spec,
             step,
             self._settings,
-            lambda *block: emit(block),
+            lambda *block: emit((_BLOCK, *block)),
             self._sender.remote_first,
             self._turn,
         )
 
-    def _take(self, block: tuple[int, int, bytes]) -> None:
+    def _begin_run(self, split: int, position: int) -> None:
+        self._send_all_waiting()
+        self._sender.origin = split, position
+
+    def _take(self, unit: int, records: int, lines: bytes) -> None:
         """Small blocks wait for more of their unit, so that small files do not make small blocks."""
-        unit, records, lines = block
         self._kernel.notice["sent_any"] = True
-        if unit != UNROUTED and len(self._spans) == 1:
-            self._sender.send(Block(*block))
+        if unit != UNROUTED and not self._has_many_files:
+            self._sender.send(Block(unit, records, lines))
             return
         self._waiting[unit].append((records, lines))
         self._waiting_bytes += len(lines) + 100
         if self._waiting_bytes >= self._spec.budget.in_flight:
+            self._send_waiting()
+
+    def _send_all_waiting(self) -> None:
+        while self._waiting:  # a second time for what a combiner gave
             self._send_waiting()
 
     def _send_waiting(self) -> None:
@@ -147,12 +174,12 @@ class MapSide:
                 dispatch.send_combined(chain.from_iterable(calls()))
             return dispatch.findings()
 
-        self._note(self._host.run("combiner", work, iter(payloads), self._take, self._variables))
+        hear = self._feed.hearing({_BLOCK: self._take})
+        self._note(self._host.run("combiner", work, iter(payloads), hear, self._variables))
 
     def _note(self, findings: dict[str, Any]) -> None:
-        notice, tally = self._kernel.notice, self._kernel.tally
-        tally.update(records=findings["records"], input_records=findings.get("input_records", 0))
-        self._turn += findings["records"]
+        notice = self._kernel.notice
+        self._kernel.tally["records"] += findings["records"]
         if findings["respelled"]:
             notice["respelled"] = True
         if findings["filled"]:
@@ -160,16 +187,4 @@ class MapSide:
         if findings["last_key"] is not None:
             last_key = findings["last_key"].hex()
             notice["last_key"] = min(last_key, notice.get("last_key", last_key))
-
-
-def input_variables(source: Source, spans: Sequence[Span]) -> dict[str, str]:
-    """Hadoop's variables for the input file, under their old and new names."""
-    start = spans[0].start if spans[0].start > source.skip else 0
-    length = spans[-1].end - start
-    if source.whole and source.original and "://" not in source.original:  # tasks read a decompressed copy
-        with contextlib.suppress(OSError):
-            length = os.path.getsize(source.original)
-    values = {"file": source.uri, "start": start, "length": length}
-    return {
-        f"{era}map_input_{name}": str(value) for era in ("", "mapreduce_") for name, value in values.items()
-    }
+        self._trial_rows += within_bounds(findings["trial"], self._trial_rows)

@@ -1,78 +1,151 @@
-"""A user's mapper over the lines of one file."""
+"""A user's mapper over the rows of one file."""
 
 from __future__ import annotations
 
+import threading
 from itertools import accumulate, chain, repeat
 from operator import length_hint
-from typing import Callable, Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.splits import Chunk, Rejected, Source
 from mrjob_lelb._user.records.codec import Pair, Read
+from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep, Phase
 
 
-class Mapping:
-    """Feeds one instance of the mapper, and knows which line it is at."""
+class Rows(NamedTuple):
+    """The content of a map's `Portion`."""
+
+    chunk: tuple[Any, ...]  # the fields of a `Chunk`
+    variables: Mapping[str, str] = {}  # Hadoop's, for the input file
+    is_alone: bool = False  # the whole file is in this map's split
+
+
+def chunk_of(portion: Portion) -> Chunk:
+    return Chunk(*Rows(*portion.content).chunk)
+
+
+def holding(portion: Portion, chunk: Chunk, position: int) -> Portion:
+    """The portion with other rows of its file."""
+    content = Rows(*portion.content)._replace(chunk=tuple(chunk._replace(rejected=())))
+    return portion._replace(position=position, lines=chunk.rows, content=tuple(content))
+
+
+class MapperLoop:
+    """Feeds one instance of the mapper, and knows which row it is at. Another thread may `stop` it."""
 
     def __init__(
         self,
         step: JobStep,
         mapper: Phase,
-        chunks: Iterable[Chunk],
+        portions: Iterable[Portion],
         sources: Sequence[Source],
         reject: Callable[[Rejected], None],
     ) -> None:
         """`reject` gets the lines that the input protocol cannot read, under --max-bad-records."""
-        self.lines_read = 0
-        self._mapper = mapper
+        self.phase = mapper
+        self.obstacle: str | None = None
+        self.around_rows: tuple[Callable[[], None], Callable[[], None]] = (lambda: None, lambda: None)
         self._read = step.reader(mapper.job)
         self._sources, self._reject = sources, reject
         self._has_own_protocol = step.has_own_input_protocol()
-        self._chunks = iter(chunks)
+        self._portions = iter(portions)
+        self._portion: Portion | None = None
         self._chunk: Chunk | None = None
         self._lines: list[bytes] = []
         self._starts: list[int] = []  # of the lines, once a place is asked for
-        self._unread: Iterator[bytes] = iter(())
+        self._unread: Iterator[int] = iter(())  # the numbers of the lines that are not begun
+        self._rows_before = self._rows_kept = 0  # before this chunk, and of it
+        self._lock = threading.Lock()
+        self._is_at_new_run = False
         mapper.job.stdin.next_line = self._line_for_stdin
 
-    def pairs(self, shuffled: bool) -> Iterator[Pair]:
-        """What the mapper emits. If that is `shuffled`, so are the lines that it writes to `self.stdout`."""
-        return chain.from_iterable(self._calls(shuffled))
+    def runs(self, shuffled: bool, begin_run: Callable[[int, int], None]) -> Iterator[Iterator[Pair]]:
+        """What the mapper emits for each run of its input. Only a slice has several, and calls `begin_run`.
+
+        If the pairs are `shuffled`, so are the lines that the mapper writes to `self.stdout`.
+        """
+        self._next_chunk()
+        is_first = True
+        while is_first or self._is_at_new_run:
+            if self._is_at_new_run and self._portion:
+                begin_run(self._portion.task, self._portion.position)
+            self._is_at_new_run = False
+            yield chain.from_iterable(self._calls(shuffled, is_first))
+            is_first = False
 
     def place(self) -> tuple[int, int] | None:
         """The source and offset of the line that the mapper is at."""
-        if self._chunk is None:
+        line = self._begun_in_chunk() - 1
+        if self._chunk is None or line < 0:
             return None
         self._starts = self._starts or [0, *accumulate(len(line) + 1 for line in self._lines)]
-        line = max(len(self._lines) - 1 - length_hint(self._unread), 0)
         return self._chunk.source, self._chunk.offset_of(self._starts[line])
 
-    def _calls(self, shuffled: bool) -> Iterator[Iterable[Pair]]:
+    def begun(self) -> tuple[int, int, None]:
+        with self._lock:
+            rows = self._rows_before + self._begun_in_chunk()
+        return rows, rows, None
+
+    def stop(self) -> list[Portion]:
+        """The task has the portions that were not fetched, and hands them back by itself."""
+        with self._lock:
+            self._portions = iter(())
+            left = len(list(self._unread))  # one call, which the mapper's thread cannot come between
+            self._rows_kept -= left
+            if not left or not self._portion or not self._chunk:
+                return []
+            *_, rest = self._chunk.cut(iter([self._rows_kept or left, left]))
+            return [holding(self._portion, rest, self._portion.position + self._rows_kept)]
+
+    def _calls(self, shuffled: bool, is_first: bool) -> Iterator[Iterable[Pair]]:
         """Yields whole streams of pairs, so that no frame of ours stands between two pairs.
 
         It must be a generator: under `map`, a StopIteration from the job would pass for the end of the input.
         """
-        mapper, call = self._mapper, self._mapper.call
+        mapper, call = self.phase, self.phase.call
         written = mapper.output.pending if shuffled else b""
-        yield mapper.init()
-        while length_hint(self._unread) or self._next_chunk():
+        before_rows, after_rows = self.around_rows
+        if is_first:
+            yield self._init()
+            before_rows()
+        while length_hint(self._unread) or (self._next_chunk() and not self._is_at_new_run):
             for key, value in self._arguments():
                 yield call(key, value) or ()
                 if written:
                     yield mapper.written()
-        self._chunk = None
-        yield mapper.final()
+        if not self._is_at_new_run:
+            after_rows()
+            self._chunk = None
+            yield mapper.final()
         if shuffled:
             yield mapper.written(finished=True)
 
+    def _init(self) -> Iterator[Pair]:
+        has_yielded = False
+        for pair in self.phase.init():
+            has_yielded = True
+            yield pair
+        if has_yielded or self.phase.output.rows():
+            self.obstacle = "the job's mapper_init yields rows"
+
+    def _begun_in_chunk(self) -> int:
+        return self._rows_kept - length_hint(self._unread)
+
     def _arguments(self) -> Iterator[Pair]:
-        """For each unread line of the chunk at hand."""
-        assert self._chunk
-        read = self._reader()
-        if JobStep.is_plain_text(read) and _needs_only_decoding(self._chunk.data):
-            return zip(repeat(None), map(bytes.decode, self._unread))
-        return self._read_one_by_one(read, self._unread)
+        """For each unread row of the chunk at hand. Some formats give their rows as values, such as dicts."""
+        if not self._chunk or not self._lines:
+            return iter(())
+        source = self._sources[self._chunk.source]
+        is_the_jobs_to_read = self._has_own_protocol and source.reading.jsonl
+        values = None if is_the_jobs_to_read else format_of(source).values(source, self._chunk)
+        if values is not None:
+            return zip(repeat(None), map(list(values).__getitem__, self._unread))
+        lines = map(self._lines.__getitem__, self._unread)
+        if JobStep.is_plain_text(self._read) and _needs_only_decoding(self._chunk.data):
+            return zip(repeat(None), map(bytes.decode, lines))
+        return self._read_one_by_one(self._read, lines)
 
     def _read_one_by_one(self, read: Read, lines: Iterator[bytes]) -> Iterator[Pair]:
         for line in lines:
@@ -83,18 +156,6 @@ class Mapping:
             else:
                 yield key, value
 
-    def _reader(self) -> Read:
-        """For the chunk at hand. Some formats give their rows as values, such as dicts."""
-        assert self._chunk
-        source = self._sources[self._chunk.source]
-        if self._has_own_protocol and source.reading.jsonl:
-            return self._read
-        found = format_of(source).values(source, self._chunk)
-        if found is None:
-            return self._read
-        values, unread = list(found), self._unread
-        return lambda line: (None, values[-1 - length_hint(unread)])
-
     def _pass_over(self, line: bytes, error: Exception) -> None:
         place = self.place()
         if not place or not self._sources[place[0]].reading.max_bad_records:
@@ -103,20 +164,24 @@ class Mapping:
         self._reject(Rejected(*place, line, cause))
 
     def _next_chunk(self) -> bool:
-        self._chunk = next(self._chunks, None)
-        if self._chunk is None:
-            return False
-        lines = self._chunk.data.split(b"\n")
-        lines.pop()
-        self.lines_read += len(lines)
-        self._lines, self._starts, self._unread = lines, [], iter(lines)
-        return True
+        with self._lock:
+            portion = next(self._portions, None)
+            if portion is None:
+                return False
+            self._portion, self._chunk = portion, chunk_of(portion)
+            self._lines, self._starts = self._chunk.data.split(b"\n")[:-1], []
+            self._rows_before += self._rows_kept
+            self._rows_kept, self._unread = len(self._lines), iter(range(len(self._lines)))
+            self._is_at_new_run = portion.begins_run
+            return True
 
     def _line_for_stdin(self) -> bytes:
-        while not length_hint(self._unread):
+        self.obstacle = "the job's mapper reads self.stdin"
+        while (number := next(self._unread, None)) is None:
             if not self._next_chunk():
                 return b""
-        return next(self._unread) + b"\n"
+            self._is_at_new_run = False  # the call at hand has rows of both
+        return self._lines[number] + b"\n"
 
 
 def _needs_only_decoding(lines: bytes) -> bool:

@@ -2,64 +2,64 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from itertools import chain, groupby
-from typing import Any, Iterator
+import tempfile
+import threading
+import time
+from functools import partial
+from itertools import chain, groupby, takewhile
+from typing import Any, Callable, Iterator
 
 from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Chunk, Span
-from mrjob_lelb._user.mapping.map_side import input_variables
-from mrjob_lelb._user.mapping.mapper import Mapping
+from mrjob_lelb._user.mapping.feed import input_variables
+from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows
 from mrjob_lelb._user.mapping.sampling import Sampling, quantiles
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep
+from mrjob_lelb._user.trials.gathering import groups_and_heavy, within_bounds
 from mrjob_lelb._user.trials.running import run_trials
 
-_FOR_A_TRIAL = 0  # in place of a row's weight
-_MOST_TRIAL_ROWS = 1000
+_BEGAN, _STUCK = "began", "stuck"  # the child's messages
+
+
+class _StuckError(Exception):
+    """The job's code has not come back from one call in twice the sample's time."""
 
 
 class SampleSide:
     """A sample is no part of the answer, so the files of one count share a process, with an instance each."""
 
     def __init__(self, kernel: Kernel, host: Host, settings: Settings) -> None:
-        self.rows: list[bytes] = []  # for the sampling job's reducer: each a weight, a space and a line
+        self.rows: list[bytes] = []  # for the trials, in the sampling job's reducer
         self._kernel, self._host, self._settings, self._spec = kernel, host, settings, kernel.spec
-        self._trial_rows = 0
+        self._seconds_left = self._spec.sample.seconds if self._spec.sample else None
+        self._began = 0.0
 
     def count(self, chunks: list[Chunk]) -> Seen:
+        """Of as many rows as there is time for. The task's tally says how many those were."""
+        tally = self._kernel.tally
+        tally["offered_rows"] += sum(chunk.rows for chunk in chunks)
+        if self._seconds_left is not None and self._seconds_left <= 0:
+            return Seen({}, {})
         by_file = [list(own) for _, own in groupby(chunks, lambda chunk: chunk.source)]
-
-        def work(step: JobStep, _: Iterator[Any], emit: Emit) -> Any:
-            sampling = Sampling(self._spec, step, self._settings)
-            mappings: list[Mapping] = []
-
-            def files() -> Iterator[Iterator[Pair]]:
-                for own in by_file:
-                    os.environ.update(self._variables(own))
-                    mapper = step.another("mapper") if mappings else step.started("mapper")
-                    mappings[:] = [Mapping(step, mapper, own, self._spec.sources, lambda rejected: None)]
-                    yield mappings[0].pairs(shuffled=True)
-
-            def place() -> tuple[int, int] | None:
-                return mappings[0].place() if mappings and sampling.doing == "the mapper" else None
-
-            with self._host.blaming(lambda: sampling.doing, place):
-                figures = sampling.count(chain.from_iterable(files()))
-            return {bytes(key): found for key, found in figures.items()}, sampling.trial, sampling.weighted
-
-        figures, trial, weighted = self._host.run(
-            "mapper", work, iter(()), _no_output, self._variables(by_file[0])
-        )
-        if self._trial_rows < _MOST_TRIAL_ROWS:
-            self._trial_rows += len(trial)
-            weighted += [(_FOR_A_TRIAL, line) for line in trial]
-        self.rows += [b"%d %b" % pair for pair in weighted]
+        try:
+            figures, rows, mapped = self._host.run(
+                "mapper", partial(self._in_child, by_file), iter(()), self._hear, self._variables(by_file[0])
+            )
+        except _StuckError:
+            figures, rows, mapped = {}, [], 0
+        if self._seconds_left is not None:
+            self._seconds_left -= time.monotonic() - self._began
+        tally["input_records"] += mapped
+        self.rows += within_bounds(rows, self.rows)
         return Seen(
             {key: records for key, (records, _, _) in figures.items()},
             {key: size for key, (_, size, _) in figures.items()},
@@ -68,29 +68,80 @@ class SampleSide:
 
     def judge(self, rows: list[bytes]) -> None:
         """Try the combiner and the declaration, and leave the values to split at for `UserWork.learn`."""
-        weighted = [(int(weight), line) for weight, _, line in (row.partition(b" ") for row in rows)]
-        trial = [line for weight, line in weighted if weight == _FOR_A_TRIAL]
-        heavy = [pair for pair in weighted if pair[0] != _FOR_A_TRIAL]
+        groups, heavy = groups_and_heavy(rows)
         scale = max(self._spec.sample.scales, default=1) if self._spec.sample else 1
 
         def work(step: JobStep, _: Iterator[Any], emit: Emit) -> tuple[list[str], dict[bytes, list[bytes]]]:
             scaled, codec = [(weight * scale, line) for weight, line in heavy], step.codec()
             notes = run_trials(
-                step, trial, scaled, self._spec.shuffle.combine != "never", self._settings.splits
+                step, groups, scaled, self._spec.shuffle.combine != "never", self._settings.splits
             )
             return notes, quantiles(codec, step.natural, heavy) if codec.sort_values else {}
 
-        notes, found = self._host.run("reducer", work, iter(()), _no_output) if rows else ([], {})
+        if not rows:
+            return
+        # What a trial writes there is no part of the result.
+        with tempfile.TemporaryDirectory(dir=self._host.directory) as directory:
+            variables = dict.fromkeys(("mapreduce_task_output_dir", "mapred_work_output_dir"), directory)
+            notes, found = self._host.run("reducer", work, iter(()), self._hear, variables)
         if notes or found:
             spelled = {key.hex(): [line.hex() for line in lines] for key, lines in found.items()}
             context = self._kernel.context
             write_file(context.files, f"{context.output}/findings", json.dumps([notes, spelled]).encode())
 
+    def _in_child(self, by_file: list[list[Chunk]], step: JobStep, _: Iterator[Any], emit: Emit) -> Any:
+        emit(_BEGAN)
+        sampling = Sampling(self._spec, step, self._settings)
+        loops: list[MapperLoop] = []
+        mapped = 0
+        time_is_up = threading.Event()
+
+        def files() -> Iterator[Iterator[Pair]]:
+            nonlocal mapped
+            for own in takewhile(lambda _: not time_is_up.is_set(), by_file):
+                os.environ.update(self._variables(own))
+                mapper = step.another("mapper") if loops else step.started("mapper")
+                portions = (Portion(0, chunk.source, 0, 0, Rows(chunk)) for chunk in own)
+                loops[:] = [MapperLoop(step, mapper, portions, self._spec.sources, lambda rejected: None)]
+                yield from loops[0].runs(True, lambda *run: None)
+                mapped += loops[0].begun()[0]
+
+        def stop() -> None:
+            time_is_up.set()
+            for loop in loops:
+                loop.stop()
+
+        def place() -> tuple[int, int] | None:
+            return loops[0].place() if loops and sampling.doing == "the mapper" else None
+
+        with self._host.blaming(lambda: sampling.doing, place), self._in_time(stop, emit):
+            figures = sampling.count(chain.from_iterable(files()))
+        return {bytes(key): found for key, found in figures.items()}, sampling.gathering.rows(), mapped
+
+    @contextlib.contextmanager
+    def _in_time(self, stop: Callable[[], None], emit: Emit) -> Iterator[None]:
+        if not self._spec.sample or self._spec.sample.seconds is None or self._seconds_left is None:
+            yield
+            return
+        timers = [
+            threading.Timer(self._seconds_left, stop),
+            threading.Timer(self._seconds_left + self._spec.sample.seconds, emit, [_STUCK]),
+        ]
+        for timer in timers:
+            timer.start()
+        try:
+            yield
+        finally:
+            for timer in timers:
+                timer.cancel()
+
+    def _hear(self, message: str) -> None:
+        """Loading the job's script takes what it takes, so the time counts from then."""
+        if message == _STUCK:
+            raise _StuckError
+        self._began = time.monotonic()
+
     def _variables(self, chunks: list[Chunk]) -> dict[str, str]:
         first, last = chunks[0], chunks[-1]
         span = Span(first.source, first.offset, last.offset + len(last.data))
         return input_variables(self._spec.sources[first.source], [span])
-
-
-def _no_output(output: Any) -> None:
-    raise AssertionError("sampling returns all that it finds")

@@ -7,24 +7,21 @@ import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from itertools import accumulate, chain
-from typing import Any, Callable, Dict, Iterable, Iterator, List
+from typing import Dict, Iterable, Iterator, List
 
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._user.mapping.dispatch import combined
 from mrjob_lelb._user.records.codec import Codec, Held, Pair, key_of
 from mrjob_lelb._user.records.natural import ordering
 from mrjob_lelb._user.settings import Settings
-from mrjob_lelb._user.splitting import splitting_of
 from mrjob_lelb._user.step import JobStep
-from mrjob_lelb._user.trials.trial_rows import trial_rows
+from mrjob_lelb._user.trials.gathering import HEAVY_ONE_IN, Gathering, estimated_bytes
 
 Figures = Dict[
     bytes, List[int]
 ]  # a key's records, their bytes, and how many more than one a local reduce leaves
 
 _KEY_COST = 1024  # in memory, over all the tables that a counted key passes through
-_HEAVY_ONE_IN = 2000
-_VALUE_BYTES = 1 << 20  # of the values to split at, from one task
 _QUANTILES = 256
 
 
@@ -42,9 +39,9 @@ class KeyCounts:
         self._one_in = 1
 
     def add(self, figures: Figures) -> None:
-        least_heavy = max(sum(found[0] for found in figures.values()) // _HEAVY_ONE_IN, 8)
+        least_heavy = max(sum(found[0] for found in figures.values()) // HEAVY_ONE_IN, 8)
         for key, found in figures.items():
-            if found[0] >= least_heavy and key not in self._heavy and len(self._heavy) < 2 * _HEAVY_ONE_IN:
+            if found[0] >= least_heavy and key not in self._heavy and len(self._heavy) < 2 * HEAVY_ONE_IN:
                 self._heavy[key] = self._light.pop(key, [0, 0, 0])
             table = self._heavy if key in self._heavy else self._light
             if table is self._heavy or self._one_in == 1 or not zlib.crc32(key) % self._one_in:
@@ -71,11 +68,9 @@ class Sampling:
 
     def __init__(self, spec: Spec, step: JobStep, settings: Settings) -> None:
         self.doing = "the mapper"
-        self.trial: list[bytes] = []
-        self.weighted: list[tuple[int, bytes]] = []  # lines of heavy keys, each with how many it stands for
-        self._spec, self._step, self._settings = spec, step, settings
+        self._spec, self._step = spec, step
         self._codec = step.codec()
-        self._splitting = splitting_of(step.job.steps()[step.number]["reducer"])
+        self.gathering = Gathering(spec, step, self._codec, settings)
         self._combines = spec.shuffle.combine != "never"
 
     def count(self, pairs: Iterator[Pair]) -> Figures:
@@ -88,14 +83,8 @@ class Sampling:
         return counts.figures()
 
     def _look_at(self, held: Held) -> Figures:
-        figures = {
-            key: [len(own), len(key) + len(own) * (len(own[0]) if type(own[0]) is bytes else 4), 0]
-            for key, own in held.items()
-        }
-        if (self._combines or self._splitting) and len(self.trial) < 1000:
-            self.trial += trial_rows(self._codec, held, self._spec.sample.seed if self._spec.sample else 0)
-        if self._settings.splits:
-            self._pick_values(held, sum(size + 32 * records for records, size, _ in figures.values()))
+        figures = {key: [len(own), estimated_bytes(key, own), 0] for key, own in held.items()}
+        self.gathering.look_at(held)
         if self._combines:
             self.doing = "the combiner"
             combiner = self._step.another("combiner")
@@ -105,22 +94,6 @@ class Sampling:
                 if key in figures:
                     figures[key][2] = len(left) - 1
         return figures
-
-    def _pick_values(self, held: Held, size: int) -> None:
-        """One value in so many, of each key that is heavy enough to be cut or tried."""
-        shared: Callable[[Any], bool] | None = self._splitting.shared if self._splitting else None
-        one_in = size // _VALUE_BYTES + 1
-        least = max(sum(map(len, held.values())) // (_HEAVY_ONE_IN if self._codec.sort_values else 100), 2)
-        for key, records in held.items():
-            if len(records) >= least:
-                picked = records[::one_in]
-                if shared:
-                    picked = [
-                        each for each, value in zip(picked, self._codec.values(picked)) if not shared(value)
-                    ]
-                self.weighted += [(one_in, line) for line in self._codec.plain_lines({key: picked})]
-        while len(self.weighted) > 64 and sum(len(line) for _, line in self.weighted) > 2 * _VALUE_BYTES:
-            self.weighted = [(2 * weight, line) for weight, line in self.weighted[::2]]
 
 
 def quantiles(codec: Codec, natural: bool, weighted: Iterable[tuple[int, bytes]]) -> dict[bytes, list[bytes]]:

@@ -14,6 +14,7 @@ from itertools import chain
 from typing import Iterable, Iterator, List, Sequence, Tuple
 
 from mrjob_lelb._core.iterable_stream import IterableStream
+from mrjob_lelb._engine.slices import REDUCE
 from mrjob_lelb._engine.spec import Spec
 
 BEFORE_ALL_KEYS, AFTER_ALL_KEYS = b"", b"\xff" * 64  # the rows of reducer_init and reducer_final
@@ -25,7 +26,11 @@ _RUNS_AT_ONCE = 32
 
 
 def marks_order(spec: Spec) -> bool:
-    return spec.output.ordered and spec.reducers > 1
+    return (
+        spec.output.ordered
+        and len(spec.plan.reducers) > 1
+        and (not spec.map_only or spec.round.phase == REDUCE)
+    )
 
 
 def framed(data: bytes, keys: list[bytes], ends: list[int]) -> bytes:

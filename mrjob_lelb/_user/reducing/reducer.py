@@ -5,28 +5,46 @@ from __future__ import annotations
 import heapq
 import time
 from itertools import chain, groupby
-from typing import Any, Callable, Iterable, Iterator, Mapping
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.kernel import TOP_KEYS
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import gathered
-from mrjob_lelb._user.records.codec import Group, key_of
+from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.records.codec import Group, batches_of, key_of
 from mrjob_lelb._user.records.natural import NumbersAsText, checked_order, in_natural_order
 from mrjob_lelb._user.records.ordering import AFTER_ALL_KEYS, BEFORE_ALL_KEYS, marks_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.reducing.key_clock import KeyClock
 from mrjob_lelb._user.reducing.pieces import Piece, pending_lines, pieces_of, rows_for_shared_alone
+from mrjob_lelb._user.reducing.unreduced import Section, Unreduced
 from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.slicing.output import RUN
+from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.splitting import internal_protocol, splitting_of
 from mrjob_lelb._user.step import JobStep
 
 Blocks = Iterable["tuple[int, bytes]"]  # a unit, and some of its lines
 
 
+PENDING = "pending"  # a message with lines for the merge stage
+_NO_UNIT = -1
+_AFTER_ALL_RUNS = 1 << 60  # a position
+
+
+class Keys(NamedTuple):
+    """The content of a reducer's `Portion` that was handed back. Before that, it is a list of blocks."""
+
+    unit: int
+    data: bytes  # sorted lines
+    notices: dict[str, Any]
+    pieces: dict[bytes, tuple[tuple[Any, ...], bytes]]  # of split keys: the `Piece`, and its first line
+
+
 class Reduction:
-    """One reducer. `notices` is what the maps told it, and `leave` takes lines for the merge stage."""
+    """One instance of the reducer, over `portions` from `first` on. `notices` is what the maps told it."""
 
     def __init__(
         self,
@@ -35,53 +53,115 @@ class Reduction:
         settings: Settings,
         notices: Mapping[str, Any],
         sorter: Sorter,
-        leave: Callable[[bytes], None],
+        emit: Emit,
+        first: Portion,
+        portions: Iterator[Portion],
     ) -> None:
-        self.key: bytes | None = None  # that the reducer is at
-        self._step, self._notices, self._sorter, self._leave = step, notices, sorter, leave
+        self.phase = self._reducer = step.started("reducer")
+        self.obstacle: str | None = None
+        self.around_rows: tuple[Callable[[], None], Callable[[], None]] = (lambda: None, lambda: None)
+        self._step, self._notices, self._sorter, self._emit = step, notices, sorter, emit
+        self._first, self._batch_bytes = first, spec.budget.batch
         self._codec = step.codec()
-        self._reducer = step.started("reducer")
         self._write = self._reducer.writer()
         self._declared = settings.rows if spec.limit.pushed_down else None
         self._marks_order = marks_order(spec)
         self._splitting = splitting_of(self._reducer.call)
-        self._pieces_by_unit = pieces_of(spec.plan, notices["filled"]) if settings.splits else {}
+        self._pieces_by_unit = pieces_of(spec.plan, notices.get("filled", ())) if settings.splits else {}
         self._pieces: dict[bytes, tuple[Piece, bytes]] = {}  # by own spelling, each with its first line
         self._numbers = NumbersAsText() if self._codec.sort_values and not step.natural else None
         self.clock = KeyClock()
         self._heaviest = [(0, b"")] * TOP_KEYS
-        self._values = self._values_before = 0  # of this key, and of all before it
+        self._keys = self._values = self._values_before = 0  # the values of this key, and of all before it
         self._only_shared = False
         self._fault: Exception | None = None
+        sections = self._of_runs(portions) if first.is_cut else self._of_blocks(portions)
+        self._unreduced = Unreduced(sections, sorter.directory)
 
-    def run(self, blocks: Blocks) -> dict[str, Any]:
-        """Return the task's figures."""
-        self._outside_keys(BEFORE_ALL_KEYS, self._reducer.init, "reducer_init")
-        for lines in self._in_order(blocks):
-            self._reduce(self._codec.groups(lines))
-        self.key = None
+    @property
+    def key(self) -> bytes | None:
+        """The one that the reducer is at."""
+        return self._unreduced.key
+
+    def run(self) -> dict[str, Any]:
+        """Return the instance's figures."""
+        output, first = self._reducer.output, self._first
+        before_keys, after_keys = self.around_rows
+        if first.is_cut:
+            self._emit((RUN, first.task, first.position))
+        init_mark = key_of(Keys(*first.content).data) if first.is_cut else BEFORE_ALL_KEYS
+        if self._outside_keys(init_mark, self._reducer.init, "reducer_init"):
+            self.obstacle = "the job's reducer_init yields rows"
+        before_keys()
+        for section in self._unreduced.sections():
+            if section.begins_run and section.position != first.position:
+                output.finish()
+                self._emit((RUN, first.task, section.position))
+            lines = section.lines
+            self._reduce(self._codec.groups(self._naturally(lines) if self._step.natural else lines))
+        after_keys()
+        self._unreduced.key = None
+        if first.is_cut or self._unreduced.is_stopping:  # the rows of a final come after all keys
+            output.finish()
+            self._emit((RUN, first.task, _AFTER_ALL_RUNS + first.position))
         self._outside_keys(AFTER_ALL_KEYS, self._reducer.final, "reducer_final")
-        self._reducer.output.finish()
+        output.finish()
         return {
+            "keys": self._keys,
+            "records": self._values_before,
             "heaviest": [pair for pair in self._heaviest if pair[0]],
             "slowest_keys": self.clock.slowest_keys(),
             "units": self.clock.units,
             "warning": self._numbers and self._numbers.warning,
         }
 
-    def progress(self) -> tuple[int, bytes | None]:
-        """The records that have been reduced, and the key that the reducer is at."""
-        return self._values_before + self._values, self.key
+    def begun(self) -> tuple[int, int, bytes | None]:
+        return self._keys, self._values_before + self._values, self.key
 
-    def _in_order(self, blocks: Blocks) -> Iterator[Iterable[bytes]]:
-        """Runs of lines, in the order in which they are reduced."""
-        codec, sorter = self._codec, self._sorter
+    def stop(self) -> Iterator[Portion]:
+        notices = {name: self._notices[name] for name in ("respelled", "last_key")}
+        for unit, position, sorted_lines in self._unreduced.take_rest():
+            for lines in batches_of(sorted_lines, self._batch_bytes):
+                least, most = key_of(lines[0]), key_of(lines[-1])
+                pieces = {
+                    key: (tuple(own[0]), own[1]) for key, own in self._pieces.items() if least <= key <= most
+                }
+                content = Keys(unit, b"\n".join([*lines, b""]), notices, pieces)
+                yield Portion(self._first.task, 0, position, len(lines), tuple(content), is_cut=True)
+                position += len(lines)
+
+    def _naturally(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        return in_natural_order(self._codec, lines, self._sorter)
+
+    def _of_blocks(self, portions: Iterator[Portion]) -> Iterator[Section]:
+        blocks = (block for portion in portions for block in portion.content)
         units = self.clock.timing_units(groupby(blocks, lambda block: block[0]))
-        runs: Iterable[Iterable[bytes]] = (self._sorted_unit(unit, own) for unit, own in units)
-        if self._notices["respelled"]:  # a key's own spelling may belong among another unit's keys
-            runs = [sorter.sorted(gathered(chain.from_iterable(runs), len, 1 << 14), codec.sort_key)]
-        for lines in runs:
-            yield in_natural_order(codec, lines, sorter) if self._step.natural else lines
+        sections = (Section(unit, self._sorted_unit(unit, own)) for unit, own in units)
+        if not self._notices["respelled"]:
+            yield from sections
+            return
+        # A key's own spelling may belong among another unit's keys.
+        lines = gathered(chain.from_iterable(section.lines for section in sections), len, 1 << 14)
+        yield Section(_NO_UNIT, self._sorter.sorted(lines, self._codec.sort_key))
+
+    def _of_runs(self, portions: Iterator[Portion]) -> Iterator[Section]:
+        runs = 0
+
+        def unit_and_run(portion: Portion) -> tuple[int, int]:
+            nonlocal runs
+            runs += portion.begins_run
+            return Keys(*portion.content).unit, runs
+
+        def lines_in(portion: Portion) -> list[bytes]:
+            keys = Keys(*portion.content)
+            self._pieces.update({key: (Piece(*piece), line) for key, (piece, line) in keys.pieces.items()})
+            return keys.data.split(b"\n")[:-1]
+
+        sections = ((unit, own) for (unit, _), own in groupby(portions, unit_and_run))
+        for unit, own in self.clock.timing_units(sections):
+            first = next(own)
+            lines = chain.from_iterable(map(lines_in, chain([first], own)))
+            yield Section(unit, lines, first.position, first.begins_run)
 
     def _sorted_unit(self, unit: int, blocks: Blocks) -> Iterable[bytes]:
         codec, respelled = self._codec, self._notices["respelled"]
@@ -109,24 +189,28 @@ class Reduction:
         add, begin = self._reducer.output.add, self._marks_order and self._reducer.output.begin
         clock, heaviest, last_key = self.clock, self._heaviest, self._notices["last_key"]
         plain = not (self._declared or self._splitting or self._step.natural)
-        numbers, wall_clock = self._numbers, time.perf_counter
+        numbers, unreduced, wall_clock = self._numbers, self._unreduced, time.perf_counter
         last_as_a_float = last_key and self._notices["respelled"] and last_key + b".0"  # maps know 2.0 as 2
         before = 0.0
         for encoded, key, portions in groups:
             if last_key is not None and encoded > last_key and encoded != last_as_a_float:
                 return  # some map dropped rows of this key
+            unreduced.key = encoded
+            if unreduced.is_stopping and unreduced.is_past(encoded):
+                return
             before = before or clock.begin()  # only now has the unit been sorted
-            self.key = encoded
+            self._keys += 1
             if begin:
                 begin(encoded)
             if numbers:
                 portions = numbers.watched(encoded, portions)
             if plain and type(portions) is tuple:
                 count = len(portions[0])
+                self._values_before += count
                 add(call(key, iter(portions[0])), write)
             else:
                 count = self._reduce_in_portions(encoded, key, self._watched(encoded, iter(portions)))
-            self._values_before += count
+                self._values_before += count
             if count > heaviest[0][0]:
                 heapq.heapreplace(heaviest, (count, encoded))
             now = wall_clock()
@@ -171,7 +255,7 @@ class Reduction:
             self._reducer.output.add(pairs, self._write)
             return
         for data in pending_lines(piece, first_line, pairs, internal_protocol(self._reducer.job).write):
-            self._leave(data)
+            self._emit((PENDING, data))
 
     def _watched(self, encoded: bytes, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
         if self._step.natural:
@@ -197,13 +281,15 @@ class Reduction:
             self._fault = fault
             raise
 
-    def _outside_keys(self, place: bytes, call: Callable[[], Any], name: str) -> None:
+    def _outside_keys(self, place: bytes, call: Callable[[], Any], name: str) -> int:
+        """Return the number of rows."""
         output = self._reducer.output
         if self._marks_order:
             output.begin(place)
         rows_before = output.rows()
         output.add(call(), self._write)
         self._expect(0, output.rows() - rows_before, name)
+        return output.rows() - rows_before
 
     def _expect(self, wanted: int, rows: int, origin: str) -> None:
         if self._declared and rows != wanted:

@@ -1,0 +1,51 @@
+"""Where the rows of a user's job go: to the task's part, or to segments that the driver adds to a part."""
+
+from __future__ import annotations
+
+import os
+from typing import BinaryIO
+
+from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._engine.parts import Parts, first_lines
+from mrjob_lelb._engine.slices import Segment
+from mrjob_lelb._user.records.ordering import framed
+
+#: An instance's messages, for `RowWriter.write` and `RowWriter.begin_run`.
+ROWS, RUN = "rows", "run"
+
+
+class RowWriter:
+    """A planned task has `parts`. A slice has none, and begins a run before its first row."""
+
+    def __init__(self, kernel: Kernel, parts: Parts | None, marks_order: bool) -> None:
+        self._kernel, self._parts, self._marks_order = kernel, parts, marks_order
+        self._path = f"{kernel.spec.job_dir}/segments/{os.urandom(8).hex()}"
+        self._stream: BinaryIO | None = None
+        self._segments: list[Segment] = []
+        self._rows = 0
+
+    def begin_run(self, task: int, position: int) -> None:
+        end = self._segments[-1].end if self._segments else 0
+        self._segments.append(Segment(task, position, self._path, end, end))
+
+    def write(self, data: bytes, keys: list[bytes], ends: list[int]) -> None:
+        """Takes a batch of the job's `Output`."""
+        rows, most = data.count(b"\n"), self._kernel.spec.limit.stop
+        if self._parts and not self._segments:
+            if most is not None and self._parts.rows + rows > most:
+                rows = most - self._parts.rows
+                data = first_lines(data, rows)
+            if rows:
+                self._parts.write(framed(data, keys, ends) if self._marks_order else data, rows)
+            return
+        data = framed(data, keys, ends) if self._marks_order else data
+        self._stream = self._stream or self._kernel.context.files.create(self._path)
+        self._stream.write(data)
+        self._segments[-1] = self._segments[-1]._replace(end=self._segments[-1].end + len(data))
+        self._rows += rows
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
+            self._kernel.figures["segments"] = [each for each in self._segments if each.end > each.start]
+            self._kernel.tally["rows_in_segments"] += self._rows

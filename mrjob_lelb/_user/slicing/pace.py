@@ -1,0 +1,39 @@
+"""How long a task will take for the work that it has not begun."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+
+_LEAST_ITEMS = 3  # one slow row or key says little about the next
+
+
+class Pace:
+    """Takes the slower of the mean pace and the recent one, since a slow stretch may just have begun."""
+
+    def __init__(self, window: float) -> None:
+        """The recent pace is that of the last `window` seconds, or of longer if too little moved in them."""
+        self._window = window
+        self._began = 0.0
+        self._moves: deque[tuple[float, int]] = deque()  # when the number of begun items changed, and to what
+
+    def note(self, begun: int) -> None:
+        now, moves = time.monotonic(), self._moves
+        if not begun:  # the job is still setting itself up, or sorting
+            self._began = now
+            self._moves = deque([(now, 0)])
+        elif begun != moves[-1][1]:
+            moves.append((now, begun))
+        while len(moves) > _LEAST_ITEMS + 1 and moves[1][0] < now - self._window:
+            moves.popleft()
+
+    def seconds_per_item(self) -> float:
+        now, (since, before), (_, begun) = time.monotonic(), self._moves[0], self._moves[-1]
+        return max((now - since) / max(begun - before, 1), (now - self._began) / max(begun, 1))
+
+    def seconds_for(self, items: float) -> float:
+        """0 until the first window is over. The rest may hold another item as slow as the one at hand."""
+        now = time.monotonic()
+        if items <= 0 or now - self._began < self._window:
+            return 0.0
+        return max(items * self.seconds_per_item(), now - self._moves[-1][0])
