@@ -1,6 +1,6 @@
 """Jobs built at random from parts give the rows that stock mrjob's `-r local` does.
 
-Set LELB_SEEDS to try more than a few.
+The parts vary its state, its steps, how its script starts it, and its files. Set LELB_SEEDS to try more.
 """
 
 import bz2
@@ -30,7 +30,7 @@ WORDS = ["the", "cat", "é", "a\\b", 'say"', "x" * 40, "1", "1.0", *(f"w{n}" for
 SOURCE = """
 import helper
 from mrjob_lelb import LELBJob
-STATE, STOP = collections.Counter(), set()
+STATE, STOP, FACTOR = collections.Counter(), set(), 1
 
 class J(LELBJob if os.environ.get("ADOPTED") else MRJob):
     STATE = collections.Counter()
@@ -45,6 +45,7 @@ class J(LELBJob if os.environ.get("ADOPTED") else MRJob):
         {set_up}
         # Only a compressed file is sure to start with its first line.
         self.skips = os.environ["map_input_file"].endswith((".gz", ".bz2"))
+        self.source = int(os.path.basename(os.environ["map_input_file"])[2])
 
     def read(self, _, line):
         if self.skips:
@@ -52,7 +53,7 @@ class J(LELBJob if os.environ.get("ADOPTED") else MRJob):
             return
         for word in set(line.split()) - STOP:
             {state}[word] += 1
-            yield {key}, len(line)
+            yield {key}, len(line) * FACTOR + self.source
 
     def finish(self):
         for word, count in {state}.items():
@@ -77,10 +78,32 @@ class J(LELBJob if os.environ.get("ADOPTED") else MRJob):
         values = list(map(repr, values))
         yield repr(key), values if self.SORT_VALUES else sorted(values)
 
+class Later(MRJob):
+    def steps(self):
+        return [MRStep(mapper=self.count, reducer=self.add)]
+
+    def count(self, key, value):
+        yield len(repr(key)) * FACTOR, len(repr(value))
+
+    def add(self, key, numbers):
+        yield key, sum(numbers)
+
+class Composed(J):
+    def steps(self):
+        return {composed}
+
+def main(cls):
+    global FACTOR
+    FACTOR = 3
+    {start}
+
 if __name__ == "__main__":
     STOP.update({stop})
-    J.run()
+    {main}
 """
+COMPOSED = ["super().steps()", "J().steps() + Later().steps()", "super().steps() + Later(args=[]).steps()"]
+STARTS = ["cls.run()", "cls().execute()", "cls(args=sys.argv[1:]).execute()", "helper.start(cls)"]
+MAINS = ["Composed.run()", "main(Composed)", "sys.exit(main(Composed))", "main(globals()['Composed'])"]
 COMBINERS = ["{}", "dict(combiner=self.combine)", "dict(combiner=self.keep, combiner_final=self.let_go)"]
 LATER_STEPS = [
     "[]",
@@ -93,7 +116,7 @@ LATER_STEPS = [
 
 def some_job(directory, chance):
     state, set_up = STATES[chance.choice(sorted(STATES))]
-    script(directory / "helper.py", "STATE = collections.Counter()")
+    script(directory / "helper.py", "STATE = collections.Counter()\nstart = lambda cls: cls.run()")
     source = SOURCE.format(
         state=state,
         set_up=set_up,
@@ -102,13 +125,16 @@ def some_job(directory, chance):
         sort_values=chance.choice([True, False]),
         combiner=chance.choice(COMBINERS),
         later=chance.choice(LATER_STEPS),
+        composed=chance.choice(COMPOSED),
+        start=chance.choice(STARTS),
+        main=chance.choice(MAINS),
         stop=chance.sample(WORDS[:8], 2),
     )
     return script(directory / "job.py", source)
 
 
 def some_files(directory, chance):
-    for number in range(chance.randint(1, 3)):
+    for number in range(chance.randint(1, 5)):
         lines = (
             " ".join(chance.choices(WORDS, k=chance.randrange(6))) for _ in range(chance.choice([2, 300]))
         )
