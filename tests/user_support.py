@@ -42,3 +42,12 @@ def error_of(job, *inputs, **options):
     with pytest.raises(mrjob_lelb.LELBError) as raised:
         ran(job, *inputs, **options)
     return str(raised.value)
+
+
+def files_in(directory):
+    files = (file for file in directory.rglob("*") if file.is_file())
+    return {str(file.relative_to(directory)): file.read_text() for file in files}
+
+
+#: What tests/jobs/own_files.py leaves for two rows with the name `a`.
+OWN_FILES = {"_SUCCESS": "", "part-00000": '"a"\t2\n', "_maps/won": "map\n", "won": "reducer\n"}

@@ -159,6 +159,19 @@ class Runner(MRJobRunner):  # type: ignore[misc]
         """The files and archives that tasks find in their directory."""
         return set(self._working_dir_mgr.paths())
 
+    def shipped_by_name(self) -> dict[str, str]:
+        """The user's among them, by their name there. A directory stands for the archive made of it."""
+        directories = {archive: path for path, archive in self._dir_to_archive_path.items()}
+        return {
+            name: directories.get(path, path)
+            for name, path in self._working_dir_mgr.name_to_path().items()
+            if path in directories or not os.path.abspath(path).startswith(self.local_scratch)
+        }
+
+    def add_to_environment(self, name: str, value: str) -> None:
+        """For every task from now on."""
+        self._opts["cmdenv"] = {**self._opts["cmdenv"], name: value}
+
     @property
     def needs_task_setup(self) -> bool:
         """Whether the job's code relies on something that only a real task gets."""

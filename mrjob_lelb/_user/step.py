@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob import protocol
 
+from mrjob_lelb._core.reads import watch_reads
 from mrjob_lelb._user.process.streams import Input, Output, Streams
 from mrjob_lelb._user.records import quick_json
 from mrjob_lelb._user.records.codec import Codec, Pair, Read, Write
@@ -81,6 +82,7 @@ class JobStep:
     def __init__(
         self, job: Any, args: Sequence[str], number: int, streams: Streams, json_codec: type[JSONCodec]
     ) -> None:
+        watch_reads()  # for a task that has not started the script itself
         self.job = job.sandbox(streams.stdin, streams.stdout, streams.stderr)
         self.number = number
         self.streams = streams

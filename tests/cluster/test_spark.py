@@ -22,7 +22,9 @@ from tests.support import (
     gnu_sort,
     lelb,
     reported,
+    write,
 )
+from tests.user_support import OWN_FILES, files_in
 
 pytestmark = pytest.mark.cluster
 
@@ -239,3 +241,12 @@ def test_all_executors_are_awaited_whatever_spark_logs(spark, tmp_path):
     assert sorted(
         task["planned_host"] for task in json.loads((tmp_path / "report.json").read_text())["maps"]
     ) == list(WORKERS)
+
+
+@pytest.mark.stress
+def test_only_a_winning_attempts_own_files_join_the_output(spark, tmp_path):
+    rows = write(tmp_path / "in.jsonl", '{"name": "a"}\n' * 2)
+    hadoop = spark.run("sh", "-c", "command -v hadoop").stdout.decode().strip()
+    job = [JOBS / "own_files.py", rows, "--jsonl", "--hadoop", hadoop]
+    spark.run(LELB, "run", *job, "-r", "spark", "--spark-master", MASTER, "-o", f"file://{tmp_path}/out")
+    assert files_in(tmp_path / "out") == OWN_FILES

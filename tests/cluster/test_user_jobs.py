@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from benchmarks.cluster import PLAIN_JAVA
-from tests.support import ROOT, skew, stock_rows, write
-from tests.user_support import script, text_file
+from tests.support import JOBS, ROOT, skew, stock_rows, write
+from tests.user_support import OWN_FILES, files_in, script, text_file
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
@@ -58,6 +58,15 @@ def test_every_task_starts_the_script_afresh(cluster, on_hadoop, bare_python, tm
     job = script(tmp_path / "job.py", EVERY_TASK_STARTS_AFRESH)
     done = on_hadoop("run", job, *files, "--maps", 2, "--reducers", 2, "--python-bin", bare_python)
     assert done.stdout == b"['cat', 1.0] 4000\n['files seen', 1.5] 1\n['row', 1.0] 60000\n"
+
+
+def test_only_a_winning_attempts_own_files_join_the_output(cluster, on_hadoop, tmp_path):
+    rows = write(tmp_path / "in.jsonl", '{"name": "a"}\n' * 2)
+    hadoop = cluster.run("sh", "-c", "command -v hadoop").stdout.decode().strip()
+    on_hadoop(
+        "run", JOBS / "own_files.py", rows, "--jsonl", "--hadoop", hadoop, "-o", f"file://{tmp_path}/out"
+    )
+    assert files_in(tmp_path / "out") == OWN_FILES
 
 
 def test_the_record_delimiter_is_obeyed(cluster, on_hadoop, bare_python, tmp_path):

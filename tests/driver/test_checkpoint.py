@@ -11,6 +11,7 @@ import pytest
 
 import mrjob_lelb
 from tests.support import ROOT, lelb, write
+from tests.user_support import script
 
 TEXT = "a b a\ncc dd cc ee\n"
 
@@ -110,6 +111,121 @@ def test_the_modules_beside_a_linked_job_are_watched(folder):
     run()
     write(folder / "real" / "helper.py", "# changed")
     assert run()[1] == [False] * 3
+
+
+def scaled(expression, more=""):
+    """A job whose first step multiplies by something from outside its file."""
+    source = f"""
+    import importlib
+    HERE = os.path.dirname(os.path.realpath(__file__))
+    class Job(MRJob):
+        def configure_args(self):
+            super().configure_args()
+            self.add_passthru_arg("--flaw")
+            self.add_file_arg("--new")
+            self.add_file_arg("--old")
+        def steps(self):
+            return [MRStep(mapper=self.scale), MRStep(reducer=lambda key, numbers: [(key, sum(numbers))])]
+        def scale(self, _, line):
+            yield "sum", int({expression})
+        {more}
+    """
+    script(Path("job.py"), source)
+
+
+AS_STOCK = "def map_pairs(*args, **more): return MRJob.map_pairs(*args, **more)"
+
+
+@pytest.mark.parametrize(
+    ("expression", "more", "args", "options"),
+    [
+        ("importlib.import_module('lib.rate').N", "", [], {}),
+        ("importlib.import_module('lib.rate').N", "", [], {"in_process": True}),
+        ("open(HERE + '/lib/rate.py').read()[4:]", AS_STOCK, [], {}),
+        (
+            "importlib.import_module('rate').N",
+            "",
+            ["--setup", "export PYTHONPATH=lib/#"],
+            {"runner": "local"},
+        ),
+    ],
+    ids=["imported by name", "in process", "read by a stock step", "shipped by setup"],
+)
+def test_a_file_that_the_job_loads_in_any_way_is_watched(folder, expression, more, args, options):
+    scaled(expression, more)
+    (folder / "lib").mkdir()
+    write(folder / "lib" / "rate.py", "N = 1")
+    assert run(*args, **options)[:2] == (b'"sum"\t2\n', [False, False])
+    write(folder / "unread.py", "")
+    assert run(*args, **options)[:2] == (b'"sum"\t2\n', [True, False])
+    write(folder / "lib" / "rate.py", "N = 10")
+    rows, _, summary = run(*args, **options)
+    assert rows == b'"sum"\t20\n'
+    assert "step 1 runs again, since the file lib" in summary
+
+
+def test_a_file_that_was_missing_is_watched_and_one_that_the_job_writes_is_not(folder):
+    reading = """def read(self):
+            open(HERE + "/log", "a").write("x") and open(HERE + "/log").read()
+            try:
+                return open(HERE + "/rate").read()
+            except FileNotFoundError:
+                return 1"""
+    scaled("self.read()", reading)
+    run()
+    assert run()[:2] == (b'"sum"\t2\n', [True, False])
+    write(folder / "rate", "10")
+    assert run()[0] == b'"sum"\t20\n'
+
+
+def test_a_file_that_is_edited_while_its_step_runs_is_not_taken_for_read(folder):
+    write(folder / "rate", "1")
+    scaled("open(HERE + '/rate').read() + '0' * os.system(f'echo 10 > {HERE}/rate')")
+    assert run()[0] == b'"sum"\t11\n'
+    assert run()[0] == b'"sum"\t20\n'
+
+
+def test_two_files_of_one_name_that_change_places(folder):
+    scaled("int(open(self.options.new).read()) - int(open(self.options.old).read())")
+    for name, number in ("x", "3"), ("y", "1"):
+        (folder / name).mkdir()
+        write(folder / name / "w", number)
+    assert run("--new", "x/w", "--old", "y/w")[0] == b'"sum"\t4\n'
+    assert run("--new", "y/w", "--old", "x/w")[0] == b'"sum"\t-4\n'
+
+
+TORN = b'{"n": 1}\n{\n{"n": 2}\n'
+
+
+def test_a_resumed_run_still_has_the_rows_that_were_skipped(folder):
+    scaled("line['n']")
+    write(folder / "in", TORN)
+    for out, resumed in ("first", False), ("second", True):
+        _, steps, summary = run(jsonl=True, max_bad_records=1, output=out)
+        assert steps[0] == resumed
+        assert (
+            f"skipped 1 row that could not be read, kept in {out}/_bad_records.jsonl; the first is in:2"
+            in summary
+        )
+        assert json.loads(Path(out, "_bad_records.jsonl").read_text())["row"] == "{"
+
+
+def test_files_of_the_tasks_own_are_kept_with_their_step(folder):
+    scaled("""open(os.environ["mapred_work_output_dir"] + "/own", "a").write('"sum"\\t5\\n') and 1""")
+    assert [run()[:2] for _ in "12"] == [(b'"sum"\t12\n', [resumed, False]) for resumed in (False, True)]
+
+
+@pytest.mark.parametrize("flag", [[], ["--resume-from=2"]])
+def test_a_checkpoint_of_the_second_release_is_used_only_on_the_users_word(folder, flag):
+    """That release made it with this job, command and input."""
+    scaled("line['n']")
+    shutil.copytree(ROOT / "tests" / "data" / "released-2" / "checkpoint", "kept")
+    command = ["run", "job.py", "--checkpoint=kept", "--report=report", "--jsonl", "--max-bad-records=1"]
+    done = lelb(*command, *flag, stdin=TORN)
+    assert done.stdout == b'"sum"\t3\n'
+    assert json.loads(Path("report").read_text())["steps"][0]["resumed"] == bool(flag)
+    assert b"an earlier release kept it" in done.stderr
+    assert b"skipped 1 row" in done.stderr
 
 
 @pytest.mark.parametrize("harm", ["flipped", "part missing", "manifest cut"])

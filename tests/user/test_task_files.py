@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.user_support import RUNNERS, ran, rows_of, script, text_file
+from tests.user_support import RUNNERS, files_in, ran, rows_of, script, text_file
 
 WRITING = """
     from mrjob.compat import jobconf_from_env
@@ -35,7 +35,7 @@ def rows(tmp_path):
 def test_they_stand_beside_the_parts_and_the_samples_do_not(tmp_path, rows, runner):
     out = tmp_path / "out"
     ran(script(tmp_path / "job.py", WRITING), rows, output=str(out), jsonl=True, runner=runner)
-    assert {str(file.relative_to(out)): file.read_text() for file in out.rglob("*") if file.is_file()} == {
+    assert files_in(out) == {
         "_SUCCESS": "",
         "_seen/by-map": "a\na\n",
         "part-00000": '"a"\t2\n',

@@ -43,10 +43,10 @@ def fingerprint_of(run: Run, entries: Sequence[Entry], sources: Sequence[Source]
     }
     things.update((f"mrjob's {name}", runner.option(name)) for name in _MRJOB_SETTINGS)
     things.update((f.long, getattr(run.options, f.name)) for f in SHARED_FLAGS if f.name not in _HARMLESS)
-    for path in _files_of_job(run):
-        things.setdefault(f"the file {os.path.basename(path)}", []).append(_content(run.files, path))
+    for name, path in _files_of_job(run):
+        things.setdefault(f"the file {name}", []).append(_content(run.files, path))
     return {
-        name: _digest([json.dumps(thing, sort_keys=True, default=str).encode()])
+        name: digest([json.dumps(thing, sort_keys=True, default=str).encode()])
         for name, thing in things.items()
     }
 
@@ -57,7 +57,7 @@ def differences(old: Fingerprint, new: Fingerprint) -> list[str]:
 
 def checksum(files: Files, entry: Entry) -> str:
     """Of a local file's bytes. A cluster checks its own, and there a replaced file has a new time."""
-    return f"{entry.size} {entry.modified}" if is_uri(entry.path) else _digest(read_slices(files, entry.path))
+    return f"{entry.size} {entry.modified}" if is_uri(entry.path) else digest(read_slices(files, entry.path))
 
 
 def _identities(files: Files, entries: Sequence[Entry], sources: Sequence[Source]) -> list[Any]:
@@ -69,20 +69,23 @@ def _identities(files: Files, entries: Sequence[Entry], sources: Sequence[Source
             # Unlike the time of the last change, no tool can set this one back.
             identities.append([os.path.realpath(entry.path), entry.size, os.stat(entry.path).st_ctime_ns])
     if len(identities) < len(entries):  # a pipe is known only by what came through it
-        identities += [_digest(read_slices(files, s.path)) for s in sources if os.path.isfile(s.path)]
+        identities += [digest(read_slices(files, s.path)) for s in sources if os.path.isfile(s.path)]
     return identities
 
 
-def _files_of_job(run: Run) -> list[str]:
+def _files_of_job(run: Run) -> list[tuple[str, str]]:
+    """What is sent to the tasks, each by the name that it has there."""
     from mrjob_lelb._backends.bundle import siblings_of
 
     runner = run.runner
-    # mrjob makes an archive of each directory and a wrapper for `setup`, anew for every run.
-    shipped = [path for path in runner.shipped_paths if not path.startswith(runner.local_scratch)]
-    named = [*(runner.option("upload_dirs") or ()), *(runner.option("py_files") or ())]
-    modules = siblings_of(Path(runner.script).resolve()).values()
-    paths = [runner.script, *shipped, *(str(path).partition("#")[0] for path in named), *map(str, modules)]
-    return sorted({path if is_uri(path) else os.path.realpath(path) for path in paths})
+    programs = [step[name] for step in runner.steps for name in ("jar", "script") if name in step]
+    unnamed = [*(runner.option("py_files") or ()), *(runner.option("libjars") or ()), *programs]
+    named = [
+        *runner.shipped_by_name().items(),
+        *((name, str(path)) for name, path in siblings_of(Path(runner.script).resolve()).items()),
+        *((os.path.basename(path), path) for path in unnamed),
+    ]
+    return [(name, path.removeprefix("file://")) for name, path in named]
 
 
 def _content(files: Files, path: str) -> Any:
@@ -93,7 +96,7 @@ def _content(files: Files, path: str) -> Any:
     return {child.name: _content(files, child.path) for child in below}
 
 
-def _digest(data: Iterable[bytes]) -> str:
+def digest(data: Iterable[bytes]) -> str:
     summed = hashlib.sha256()
     for some in data:
         summed.update(some)

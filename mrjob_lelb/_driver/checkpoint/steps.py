@@ -17,6 +17,8 @@ from mrjob_lelb._driver.checkpoint.fingerprint import (
     differences,
     fingerprint_of,
 )
+from mrjob_lelb._driver.checkpoint.read_files import ReadFiles
+from mrjob_lelb._driver.inputs import bad_records
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.files import (
     Entry,
@@ -30,7 +32,7 @@ from mrjob_lelb._io.files import (
 from mrjob_lelb._io.splits import Source
 
 _MANIFEST = "_checkpoint.json"
-_VERSION = 1  # a step that another version kept is run again
+_VERSION = 2  # the first did not record what the job read, nor keep the rows that were skipped
 
 
 class Checkpoint:
@@ -59,7 +61,9 @@ def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source])
     if not given or len(run.steps) == 1 or run.options.dry_run:
         yield Checkpoint()
         return
-    directory = _Directory(run, given, fingerprint_of(run, entries, sources))
+    directory = _Directory(
+        run, given, fingerprint_of(run, entries, sources), [entry.path for entry in entries]
+    )
     directory.resume()
     try:
         yield directory
@@ -75,14 +79,15 @@ class _Directory(Checkpoint):
     removed, so the steps in the directory always follow from each other.
     """
 
-    def __init__(self, run: Run, given: str, fingerprint: Fingerprint) -> None:
+    def __init__(self, run: Run, given: str, fingerprint: Fingerprint, inputs: Sequence[str]) -> None:
         self._run = run
         self._files = run.files
         self._given = given
         self._path = run.backend.locate(given, output=True).rstrip("/")
         self._fingerprint = fingerprint
-        self._kept = 0
+        self._kept = self._notes_before = 0
         self._check_directory()
+        self._read = ReadFiles(run, ignored=[*inputs, self._path])
 
     def resume(self) -> None:
         """Find the steps that can be skipped, and put them on record."""
@@ -94,9 +99,17 @@ class _Directory(Checkpoint):
             run.record.steps.append({**manifest["measured"], "resumed": True})
             run.runner.step_counters.append(manifest["counters"])
             self.plans = [*self.plans, *map(Plan.from_json, manifest["plans"])]
+            run.record.notes += manifest.get("notes", ())
+            if skipped := manifest["measured"].get("bad_records"):
+                bad_records.restore_bad_records(run, self._directory_of(number), skipped)
             self._kept = number + 1
         if self._kept:
-            run.record.notes.append(f"{_first_steps(self._kept)} came from the checkpoint {self._given}")
+            unseen = ", which cannot tell if data that this process read before the run has changed"
+            run.record.notes.append(
+                f"{_first_steps(self._kept)} came from the checkpoint {self._given}"
+                + unseen * self._read.shares_driver
+            )
+        self._notes_before = len(run.record.notes)
 
     def finished(self, number: int) -> str | None:
         return self._directory_of(number) if number < self._kept else None
@@ -107,11 +120,16 @@ class _Directory(Checkpoint):
             self._files.delete(f"{self._directory_of(outdated)}/{_MANIFEST}")
             self._files.delete(self._directory_of(outdated))
         self._fill(directory, parts, may_move)
+        measured, notes = self._run.record.steps[-1], self._run.record.notes[self._notes_before :]
+        if measured.get("bad_records"):
+            bad_records.put_bad_records(self._run, directory)
         manifest = {
             "version": _VERSION,
             "fingerprint": self._fingerprint,
             "parts": self._checksums(directory),
-            "measured": self._run.record.steps[-1],
+            "read": self._read.of_latest_step(),
+            "measured": measured,
+            "notes": [note for note in notes if note.startswith(f"step {number + 1}: ")],
             "counters": self._run.runner.step_counters[-1],
             "plans": [plan.to_json() for plan in plans],
         }
@@ -140,8 +158,10 @@ class _Directory(Checkpoint):
             return None
         try:
             manifest: dict[str, Any] = json.loads(read_file(self._files, f"{directory}/{_MANIFEST}"))
-            whole = manifest["version"] == _VERSION and manifest["parts"] == self._checksums(directory)
+            whole = manifest["version"] in (1, _VERSION) and manifest["parts"] == self._checksums(directory)
             changed = differences(manifest["fingerprint"], self._fingerprint)
+            if manifest["version"] == _VERSION:
+                changed += [f"the file {name}" for name in self._read.changed(manifest["read"])]
         except (OSError, ValueError, LookupError, TypeError):
             whole = False
         if not whole:
@@ -150,15 +170,18 @@ class _Directory(Checkpoint):
         if INPUT in changed:
             self._warn(f"{step} runs again: the input has changed")
             return None
-        if changed and not excused:
+        cause = changed and f"{', '.join(dict.fromkeys(changed))} changed"
+        if manifest["version"] == 1:  # nor can its other digests be compared with today's
+            cause = "an earlier release kept it, and did not record all that the job read"
+        if cause and not excused:
             first_missing = min(max(self._step_numbers(0)) + 2, len(self._run.steps))
             self._warn(
-                f"{step} runs again, since {', '.join(changed)} changed; to keep the finished steps all "
-                f"the same, stop now and add --resume-from {first_missing}"
+                f"{step} runs again, since {cause}; to keep the finished steps all the same, "
+                f"stop now and add --resume-from {first_missing}"
             )
             return None
-        if changed:
-            self._run.record.notes.append(f"{step} was kept, although {', '.join(changed)} changed")
+        if cause:
+            self._run.record.notes.append(f"{step} was kept, although {cause}")
         return manifest
 
     def _fill(self, staged: str, parts: str, may_move: bool) -> None:
@@ -169,9 +192,10 @@ class _Directory(Checkpoint):
         copy_parts(self._files, parts, staged)
 
     def _checksums(self, directory: str) -> dict[str, str]:
-        return {
-            name: checksum(self._files, part) for name, part in named_parts(self._files, directory).items()
-        }
+        kept = named_parts(self._files, directory)
+        if skipped := self._files.stat(f"{directory}/{bad_records.FILE_NAME}"):
+            kept[skipped.name] = skipped
+        return {name: checksum(self._files, file) for name, file in kept.items()}
 
     def _step_numbers(self, first: int) -> list[int]:
         names = (re.fullmatch(r"step-([1-9]\d*)", entry.name) for entry in self._files.children(self._path))
@@ -190,6 +214,8 @@ class _Directory(Checkpoint):
             with contextlib.suppress(OSError):  # not every file system has permissions
                 self._files.chmod(self._path, 0o700)
         for number in self._step_numbers(0):
+            if self._files.stat(f"{self._directory_of(number)}/{_MANIFEST}"):  # tasks name their own files
+                continue
             for name, entry in named_parts(self._files, self._directory_of(number)).items():
                 if not entry.name.startswith("part-"):
                     raise LELBError(f"{self._given}: it is no checkpoint: step-{number + 1} holds {name}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
@@ -33,15 +34,10 @@ def gather_bad_records(run: Run, sources: Sequence[Source], tasks: Sequence[Mapp
             (place,) = _named(run, sources, [(source, offset)]).values()
             raise DataError(f"{place}: {too_many(cause, most)}")
     places = _named(run, sources, sorted(causes))
-    try:
-        kept = _keep(run, paths, dict(places))
-    except OSError as error:
-        raise LELBError(f"cannot keep the rows that were skipped: {cause_of(error)}") from None
     first = min(causes)
-    run.record.notes.append(
-        f"skipped {len(causes):,} row{'s' * (len(causes) > 1)} that could not be read, kept in {kept}; "
-        f"the first is {places[first]}: {without_advice(causes[first])}"
-    )
+    with _naming_faults():
+        _write(run, paths, dict(places))
+        _tell(run, len(causes), places[first], without_advice(causes[first]))
     return len(causes)
 
 
@@ -49,6 +45,18 @@ def put_bad_records(run: Run, directory: str) -> None:
     """Into the directory that is about to be published as the run's output."""
     if os.path.exists(_waiting(run)):
         copy_file(run.files, _waiting(run), f"{directory}/{FILE_NAME}")
+
+
+def restore_bad_records(run: Run, directory: str, count: int) -> None:
+    """From a checkpoint, whose step still lacks those rows."""
+    if not run.files.stat(f"{directory}/{FILE_NAME}"):
+        run.record.notes.append(f"{_skipped(count)}, which the release that made the checkpoint did not keep")
+        return
+    with _naming_faults():
+        copy_file(run.files, f"{directory}/{FILE_NAME}", _waiting(run))
+        with open(_waiting(run)) as file:
+            first = json.loads(file.readline())
+        _tell(run, count, first["file"] + (f":{first['line']}" if "line" in first else ""), first["cause"])
 
 
 def _waiting(run: Run) -> str:
@@ -71,8 +79,7 @@ def _named(
     return dict(zip(places, names))
 
 
-def _keep(run: Run, paths: Sequence[str], unwritten: dict[tuple[int, int], str]) -> str:
-    """Return where the user will find them. A run with no output directory leaves a file of its own."""
+def _write(run: Run, paths: Sequence[str], unwritten: dict[tuple[int, int], str]) -> None:
     with open(_waiting(run), "w") as file:
         for source, offset, row, cause in _records(run, paths):
             if place := unwritten.pop((source, offset), None):
@@ -80,9 +87,26 @@ def _keep(run: Run, paths: Sequence[str], unwritten: dict[tuple[int, int], str])
                 where = {"file": name, "line": int(line)} if line.isdigit() else {"file": place}
                 text = row.encode("latin-1").decode(errors="surrogateescape")
                 print(json.dumps({**where, "cause": without_advice(cause), "row": text}), file=file)
+
+
+def _tell(run: Run, count: int, first: str, cause: str) -> None:
+    """Say where the user will find them. A run with no output directory leaves a file of its own."""
     if run.options.output:
-        return f"{run.options.output.rstrip('/')}/{FILE_NAME}"
-    descriptor, path = tempfile.mkstemp(".jsonl", "mrjob-lelb-bad-records-")
-    os.close(descriptor)
-    shutil.copyfile(_waiting(run), path)
-    return path
+        kept = f"{run.options.output.rstrip('/')}/{FILE_NAME}"
+    else:
+        descriptor, kept = tempfile.mkstemp(".jsonl", "mrjob-lelb-bad-records-")
+        os.close(descriptor)
+        shutil.copyfile(_waiting(run), kept)
+    run.record.notes.append(f"{_skipped(count)}, kept in {kept}; the first is {first}: {cause}")
+
+
+def _skipped(count: int) -> str:
+    return f"skipped {count:,} row{'s' * (count > 1)} that could not be read"
+
+
+@contextlib.contextmanager
+def _naming_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LELBError(f"cannot keep the rows that were skipped: {cause_of(error)}") from None

@@ -16,6 +16,7 @@ from mrjob_lelb._driver.inputs.listing import Inputs
 from mrjob_lelb._driver.output.form import asked_form, note_plain_steps
 from mrjob_lelb._driver.output.object_stage import ObjectPlace
 from mrjob_lelb._driver.output.stage import SUCCESS, Place
+from mrjob_lelb._driver.output.task_files import copy_hidden_task_files
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.files import (
     Entry,
@@ -149,6 +150,7 @@ class _Directory(_Destination):
         staged = parts if parts.startswith(self.place.stage) else f"{self.place.stage}/copy"
         if staged != parts:
             copy_parts(self._files, parts, staged)
+            copy_hidden_task_files(self._files, parts, staged)
         if self._is_result:
             bad_records.put_bad_records(self._run, staged)
         return staged

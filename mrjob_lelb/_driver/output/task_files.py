@@ -7,10 +7,9 @@ step's parts, so that whatever merges, counts or converts the parts does not tak
 from __future__ import annotations
 
 from itertools import count
-from typing import Iterator
 
 from mrjob_lelb._engine.context import TASK_FILES
-from mrjob_lelb._io.files import Entry, Files
+from mrjob_lelb._io.files import Entry, Files, copy_file, files_below, named_parts, visible_files
 
 
 def gather_task_files(files: Files, job_directory: str, parts: str) -> None:
@@ -27,13 +26,16 @@ def release_task_files(files: Files, parts: str, output: str) -> None:
 
 def task_files_with_rows(files: Files, parts: str) -> list[Entry]:
     """Those of the gathered files that mrjob's `cat_output` would read."""
+    gathered = f"{parts}/_{TASK_FILES}"
+    return visible_files(files, gathered) if files.stat(gathered) else []
 
-    def below(directory: str) -> Iterator[Entry]:
-        for entry in files.children(directory):
-            if not entry.hidden:
-                yield from below(entry.path) if entry.is_dir else [entry]
 
-    return list(below(f"{parts}/_{TASK_FILES}")) if files.stat(f"{parts}/_{TASK_FILES}") else []
+def copy_hidden_task_files(files: Files, output: str, copy: str) -> None:
+    """What a copy of the parts leaves out, less the marks and checksums that Hadoop adds."""
+    parts = named_parts(files, output)
+    for name, file in files_below(files, output).items():
+        if name not in parts and not name.endswith(".crc") and not name.startswith(("_SUCCESS", "_logs/")):
+            copy_file(files, file.path, f"{copy}/{name}")
 
 
 def move_contents(files: Files, source: str, directory: str) -> None:

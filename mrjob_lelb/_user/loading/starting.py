@@ -14,6 +14,7 @@ from types import CodeType, ModuleType
 from typing import Any, Callable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.reads import watch_reads
 from mrjob_lelb._mrjob.compat import import_mrjob
 from mrjob_lelb._mrjob.instances import arguments_of
 from mrjob_lelb._user.settings import Script
@@ -143,6 +144,7 @@ def run_script_as_task(
             started[0] = error
             raise
 
+    watch_reads()
     _before_first_instance(enter)
     sys.argv = [file, *args]
     try:
