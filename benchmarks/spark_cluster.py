@@ -23,9 +23,10 @@ class SparkCluster(Cluster):
 
 
 @contextlib.contextmanager
-def spark_on(cluster: Cluster, quick: bool = False) -> Iterator[SparkCluster]:
+def spark_on(cluster: Cluster, quick: bool = False, **variables: str) -> Iterator[SparkCluster]:
+    """hadoop_conf/test-spark lists the variables."""
     try:
-        environment = {**os.environ, "PYTHON": sys.executable}
+        environment = {**os.environ, "PYTHON": sys.executable, **variables}
         subprocess.run([SCRIPT, "up", *["quick"] * quick], env=environment, stdout=sys.stderr, check=True)
         yield SparkCluster(cluster.version)
     finally:
