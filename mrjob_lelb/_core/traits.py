@@ -16,6 +16,8 @@ class Traits(NamedTuple):
     splittable: bool = False
     #: The user wrote the mapper and the reducer, so advice may ask for a change to them.
     users_code: bool = False
+    #: The reducer works on each pair of a key's records, so every piece of a split key gets all of them.
+    pairwise: bool = False
 
 
 #: Stands for the traits of a plan or of counts that were made without any. The key definition then tells.

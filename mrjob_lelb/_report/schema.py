@@ -25,6 +25,7 @@ class StatedTraits(TypedDict, total=False):
     shrinks: bool
     splittable: bool
     users_code: bool
+    pairwise: bool
 
 
 class _NewerHotKey(TypedDict, total=False):
