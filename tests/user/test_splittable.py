@@ -187,6 +187,14 @@ def test_a_reducer_that_finds_rare_pairs_is_refused(tmp_path, job):
     assert "not splittable" in error_of(declaring(job, None, close), text_file(tmp_path / "in", numbers))
 
 
+def test_so_is_one_whose_pairs_are_too_rare_to_be_found_but_no_filter(tmp_path, job):
+    numbers = text_file(tmp_path / "in", [*range(0, 400_000, 10), 300_011])
+    comparing = declaring(job, None, "[(a, b) for a in values for b in values if b - a == 1]")
+    assert "compared values with each other" in error_of(comparing, numbers, **PLANNED)
+    filtering = declaring(job, None, "[value for value in values if value % 2]")
+    assert rows_of(filtering, numbers, **PLANNED) == ['"k"\t300011']
+
+
 @pytest.mark.parametrize("fraction", ["", ".25"])
 def test_a_mean_of_means_of_timestamps_is_refused_and_a_weighted_one_is_not(tmp_path, job, fraction):
     times = text_file(tmp_path / "in", (f"{1_700_000_000 + n * n % 97}{fraction}" for n in range(48)))
@@ -202,7 +210,7 @@ def test_a_refusal_shows_where_long_results_differ(tmp_path, job):
 
 @pytest.mark.parametrize("stall", ["__import__('time').sleep(600)", "sum(range(10**12))"])
 def test_a_trial_of_slow_code_is_cut_short(tmp_path, job, stall):
-    in_a_trial = "'sample-' in jobconf_from_env('mapreduce.task.output.dir')"
+    in_a_trial = "'task-files' not in jobconf_from_env('mapreduce.task.output.dir')"
     slow = declaring(job, ADDED, f"[len(values) + ({in_a_trial} and {stall})]")
     rows, result = ran(slow, text_file(tmp_path / "in", range(10)))
     assert rows == ['"k"\t10']

@@ -11,6 +11,7 @@ import contextlib
 import time
 from typing import Any, Iterator, Sequence
 
+from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._user.process.child import Emit, run_in_child
 from mrjob_lelb._user.step import JobStep
@@ -81,8 +82,16 @@ def _run(kind: type[Trial], step: JobStep, rows: Sequence[bytes], heavy: Weighte
 
 
 def _shortfall(reach: Reach) -> str | None:
-    key = shorten(reach.key)
-    tried = f"{reach.tried:,} of the about {reach.size:,} values of key {key}"
-    if reach.is_silent and reach.tried < reach.size:
+    if reach.tried >= reach.size:
+        return None
+    tried = f"{reach.tried:,} of the about {reach.size:,} values of key {shorten(reach.key)}"
+    if reach.is_silent and reach.compares:
+        raise DataError(
+            f"the reducer does not look splittable: it gave no rows for {tried}, and its work grows as if it "
+            "compared values with each other. Pieces would lose the pairs that lie across them. "
+            "A trial is no proof, but this one cannot vouch for @splittable, so remove that."
+        )
+    if reach.is_silent:
         return f"showed little: the reducer gave no rows for {tried}"
-    return f"was cut short at {tried}" if reach.tried < reach.size else None
+    doubt = ", and the reducer seems to compare values with each other, which it cannot do across pieces"
+    return f"was cut short at {tried}" + doubt * reach.compares

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections import defaultdict
 from functools import lru_cache, partial
 from itertools import chain, cycle, groupby, islice
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob_lelb._user.records.codec import Pair, key_of
 from mrjob_lelb._user.records.json_codec import JSONCodec
@@ -42,18 +43,15 @@ class SplittingTrial(Trial):
         weights = {key: sum(weight * len(line) for weight, line in own) for key, own in by_key.items()}
         for place, key in enumerate(sorted(weights, key=weights.__getitem__, reverse=True)[:KEYS]):
             shared = [row for row in self._with_every_shape(key, rows) if self._is_shared(row)]
-            sampled = chain.from_iterable(self._one_by_one(line) for _, line in by_key[key])
-            first = self._one_by_one(by_key[key][0][1])
-            size = round(weights[key] * len(first) / len(by_key[key][0][1]))
-            found = self._ever_larger(shared, sampled, size, due)
+            found = self._ever_larger(shared, by_key[key], due)
             yield from (each for each in found if not (place and isinstance(each, Reach)))
 
-    def _ever_larger(
-        self, shared: Rows, sampled: Iterator[bytes], size: int, due: float
-    ) -> Iterator[Rows | Reach]:
+    def _ever_larger(self, shared: Rows, lines: Weighted, due: float) -> Iterator[Rows | Reach]:
         """One key's sampled values, and then repeats of them, up to twice its estimated size."""
+        size = self._size_of(lines)
+        sampled = chain.from_iterable(self._one_by_one(line) for _, line in lines)
         known: Rows = []
-        count, took, is_silent = min(_FEW_ROWS, 2 * size), 0.0, True
+        count, took, is_silent, compares = min(_FEW_ROWS, 2 * size), 0.0, True, False
         while True:
             known += islice(sampled, count - len(known))
             count = min(count, _MOST_BYTES * len(known) // sum(map(len, known)) + 1)
@@ -64,9 +62,11 @@ class SplittingTrial(Trial):
             if self._difference(group, expected):
                 yield group
                 return
-            is_silent = is_silent and expected == []
-            yield Reach(key_of(known[0]), len(group), size, is_silent)
             before, took = took, time.monotonic() - began
+            is_silent = is_silent and expected == []
+            if len(known) == count == _FEW_ROWS and due - time.monotonic() > 2 * took:
+                compares = self._compares_values(shared, known)
+            yield Reach(key_of(known[0]), len(known if is_silent else group), size, is_silent, compares)
             fourfold = min(max(took / before, 4), 16) if before else 4  # what four times the values cost
             left = (due - time.monotonic()) / took
             growth = 4 if left > 2 * fourfold else 2 if left > 1.2 * fourfold**0.5 else 0
@@ -74,10 +74,22 @@ class SplittingTrial(Trial):
                 return
             count = min(count * growth, 2 * size)
 
+    def _compares_values(self, shared: Rows, rows: Rows) -> bool:
+        """Whether it does far more work on the whole than on its quarters, as a loop over all pairs does."""
+        groups = [rows, *(rows[quarter::4] for quarter in range(4))]
+        whole, *quarters = (_lines_run(partial(attempt, self._reduced, shared + own)) for own in groups)
+        return whole > 2.5 * sum(quarters)
+
     def _may_repeat(self, shared: Rows, known: Rows) -> bool:
         """A job may count on its values being distinct. Then a few repeats already show a difference."""
         group = shared + known[:3] * 3
         return not self._difference(group, attempt(self._reduced, group))
+
+    def _size_of(self, lines: Weighted) -> int:
+        """In the whole input. A line may hold many values, which are counted in a few hundred of them."""
+        some = [line for _, line in lines[:: len(lines) // 200 + 1]]
+        values = sum(len(own) for _, _, portions in self._codec.groups(some) for own in portions)
+        return round(sum(weight for weight, _ in lines) * values / len(some))
 
     def _one_by_one(self, line: bytes) -> Rows:
         return self._codec.single_lines(line) if isinstance(self._codec, JSONCodec) else [line]
@@ -186,3 +198,20 @@ class SplittingTrial(Trial):
         splitting = splitting_of(reducer.call)
         assert splitting
         return splitting.piece(*next(self._calls(rows))) or ()
+
+
+def _lines_run(function: Callable[[], Any]) -> int:
+    """A measure of work that, unlike time, is the same on a busy machine."""
+    lines = 0
+
+    def count(*_: Any) -> Any:
+        nonlocal lines
+        lines += 1
+        return count
+
+    sys.settrace(count)
+    try:
+        function()
+    finally:
+        sys.settrace(None)
+    return lines

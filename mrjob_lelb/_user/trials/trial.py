@@ -36,6 +36,7 @@ class Reach(NamedTuple):
     tried: int  # values at once
     size: int  # that the whole input is estimated to have
     is_silent: bool  # the reducer gave no rows for them
+    compares: bool  # it seems to compare values with each other
 
 
 def groups_in(rows: Sequence[bytes]) -> list[Rows]:
