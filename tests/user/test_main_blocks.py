@@ -77,6 +77,10 @@ def test_one_that_fails_stops_the_run_only_if_it_might_have_started_the_job(tmp_
     assert "the script failed (IndexError" in ran(*written(tmp_path, "sys.argv[9]"))[1].summary
 
 
+def test_one_that_does_something_else_takes_none_of_the_input(tmp_path):
+    assert lelb("run", written(tmp_path, "print(sys.stdin.read())")[0], stdin=b"a\n").stdout == b'"a"\t2\n'
+
+
 def test_a_driver_that_sets_its_class_up_under_another_name(tmp_path):
     source = JOB.replace("FACTOR = 10", "cls.MORE = 10").replace("global FACTOR", "")
     assert python(*written(tmp_path, "launcher.drive(cls)", source)).stdout == '"a"\t20\n'

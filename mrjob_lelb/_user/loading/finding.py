@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import io
 import os
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence, TextIO
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._user.loading import main_block
@@ -60,7 +61,7 @@ def from_file(name: str, args: Sequence[str]) -> Iterator[Loaded]:
     with command_line([imported.path, *args]):
         if b"__name__" in Path(path).read_bytes() and not main_block.only_drives(tree):
             with kept_apart(as_main):
-                ran = _run_until_start(as_main, may_fail=not main_block.may_start(tree))
+                ran = _run_until_start(as_main, is_doubtful=not main_block.may_start(tree))
                 if ran.started or _starts_in_tasks(tree, ran.module):
                     yield _loaded(as_main, ran, path, wanted)
                     return
@@ -174,8 +175,8 @@ def _tree_of(path: str) -> ast.Module:
     return ast.parse(Path(path).read_bytes(), path)
 
 
-def _run_until_start(script: Script, may_fail: bool = False) -> _Ran:
-    """A main block that `may_fail` is one that has shown no sign of being about the job."""
+def _run_until_start(script: Script, is_doubtful: bool = False) -> _Ran:
+    """A main block `is_doubtful` if it shows no sign of starting a job. It may fail, and gets no input."""
     module = new_module(script.module, script.path, script.package)
     ran = _Ran(module)
 
@@ -186,7 +187,9 @@ def _run_until_start(script: Script, may_fail: bool = False) -> _Ran:
 
     # mrjob finds a class's file through its module, which must outlast our short loan of `__main__`.
     lasting_name = f"{script.module}_{id(module):x}"
-    with catching_start(on_start), _as_running(module):
+    with catching_start(on_start), _as_running(
+        module, io.TextIOWrapper(io.BytesIO()) if is_doubtful else sys.stdin
+    ):
         try:
             exec(code_of(script.path, script.path), vars(module))
         except SystemExit as exit_request:
@@ -196,7 +199,7 @@ def _run_until_start(script: Script, may_fail: bool = False) -> _Ran:
                     f"{script.path}: it exited ({exit_request.code}) and defined no MRJob"
                 ) from None
         except Exception as error:
-            if not (may_fail and _jobs_in(module)):
+            if not (is_doubtful and _jobs_in(module)):
                 raise
             ran = ran._replace(ending=f"failed ({type(error).__name__}: {error})")
     sys.modules[lasting_name] = module
@@ -208,12 +211,14 @@ def _run_until_start(script: Script, may_fail: bool = False) -> _Ran:
 
 
 @contextlib.contextmanager
-def _as_running(module: ModuleType) -> Iterator[None]:
+def _as_running(module: ModuleType, stdin: TextIO) -> Iterator[None]:
     name = module.__name__
     displaced, sys.modules[name] = sys.modules.get(name), module
+    own_stdin, sys.stdin = sys.stdin, stdin
     try:
         yield
     finally:
+        sys.stdin = own_stdin if sys.stdin is stdin else sys.stdin
         if displaced:
             sys.modules[name] = displaced
 
