@@ -72,7 +72,7 @@ test-cluster-all: $(VENV)/.dev $(VENV)/.spark tools
 bench: $(VENV)/.bench $(VENV)/.spark tools
 	$(BIN)/python -m benchmarks.targets $(ONLY)
 
-bench-cluster: $(VENV)/.bench tools
+bench-cluster: $(VENV)/.bench $(VENV)/.spark tools
 	$(BIN)/python -m benchmarks.on_cluster $(ONLY)
 
 bench-traffic: $(VENV)/.bench tools

@@ -20,6 +20,7 @@ from benchmarks.measuring import (
     spelled,
     table,
 )
+from benchmarks.user import handing_back_on_cluster
 
 REDIS = "redis://:open-sesame@{host}"
 
@@ -97,5 +98,7 @@ if __name__ == "__main__":
             "terasort-slow-links": partial(terasort, 300, "20mbit", 0.65),
             "terasort-1g": partial(terasort, 1000, "off", 0.90),
             "stores": stores,
+            "waits": handing_back_on_cluster.on_yarn_and_spark,
+            "waits-0.20.2": handing_back_on_cluster.on_0_20,
         }
     )

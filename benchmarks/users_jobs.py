@@ -56,9 +56,9 @@ def compare(job: Path, files: Sequence[Path]) -> float:
     return ratio
 
 
-def cpu_seconds(command: Sequence[object]) -> float:
+def cpu_seconds(command: Sequence[object], output: Path | None = None) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    timed(command)
+    timed(command, output)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

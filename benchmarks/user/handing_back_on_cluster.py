@@ -1,0 +1,78 @@
+"""waits.py with 120 s of work for each container or core, with default options, on the test cluster.
+
+INPUTS names some of the inputs, or `slow-host`, which is the short list with worker2 four times slower.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, Sequence
+
+from benchmarks import inputs
+from benchmarks.cluster import LELB, Cluster, running
+from benchmarks.measuring import require_same, row, table, verdict
+from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.user.handing_back import HERE, picked
+from benchmarks.user.make_waits import NAMES, answer_for, waits_input
+
+LEAST_SECONDS = 120
+TARGETS = dict.fromkeys(NAMES[:3], 1.6)
+CASES = (*NAMES, "slow-host")
+
+
+class Runner(NamedTuple):
+    name: str
+    cluster: Cluster
+    workers: int
+    args: Sequence[str]
+
+
+def on_yarn_and_spark() -> None:
+    """Both at once: Spark's workers are not YARN's, and nearly all the time is spent asleep."""
+    with running("3.4.2") as hadoop, spark_on(hadoop) as spark:
+        measure(
+            picked("INPUTS", CASES),
+            Runner("Hadoop 3.4.2", hadoop, 8, ("-r", "hadoop")),
+            Runner("Spark", spark, 3, ("-r", "spark", "--spark-master", MASTER)),
+        )
+
+
+def on_0_20() -> None:
+    with running("0.20.2") as hadoop:
+        measure(picked("INPUTS", ["short-list"]), Runner("Hadoop 0.20.2", hadoop, 6, ("-r", "hadoop")))
+
+
+def measure(cases: Sequence[str], *runners: Runner) -> None:
+    for name in NAMES:  # now, since the runners would both write them
+        waits_input(name, 1, 0)
+    table("runner", "input", "time", "without waiting", "the rest over 120 s", "rounds", "slices", "target")
+    with ThreadPoolExecutor() as together:
+        list(together.map(lambda runner: [measure_case(runner, case) for case in cases], runners))
+
+
+def measure_case(runner: Runner, case: str) -> None:
+    name, args = ("short-list", ("--cmdenv", "SLOW_HOST=worker2")) if case == "slow-host" else (case, ())
+    report = inputs.DATA / "waits" / f"{case} on {runner.name}.json"
+    without = seconds_for(runner, waits_input(name, 1, 0), report)
+    seconds = seconds_for(runner, waits_input(name, 1, LEAST_SECONDS * runner.workers), report, *args)
+    [step] = json.loads(report.read_text())["steps"]
+    ratio = (seconds - without) / LEAST_SECONDS
+    times = (f"{seconds:.0f} s", f"{without:.0f} s", f"{ratio:.2f}")
+    row(runner.name, case, *times, step["rounds"], len(step["slices"]), verdict(ratio, TARGETS.get(case)))
+
+
+def seconds_for(runner: Runner, file: Path, report: Path, *args: str) -> float:
+    stored = runner.cluster.put([file], f"/waits-{time.time_ns()}")
+    began = time.perf_counter()
+    done = runner.cluster.run(
+        *(LELB, "run", HERE / "waits.py", stored, *runner.args, *args),
+        *("--python-bin", sys.executable, "--report", report),
+    )
+    seconds = time.perf_counter() - began
+    require_same(f"{file.name} on {runner.name}", sorted(done.stdout.splitlines()), answer_for(file))
+    print(f"{file.name} on {runner.name}:\n{done.stderr.decode()}", file=sys.stderr)
+    return seconds
