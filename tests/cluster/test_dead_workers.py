@@ -14,6 +14,7 @@ NOTICED_QUICKLY = (
     "dfs.client.block.write.replace-datanode-on-failure.policy=NEVER",
     "mapred.tasktracker.expiry.interval=15000",
     "yarn.nm.liveness-monitor.expiry-interval-ms=15000",
+    "yarn.am.liveness-monitor.expiry-interval-ms=30000",
     "yarn.client.nodemanager-connect.max-wait-ms=5000",
     "yarn.client.nodemanager-connect.retry-interval-ms=1000",
     "ipc.client.connect.max.retries=2",

@@ -1,4 +1,4 @@
-"""`-r spark` on a standalone cluster beside HDFS. The short set is one application."""
+"""`-r spark` on a standalone cluster beside HDFS. Most of the short set is one application."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import pytest
 from benchmarks import inputs
 from benchmarks.cluster import WORKERS
 from benchmarks.spark_cluster import MASTER, spark_on
+from tests.cluster.slow_run import ON_SPARK, slow_run
 from tests.spark.session import EVENTFUL, Session
 from tests.support import (
     AIRLINES,
@@ -138,6 +139,13 @@ class TestWithoutPyarrowOnTheWorkers:
         left = spark.listing("/user")
         assert "/tmp/mrjob" in left
         assert not any(f"/tmp/mrjob/{name}." in left for name in ("eventful", "mergesort"))
+
+
+def test_a_slow_reducer_is_shared_among_the_hosts(spark, tmp_path):
+    with slow_run(spark, tmp_path, *ON_SPARK, reduce_seconds=45) as run:
+        pass
+    assert run.report["rounds"] > 1 and any(task["handed_back"] for task in run.report["reducers"])
+    assert len({task["host"] for task in run.report["slices"]}) > 1
 
 
 @pytest.mark.stress
