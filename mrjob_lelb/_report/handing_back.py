@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._report.keys import slow_keys
+from mrjob_lelb._report.keys import Key, slow_keys
 from mrjob_lelb._report.numbers import counted, seconds, wall_and_cpu
 from mrjob_lelb._report.subject import Step, Task
 from mrjob_lelb._report.timing import EXPLAINED, straggles
@@ -58,12 +58,19 @@ class DividedPhase:
         """The larger of two, if it accounts for enough of the extra time."""
         pauses = _time_with_no_task(self._tasks)
         causes = [(pauses, f"starting tasks: none ran for {seconds(pauses)}")]
-        keys = slow_keys(self._step) if self.phase == "reduce" else []
         causes += [
-            (key.load, f"a slow key: {key.name} took {seconds(key.load)}") for key in keys if key.pieces == 1
+            (key.load, f"a slow key: {key.name} took {seconds(key.load)}") for key in self._last_keys()
         ]
         lost, cause = max(causes)
         return cause if lost >= EXPLAINED * (self.seconds - self._even_share) else None
+
+    def _last_keys(self) -> list[Key]:
+        """The slow keys that the last task to end may have had."""
+        if self.phase == "map":
+            return []
+        place, last = max(enumerate(self._tasks), key=lambda placed: _end(placed[1]))
+        reducers = last.get("of", [place])
+        return [key for key in slow_keys(self._step) if key.pieces == 1 and key.reducers[0] in reducers]
 
 
 def divided_phases(step: Step) -> list[DividedPhase]:

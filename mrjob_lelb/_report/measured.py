@@ -19,6 +19,7 @@ from mrjob_lelb._report.numbers import counted
 Measured = dict[str, Any]  # one step's entry in the report
 
 _TASK_FIELDS = ("host", "task_id", "planned_host", "kernel", "profile", "finished")
+_UNIT_FIELDS = ("records", "cpu_seconds", "seconds")  # only a user's reducer measures the last
 
 
 class Record:
@@ -136,8 +137,8 @@ class Record:
 
     def _reducer(self, task: Mapping[str, Any], plan: Plan, predicted: float) -> dict[str, Any]:
         units = [
-            {"start": escape(plan.units[int(unit)].start), "records": records, "cpu_seconds": cpu_seconds}
-            for unit, (records, cpu_seconds) in task["units"].items()
+            {"start": escape(plan.units[int(unit)].start), **dict(zip(_UNIT_FIELDS, figures))}
+            for unit, figures in task["units"].items()
         ]
         return {
             **self._task(task),

@@ -81,7 +81,8 @@ def _shuffle_lines(step: Step) -> Iterator[str]:
     if measured["overlap_seconds"]:
         yield f"sending overlapped with the maps' work for {measured['overlap_seconds']:.2f} s"
     if step.on_cluster:
-        yield f"maps ran on {_hosts(step.maps)}; reducers ran on {_hosts(step.reducers)}"
+        kinds = {"maps": step.maps, "reducers": step.reducers, "slices": step.slices}
+        yield "; ".join(f"{kind} ran on {_hosts(tasks)}" for kind, tasks in kinds.items() if tasks)
 
 
 def _hot_key_lines(step: Step, uneven: bool) -> Iterator[str]:

@@ -98,14 +98,19 @@ def test_any_job_learns_from_its_own_report_and_from_no_other(tmp_path, job, oth
         run(other, FLIGHTS, learn_from=report)
 
 
-def test_expensive_neighbours_are_named_and_then_kept_apart(tmp_path, job):
+@pytest.mark.parametrize(
+    "work",
+    ["sum(n * n % 7 for n in range(sum(steps)))", "__import__('time').sleep(sum(steps) / 2e6)"],
+    ids=["computing", "waiting"],
+)
+def test_expensive_neighbours_are_named_and_then_kept_apart(tmp_path, job, work):
     costly = job(
-        """
+        f"""
         def mapper(self, _, line):
             yield line.split()[0], int(line.split()[1])
 
         def reducer(self, key, steps):
-            yield key, sum(n * n % 7 for n in range(sum(steps)))
+            yield key, {work}
         """
     )
     expensive = {f'"k{key}"' for key in range(120, 123)}

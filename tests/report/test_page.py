@@ -1,5 +1,6 @@
 """The page, in a real browser, for real runs. Needs `chromium` on the PATH."""
 
+import json
 import random
 import shutil
 from itertools import combinations
@@ -7,7 +8,8 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import sync_playwright
 
-from mrjob_lelb import Options, explain, wordcount
+from mrjob_lelb import Options, explain, run, wordcount
+from tests.support import ROOT
 
 pytestmark = pytest.mark.tools
 
@@ -78,3 +80,17 @@ def test_labels_are_large_enough_whole_and_apart(opened):
         for a, b in combinations(labels, 2):
             side_by_side = a["right"] <= b["left"] or b["right"] <= a["left"]
             assert side_by_side or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
+
+
+def test_the_timeline_shows_each_slice_in_a_lane_that_is_free(browser, tmp_path):
+    (tmp_path / "rows").write_text("".join(f"k{row}\t0.1\t0.1\n" for row in range(60)))
+    files = {name: str(tmp_path / name) for name in ("output", "report")}
+    run(ROOT / "benchmarks" / "user" / "waits.py", tmp_path / "rows", options=Options(workers=4, **files))
+    phases = [task["phase"] for task in json.loads((tmp_path / "report").read_text())["slices"]]
+    page = browser.new_page()
+    page.set_content(explain(tmp_path / "report", form="html"))
+    assert page.locator("rect.map-slice").count() == phases.count("map") > 0
+    assert page.locator("rect.reducer-slice").count() == phases.count("reduce")
+    assert "handed back" in page.locator("rect.map title").first.text_content()
+    for a, b in combinations(page.locator(".timeline rect").evaluate_all(BOXES), 2):
+        assert a["top"] != b["top"] or a["right"] <= b["left"] + 1.5 or b["right"] <= a["left"] + 1.5

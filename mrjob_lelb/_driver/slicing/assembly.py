@@ -68,8 +68,8 @@ def with_slices_figures(reducer: Figures, slices: Sequence[Figures]) -> Figures:
         return sorted(keys, key=itemgetter(measure), reverse=True)[:count]
 
     units = {
-        unit: [records, seconds + sum(task["units"].get(unit, 0) for task in others)]
-        for unit, (records, seconds) in reducer["units"].items()
+        unit: [records, *map(sum, zip(times, *(task["units"].get(unit, (0, 0)) for task in others)))]
+        for unit, (records, *times) in reducer["units"].items()
     }
     slowest = top("slowest_keys", "seconds", _SLOWEST_KEYS)
     return {

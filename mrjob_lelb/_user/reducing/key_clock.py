@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import threading
 import time
 from typing import Any, Iterable, Iterator, TypeVar
 
@@ -24,8 +23,7 @@ class KeyClock:
     """
 
     def __init__(self) -> None:
-        self.units: dict[int, float] = {}
-        self.lapped = threading.Event()
+        self.units: dict[int, tuple[float, float]] = {}  # CPU seconds and wall seconds
         self.due = self._wall = self._cpu = 0.0
         self._slowest = [(_LAP_SECONDS, 0.0, b"", 0)] * _SLOWEST
 
@@ -38,8 +36,6 @@ class KeyClock:
     def lap(self, key: bytes, records: int, key_began: float) -> float:
         cpu_before, of_earlier_keys = self._cpu, key_began - self._wall
         now = self.begin()
-        if not self.lapped.is_set():
-            self.lapped.set()
         seconds = now - key_began
         if seconds > self._slowest[0][0]:
             cpu_seconds = max(self._cpu - cpu_before - of_earlier_keys, 0)
@@ -49,9 +45,10 @@ class KeyClock:
     def timing_units(self, units: Iterable[tuple[int, T]]) -> Iterator[tuple[int, T]]:
         """Passes them on. A unit's time is all that goes by until the next is asked for."""
         for number, unit in units:
-            began = time.process_time()
+            cpu_began, began = time.process_time(), time.perf_counter()
             yield number, unit
-            self.units[number] = self.units.get(number, 0) + time.process_time() - began
+            cpu, wall = self.units.get(number, (0, 0))
+            self.units[number] = cpu + time.process_time() - cpu_began, wall + time.perf_counter() - began
 
     def slowest_keys(self) -> list[dict[str, Any]]:
         return [

@@ -87,7 +87,7 @@ class ReduceSide:
         kernel.note_keys(figures["heaviest"])
         kernel.figures["slowest_keys"] = figures["slowest_keys"]
         kernel.figures["units"] = {
-            unit: [count, figures["units"].get(unit, 0)] for unit, count in records.items()
+            unit: [count, *figures["units"].get(unit, (0, 0))] for unit, count in records.items()
         }
 
     def reduce_slice(self, work: Slice) -> None:
