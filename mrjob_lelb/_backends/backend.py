@@ -44,6 +44,12 @@ class Topology(NamedTuple):
     spare_slots: int = 0  # more that it may be given, on hosts that are not known yet, when tasks wait
     racks: Mapping[str, str] = {}  # of each host, as far as they are known
     full_names: Mapping[str, str] = {}  # of each host, with its domain
+    master_slots: int = 0  # of the map slots: those that a job's own application master takes
+
+    @property
+    def workers(self) -> int:
+        """The maps that really run at once. A round with one slice more would take twice as long."""
+        return max(self.map_slots - self.master_slots, 1)
 
 
 class Outcome(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import socket
@@ -74,7 +75,11 @@ class Shim:
         if not names:
             raise LELBError("the cluster has no live workers")
         full_names = {short_host(name): name for name in sorted(names)}
-        return Topology(list(full_names), maps, reducers, racks=racks, full_names=full_names)
+        master_mb = int(self.setting("yarn.app.mapreduce.am.resource.mb") or 0) * (self.framework == "yarn")
+        master = math.ceil(master_mb / container_mb)
+        return Topology(
+            list(full_names), maps, reducers, racks=racks, full_names=full_names, master_slots=master
+        )
 
     def scheduler_name(self) -> str:
         if self.framework != "yarn":
