@@ -112,9 +112,11 @@ def _hashed(
 ) -> dict[str, Any]:
     loads = [0.0] * len(reducers)
     unhashed: dict[int, float] = {}  # records by node
-    for lot in lots:
+    # Hashing sends a pairwise key once, where a plan sends it to every piece.
+    for lot in {lot.first: lot for lot in lots}.values() if columns.traits.pairwise else lots:
         for node, count in lot.held.items():
             unhashed[node] = unhashed.get(node, 0) + count
+    total = {"total": tidy(sum(unhashed.values()))} if columns.traits.pairwise else {}
     local, hashed_keys, hashed_bytes = 0.0, 0, 0
     for key, lot in heavy.items():
         hashed_bytes += len(columns.keys[key])
@@ -132,7 +134,7 @@ def _hashed(
         rest = max(sum(lot.load for lot in lots) - sum(loads), 0) / len(reducers)
         loads = [load + rest for load in loads]
         local += sum(max(unhashed.get(node, 0), 0) for node in reducers) / len(reducers)
-    return _baseline(loads, local, estimate)
+    return {**_baseline(loads, local, estimate), **total}
 
 
 def _baseline(reducer_loads: Sequence[float], local: float, estimate: bool) -> dict[str, Any]:

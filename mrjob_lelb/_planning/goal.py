@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Sequence
 
 from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS
@@ -15,6 +15,7 @@ from mrjob_lelb._planning.counts import Counts
 
 ALGORITHMS = ("refined", "lelb", "hash")
 BALANCES = ("records", "bytes", "complexity")
+PAIRS = "pairs"  # the balance of a pairwise step, unless the user names another
 _WIDEST_CAPACITY_RATIO = 1e6
 
 
@@ -40,6 +41,14 @@ class Goal:
         if self.costs:
             return "time"
         return self.balance or ("complexity" if self.complexity else "records")
+
+    def fitted_to(self, traits: Traits) -> Goal:
+        is_open = not self.balance and not self.complexity
+        return replace(self, balance=PAIRS) if traits.pairwise and is_open else self
+
+    def splits_keys(self, traits: Traits) -> bool:
+        """Each piece of a pairwise key gets all its records, so pieces cannot balance records or bytes."""
+        return traits.splittable and not (traits.pairwise and self.measure in ("records", "bytes"))
 
     def cost(self, traits: Traits) -> Cost:
         return cost_function(self.complexity or ("nlogn" if traits.ordered else "n"))

@@ -10,7 +10,7 @@ from mrjob_lelb._core.mlsr import reduces_locally
 from mrjob_lelb._core.plan import Unit
 from mrjob_lelb._planning.counts import Counts
 from mrjob_lelb._planning.figures import tidy, tidy_share
-from mrjob_lelb._planning.goal import Goal
+from mrjob_lelb._planning.goal import PAIRS, Goal
 
 _WELL_SEEN = 3  # sightings; a key with fewer may be in the sample by mere chance
 
@@ -84,6 +84,9 @@ class Columns:
                 1000 * costs.key_seconds.get(key, records * costs.rate_at(key))
                 for key, records in zip(self.keys[first:end], arriving)
             ]
+        if self._goal.measure == PAIRS:
+            # A record counts as one more pair, so that keys with no pairs are spread too.
+            return [self._pairs(key, records) + records for key, records in enumerate(arriving, first)]
         if self._goal.measure == "complexity" and not self.traits.ordered:
             return [self._f(records) if records else 0 for records in arriving]
         return arriving
@@ -111,13 +114,14 @@ class Columns:
 
     def lot(self, first: int, end: int, pieces: int = 1) -> Lot:
         """Weigh `keys[first:end]`, or one of its equal `pieces`."""
+        sharing = 1 if self.traits.pairwise else pieces  # among how many the records are shared out
         held = self.held(first, end, combined=False)
         records = sum(held.values())
         unit = Unit(
             b"",
             0,
-            records=tidy(records / pieces),
-            reduced=tidy(sum(self._reduced[first:end]) / pieces),
+            records=tidy(records / sharing),
+            reduced=tidy(sum(self._reduced[first:end]) / sharing),
             keys=end - first,
             share=tidy_share(max(held.values()) / records) if records else 1,
             holders=max(sum(1 for count in held.values() if count), 1),
@@ -127,15 +131,26 @@ class Columns:
         combined = self.shrinks and reduces_locally(self._goal.combine, self._f, unit, merging=False)
         if combined:
             held = self.held(first, end, combined)
-        if pieces > 1:
-            held = {node: count / pieces for node, count in held.items()}
-        if self._goal.measure == "complexity" and (self.traits.ordered or pieces > 1):
+        if sharing > 1:
+            held = {node: count / sharing for node, count in held.items()}
+        if self._goal.measure == "complexity" and (self.traits.ordered or sharing > 1):
             load = self._f(sum(held.values()))  # such a lot is reduced as one group
         else:
             load = sum(self.loads(first, end, combined)) / pieces
         unit = unit._replace(arriving=unit.reduced if combined else unit.records, load=tidy(load))
-        size = sum(self.sizes(first, end, combined)) / pieces
+        size = sum(self.sizes(first, end, combined)) / sharing
         return Lot(first, end, unit, held, load, size, combined, pieces)
+
+    def _pairs(self, key: int, arriving: float) -> float:
+        """Among a key's records. A sighting stands for several records, but is no sign of a pair by itself.
+
+        Light keys that were counted as one are taken to be of equal size.
+        """
+        if not arriving:
+            return 0
+        keys = max(cell.keys for cell in self._rows[key].values())
+        one_sighting = max(arriving / self.records[key] / self.fraction, 1)
+        return arriving * max(arriving / max(keys, 1) - one_sighting, 0) / 2
 
     def _by_key(self, column: list[float]) -> list[float]:
         """Sum a column of cells over each key's nodes."""

@@ -33,6 +33,7 @@ _DEFAULT_LTV = 0.05  # of the average load
 def make_plan(counts: Counts, goal: Goal) -> Plan:
     """Cut the keys into lots, give each lot a node, and make units of them on the nodes' reducers."""
     goal.check(counts)
+    goal = goal.fitted_to(counts.traits)
     if goal.costs:
         costs, counts = goal.costs.fitted_to(counts)
         goal = replace(goal, costs=costs)
@@ -42,7 +43,7 @@ def make_plan(counts: Counts, goal: Goal) -> Plan:
     count = goal.reducers or len(counts.nodes)
     ranges = Ranges(counts, goal, count)
     striped = goal.stripes and not ordered and count > 1
-    if striped and counts.traits.splittable:
+    if striped and goal.splits_keys(counts.traits):
         ranges.lots = split_hot_keys(ranges.columns, ranges.lots, count, goal.tolerance)
     reducers, problem = _pose(counts, goal, ranges.lots)
     if goal.algorithm == "hash":

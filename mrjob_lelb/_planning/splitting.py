@@ -15,6 +15,8 @@ from mrjob_lelb._planning.problem import totals
 # well cost more than the others. Each of the next is tried only if the load is still uneven.
 _THRESHOLDS = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
 _PIECE = 1 / 8  # pieces this small fill most gaps
+# Each piece of a pairwise key is sent all n records. With n/16 pieces, that is one for every eight pairs.
+_RECORDS_PER_PAIRWISE_PIECE = 16
 
 
 def split_hot_keys(columns: Columns, lots: Sequence[Lot], reducers: int, tolerance: float) -> list[Lot]:
@@ -39,7 +41,7 @@ def _split_above(
     pieces_of = {}
     units_left = MAX_UNITS // 2
     for lot in hot:
-        pieces = _count_pieces(lot, piece, reducers)
+        pieces = _count_pieces(lot, piece, reducers, columns.traits.pairwise)
         units_left -= pieces + reducers  # the keys after it need stripes of their own
         if units_left < 0:
             break
@@ -51,11 +53,12 @@ def _split_above(
     return split
 
 
-def _count_pieces(lot: Lot, piece: float, reducers: int) -> int:
+def _count_pieces(lot: Lot, piece: float, reducers: int, pairwise: bool) -> int:
     """One for every reducer where that is not many more than needed, for then no estimate can be wrong."""
     needed = math.ceil(lot.load / piece)
     pieces = reducers if 2 * needed >= reducers else needed
-    return max(min(pieces, int(lot.unit.arriving)), 1)
+    most = lot.unit.arriving / _RECORDS_PER_PAIRWISE_PIECE if pairwise else lot.unit.arriving
+    return max(min(pieces, int(most)), 1)
 
 
 def _heaviest_if_dealt(lots: Sequence[Lot], reducers: int) -> float:

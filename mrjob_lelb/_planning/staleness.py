@@ -12,7 +12,7 @@ from dataclasses import replace
 from mrjob_lelb._core.plan import Plan, unplanned
 from mrjob_lelb._core.routing import HASHES, Range
 from mrjob_lelb._planning.counts import Counts
-from mrjob_lelb._planning.goal import Goal
+from mrjob_lelb._planning.goal import PAIRS, Goal
 from mrjob_lelb._planning.planner import make_plan
 from mrjob_lelb._planning.ranges import Ranges
 
@@ -22,7 +22,8 @@ _MARGIN = 1.05  # what a sample's noise may add to the heaviest load
 
 def bets_on_its_sample(plan: Plan) -> bool:
     """Whether the plan relies on the weights of keys that a sample showed, and a new sample can tell."""
-    from_sample = plan.facts.get("fraction") is not None and plan.facts.get("balance") in ("records", "bytes")
+    is_counted = plan.facts.get("balance") in ("records", "bytes", PAIRS)
+    from_sample = plan.facts.get("fraction") is not None and is_counted
     fair = sum(unit.load for unit in plan.units) / len(plan.reducers)
     heaviest_key = plan.facts.get("heaviest_key")
     has_heavy_keys = isinstance(heaviest_key, (int, float)) and heaviest_key > _MATTERS * fair
@@ -32,8 +33,9 @@ def bets_on_its_sample(plan: Plan) -> bool:
 
 def checked(plan: Plan, counts: Counts, goal: Goal) -> tuple[Plan, str | None]:
     """The plan, unless hashing would do better on these counts. Then a new one, and a note that says so."""
-    goal = replace(goal, reducers=len(plan.reducers), balance=plan.facts["balance"])
-    ranges = Ranges(counts, goal, len(plan.reducers))
+    balance = plan.facts["balance"]
+    goal = replace(goal, reducers=len(plan.reducers), balance=None if balance == PAIRS else balance)
+    ranges = Ranges(counts, goal.fitted_to(counts.traits), len(plan.reducers))
     now = _skew(_loads(plan, ranges))
     hashed = _skew(_loads(unplanned(plan.key, plan.nodes, len(plan.reducers)), ranges))
     if now <= _MARGIN * max(hashed, 1 + goal.tolerance / 2):

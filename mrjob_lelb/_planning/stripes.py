@@ -6,8 +6,8 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import AbstractSet, Callable, Sequence
+from itertools import accumulate, count
+from typing import AbstractSet, Callable, NamedTuple, Sequence
 
 from mrjob_lelb._core.plan import Unit
 from mrjob_lelb._core.routing import HASHES, stripe_hash
@@ -31,7 +31,21 @@ class Draft:
     size: float = 0  # of the light lots
     stripes: dict[int, int] = field(default_factory=dict)  # by reducer, the lowest hash that it takes
     light_loads: dict[int, float] = field(default_factory=dict)  # by reducer
+    light_records: dict[int, float] = field(default_factory=dict)  # likewise, as they arrive
     moved: dict[bytes, int] = field(default_factory=dict)  # light keys that left their stripe, and for where
+
+
+class LightKey(NamedTuple):
+    """A key that the counts know well, in the range that it is hashed in."""
+
+    key: bytes
+    load: float
+    records: float
+    draft: Draft
+
+    def add_to(self, reducer: int, times: int = 1) -> None:
+        self.draft.light_loads[reducer] += times * self.load
+        self.draft.light_records[reducer] += times * self.records
 
 
 class Stripes:
@@ -50,7 +64,7 @@ class Stripes:
         self.placed: dict[bytes, int] = {}
         self.held: list[dict[int, float]] = []  # by unit, as in a lot
         self.loads: list[float] = []  # by unit, not rounded
-        self._movable: dict[int, list[tuple[float, bytes, Draft]]] = defaultdict(list)  # by reducer
+        self._movable: dict[int, list[LightKey]] = defaultdict(list)  # by reducer
 
     def lay_out(
         self, lots: Sequence[Lot], owners: Sequence[Owner], alone: AbstractSet[int], unit_bytes: float
@@ -115,18 +129,25 @@ class Stripes:
             min(round(before * HASHES), HASHES) for before in accumulate([0.0, *shares.values()])
         ]
         draft.stripes = dict(zip(shares, lowest_hashes))
-        draft.light_loads = dict.fromkeys(shares, 0.0)
+        draft.light_loads, draft.light_records = dict.fromkeys(shares, 0.0), dict.fromkeys(shares, 0.0)
         reducers, bounds = list(shares), lowest_hashes[1:-1]
         unknown = sum(lot.load for lot in draft.light)
+        unknown_records = sum(sum(lot.held.values()) for lot in draft.light)
         for lot in draft.light if bounds else ():
-            for key, load in enumerate(columns.loads(lot.first, lot.end, lot.combined), lot.first):
+            stretch = lot.first, lot.end, lot.combined
+            for key, load, records in zip(
+                count(lot.first), columns.loads(*stretch), columns.arriving(*stretch)
+            ):
                 if load and columns.is_known(key):
-                    reducer = reducers[bisect_right(bounds, stripe_hash(columns.keys[key]))]
-                    draft.light_loads[reducer] += load
-                    self._movable[reducer].append((load, columns.keys[key], draft))
+                    known = LightKey(columns.keys[key], load, records, draft)
+                    reducer = reducers[bisect_right(bounds, stripe_hash(known.key))]
+                    known.add_to(reducer)
+                    self._movable[reducer].append(known)
                     unknown -= load
+                    unknown_records -= records
         for reducer, share in shares.items():
             draft.light_loads[reducer] += max(unknown, 0) * share
+            draft.light_records[reducer] += max(unknown_records, 0) * share
 
     def _even_out_chance(self) -> None:
         dealing = self._dealing
@@ -141,16 +162,17 @@ class Stripes:
         for reducer, movable in self._movable.items():
             if room[reducer] >= 0:
                 continue
-            movable.sort(key=lambda candidate: candidate[0], reverse=True)
+            movable.sort(key=lambda candidate: candidate.load, reverse=True)
             moves_left = _MOST_MOVES
-            for load, key, draft in movable:
+            for known in movable:
+                key, load, _, draft = known
                 if room[reducer] >= 0 or not moves_left:
                     break
                 target = max(draft.stripes, key=room.__getitem__)
                 if room[target] - load > room[reducer] / 2:  # it may overflow, but by far less
                     draft.moved[key] = target
-                    draft.light_loads[reducer] -= load
-                    draft.light_loads[target] += load
+                    known.add_to(reducer, times=-1)
+                    known.add_to(target)
                     room[reducer] += load
                     room[target] -= load
                     moves_left -= 1
@@ -170,19 +192,21 @@ class Stripes:
         stripes = {**draft.stripes, **dict.fromkeys(sorted(heavy_on.keys() - draft.stripes.keys()), HASHES)}
         light = _joined([(lot, 1.0) for lot in draft.light])
         shares = self._shares(draft)
+        light_records = sum(light.held.values())
         unit_of = {}
         for reducer, lowest_hash in stripes.items():
             share = (
-                max(draft.light_loads.get(reducer, 0), 0) / light.load
-                if light.load
+                max(draft.light_records.get(reducer, 0), 0) / light_records
+                if light_records
                 else shares.get(reducer, 0)
             )
             own = _joined([(light, share), *((lot, 1.0) for lot in heavy_on[reducer])])
+            # Unless loads are records, a stripe's share of the one is not its share of the other.
+            load = max(draft.light_loads.get(reducer, 0), 0) + sum(lot.load for lot in heavy_on[reducer])
             stripe = lowest_hash if len(stripes) > 1 else None
             unit_of[reducer] = len(self.units)
-            self._add(
-                own.unit._replace(start=draft.start, reducer=reducer, stripe=stripe), own.held, own.load
-            )
+            unit = own.unit._replace(start=draft.start, reducer=reducer, stripe=stripe, load=tidy(load))
+            self._add(unit, own.held, load)
         if len(stripes) > 1:
             self.placed.update(
                 (self._columns.keys[lot.first], unit_of[reducer]) for lot, reducer in draft.heavy
@@ -203,8 +227,8 @@ def _joined(shares: Sequence[tuple[Lot, float]]) -> Lot:
 
     held: dict[int, float] = defaultdict(float)
     for lot, share in shares:
-        for node, count in lot.held.items() if share else ():
-            held[node] += count * share
+        for node, records in lot.held.items() if share else ():
+            held[node] += records * share
     load = sum(lot.load * share for lot, share in shares)
     records = total(lambda unit: unit.records)
     unit = Unit(

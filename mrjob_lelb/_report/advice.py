@@ -185,7 +185,7 @@ def _misplaced(step: Step) -> Iterator[Advice]:
 
 def _has_locality(step: Step) -> bool:
     facts = step.facts
-    return bool(facts) and facts["local"] - facts["hash"]["local"] >= _LITTLE_LOCALITY * facts["total"]
+    return bool(facts) and facts["local"] >= (step.local_share_unplanned + _LITTLE_LOCALITY) * facts["total"]
 
 
 def _mixed(step: Step) -> Iterator[Advice]:
@@ -196,7 +196,7 @@ def _mixed(step: Step) -> Iterator[Advice]:
         yield Advice(
             "Each node got one stretch of keys: any more locality was too little to pay for more parts."
         )
-    elif facts["local_bound"] - facts["hash"]["local"] < _LITTLE_LOCALITY * facts["total"]:
+    elif facts["local_bound"] < (step.local_share_unplanned + _LITTLE_LOCALITY) * facts["total"]:
         yield Advice(
             f"No plan keeps much more local than {baseline_name(step)}. Locality is won where keys cluster "
             "by node, as in logs split by time or one file per source."

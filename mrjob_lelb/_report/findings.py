@@ -78,7 +78,7 @@ def series(step: Step) -> list[Series]:
     if not step.facts:
         return found
     facts, measure = step.facts, _MEASURES.get(step.balance, step.balance)
-    if not step.reducers or step.balance == "complexity":
+    if not step.reducers or step.balance in ("complexity", "pairs"):
         found.append(Series("planned", "plan", measure, facts["reducer_loads"]))
     is_baseline = step.algorithm == "hash" or (step.traits.ordered and len(facts["nodes"]) == 1)
     if is_baseline or len(facts["reducer_loads"]) == 1:
@@ -109,8 +109,9 @@ def figures(step: Step) -> list[Figure]:
     found = [*map(_divided_figure, divided_phases(step)), *map(_time_figure, slowest_tasks(step))]
     loads = [each for each in series(step) if each.role != "time"]
     if loads:
-        first, *others = loads
-        remarks = [f"in {first.measure}"] if step.reducers else []
+        # A reducer's records say little of its pairs, which only the plan knows.
+        first, *others = loads[1:] if step.reducers and step.balance == "pairs" else loads
+        remarks = [f"in {first.measure}"] if step.reducers or step.balance == "pairs" else []
         for other in others:
             unlike = "" if other.measure == first.measure else f" in {other.measure}"
             remarks.append(f"{other.name}: {times_mean(other.loads)}{unlike}")
@@ -140,7 +141,7 @@ def _planned_figures(step: Step) -> list[Figure]:
         heaviest += f"; the limit was {amount(facts['limit'])}"
     local = f"no plan as even keeps over {amount(facts['local_bound'])}"
     if step.algorithm != "hash":
-        local += f"; {baseline_name(step)}: {percent(facts['hash']['local'], facts['total'])}"
+        local += f"; {baseline_name(step)}: {step.local_share_unplanned:.1%}"
     kept = f"{amount(facts['local'])} of {amount(facts['total'])}, {percent(facts['local'], facts['total'])}"
     return [
         Figure("Heaviest node", amount(facts["heaviest"]), heaviest),
@@ -160,7 +161,7 @@ def _locality_figure(step: Step) -> Figure:
     local = f"{size(moved)} of {size(shuffled)} changed node"
     if facts and step.algorithm != "hash":
         local += f"; predicted: {percent(facts['local'], facts['total'])}"
-        local += f"; {baseline_name(step)}: {percent(facts['hash']['local'], facts['total'])}"
+        local += f"; {baseline_name(step)}: {step.local_share_unplanned:.1%}"
     return Figure("Stayed local", percent(shuffled - moved, shuffled), local)
 
 

@@ -43,7 +43,13 @@ class PlannedKey(_NewerHotKey):
     reducer: Number
 
 
-class Baseline(TypedDict):
+class _OptionalInBaseline(TypedDict, total=False):
+    """Stated where hashing would shuffle fewer records than the plan does."""
+
+    total: Figure
+
+
+class Baseline(_OptionalInBaseline):
     """What `--algorithm hash` would do."""
 
     reducer_loads: list[Load]

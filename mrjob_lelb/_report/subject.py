@@ -72,6 +72,12 @@ class Step:
         return str(self.facts.get("balance", "records"))
 
     @property
+    def local_share_unplanned(self) -> float:
+        """The share of the records that `--algorithm hash` would keep on their node."""
+        baseline = self.facts["hash"]
+        return float(baseline["local"] / (baseline.get("total", self.facts["total"]) or 1))
+
+    @property
     def combine(self) -> str | None:
         return self.measured.get("combine") or self.facts.get("combine")
 

@@ -217,7 +217,7 @@ def counts_and_goals(draw):
         [f"node{node}" for node in range(nodes)],
         draw(st.dictionaries(keys, rows, max_size=12)),
         draw(st.sampled_from([None, 0, 1e-6, 0.1, 1])),
-        draw(st.builds(Traits, st.booleans(), st.booleans(), st.booleans())),
+        draw(st.builds(Traits, st.booleans(), st.booleans(), st.booleans(), pairwise=st.booleans())),
         heads_only=draw(st.booleans()),
     )
     capacities = st.lists(st.sampled_from([0, 0.01, 1, 5]), min_size=nodes, max_size=nodes).filter(any)
