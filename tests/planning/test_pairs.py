@@ -71,7 +71,7 @@ def test_a_key_is_split_only_where_that_is_allowed_and_helps(traits, goal, piece
 
 def test_a_stored_plan_is_checked_by_pairs():
     whole = PAIRWISE._replace(splittable=False)
-    counts = sampled(BLOCKS["few rows, most pairs"], traits=whole)
+    counts = sampled({**numbered("u%d", 5000, 4), b"hot": 130}, traits=whole)
     plan = make_plan(counts, EIGHT)
     assert bets_on_its_sample(plan) and checked(plan, counts, EIGHT) == (plan, None)
     anew, note = checked(plan, sampled(BLOCKS["no pairs"], traits=whole), EIGHT)
