@@ -13,7 +13,7 @@ if _typing.TYPE_CHECKING:
     from mrjob_lelb._api.result import Result
     from mrjob_lelb._core.errors import LELBError, UsageError
     from mrjob_lelb._core.options import Options
-    from mrjob_lelb._user.splitting import splittable
+    from mrjob_lelb._user.splitting import pairwise, splittable
 
 __all__ = [
     "LELBError",
@@ -24,6 +24,7 @@ __all__ = [
     "explain",
     "group",
     "join",
+    "pairwise",
     "plan",
     "run",
     "sample",
@@ -39,6 +40,7 @@ _HOMES = {
     "LELBError": "_core.errors",
     "UsageError": "_core.errors",
     "Options": "_core.options",
+    "pairwise": "_user.splitting",
     "splittable": "_user.splitting",
 }
 

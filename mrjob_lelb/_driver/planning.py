@@ -109,7 +109,7 @@ def _tried(run: Run, step: Step) -> Spec:
 def _has_trials(step: Step) -> bool:
     work = step.work
     tries_combiner = work.checks_combiner and step.spec.shuffle.combine != "never"
-    return tries_combiner or (work.traits.splittable and work.traits.users_code)
+    return tries_combiner or (work.traits.splittable and work.traits.users_code and not work.traits.pairwise)
 
 
 def _needs_ranges(step: Step) -> bool:

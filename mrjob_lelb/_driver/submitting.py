@@ -18,6 +18,7 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.slicing.rounds import run_in_rounds
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.context import Counters, add_counters
+from mrjob_lelb._engine.slices import MERGE
 from mrjob_lelb._io.files import read_file
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._report.measured import drift_note, placement_note
@@ -36,7 +37,9 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     skipped = gather_bad_records(run, step.work.sources, tasks)
     notes = [*outcome.notes, *step.work.verify(tally)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
-    run.record.add_slices(measured, slices, run.backend.topology.map_slots)
+    run.record.add_slices(
+        measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.map_slots
+    )
     measured["bad_records"] = skipped
     if drift := drift_note(measured):
         notes.append(drift)
@@ -47,8 +50,7 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     later = finish_pending(run, step, directory)
     measured["output_records"] += sum(some["output_records"] for some in later)
     if run.kind.ships_job:
-        for job_directory in (directory, f"{directory}/stage"):
-            gather_task_files(run.files, job_directory, f"{directory}/parts")
+        gather_task_files(run.files, directory, f"{directory}/parts")
         _warn_of_printed_rows(run, spec.step, tally, measured["output_records"])
     run.runner.step_counters.append(_summed_counters([*tasks, *_tasks(later)]))
     return f"{directory}/parts"

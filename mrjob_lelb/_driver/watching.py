@@ -85,7 +85,7 @@ class Watcher:
             weight_of_item[runs[0].path] = left / max(sum(run.items for run in runs), 1)
         with self._lock:
             for number, (own, _) in enumerate(round.slices, round.first_task):
-                weight = sum(run.items * weight_of_item[run.path] for run in own)
+                weight = sum(run.items * weight_of_item.get(run.path, 0) for run in own)
                 self.slices[number] = _Share(round.phase, sorted({run.task for run in own}), weight)
 
     def phase_of(self, name: TaskName) -> str:

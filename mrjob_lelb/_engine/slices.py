@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-MAP, REDUCE = "map", "reduce"
+MAP, REDUCE, MERGE = "map", "reduce", "merge"
 
 
 class Run(NamedTuple):
@@ -16,7 +16,7 @@ class Run(NamedTuple):
 
     task: int  # the planned map or reducer whose input it is
     position: int  # of its first line in that input, which orders its records and its output
-    lines: int
+    lines: int  # the positions that it takes up
     items: int  # its rows or keys
     instances: int  # of the job that it needs: one for each file
     path: str  # of the file that holds it
@@ -40,11 +40,19 @@ class Round(NamedTuple):
     """Which of a step's tasks a job runs. The first round runs the plan's own, and has no slices."""
 
     number: int = 1
-    phase: str = MAP  # whose work the slices are. In either case a backend runs them as its maps.
+    phase: str = MAP  # whose work the slices are. In any case a backend runs them as its maps.
     slices: Sequence[Slice] = ()
     first_task: int = 0  # maps and slices are numbered through all rounds
     #: For each reducer, the files in which it has kept the blocks of earlier rounds.
     kept: Sequence[Sequence[str]] = ()
+
+
+class Unmerged(NamedTuple):
+    """The outputs of some pieces of a key, which wait for the last round to merge them with the others."""
+
+    key: str  # in hexadecimal
+    has_place: bool  # the run's task and position say where the merged rows belong
+    run: Run
 
 
 class Segment(NamedTuple):

@@ -11,7 +11,7 @@ from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.indexed import Indexed, indexed
-from mrjob_lelb._engine.slices import REDUCE, Round, Slice
+from mrjob_lelb._engine.slices import MAP, Round, Slice
 from mrjob_lelb._io.splits import Source, Span, Split
 from mrjob_lelb._io.writing import Output
 
@@ -90,7 +90,7 @@ class Spec:
     def for_round(self, round: Round) -> Spec:
         """The job that runs slices. They are dealt to the hosts in turn, and have no input of their own."""
         splits = [Split(number % len(self.hosts), ()) for number in range(len(round.slices))]
-        return replace(self, round=round, splits=splits, map_only=self.map_only or round.phase == REDUCE)
+        return replace(self, round=round, splits=splits, map_only=self.map_only or round.phase != MAP)
 
     def host_of(self, reducer: int) -> str:
         """Where the plan wants a reducer. A plan made for other nodes is laid over these in order."""

@@ -6,31 +6,24 @@ The functions named `work` run in the job's process, and exchange only plain dat
 from __future__ import annotations
 
 import contextlib
-from collections import Counter
-from itertools import chain, groupby
-from typing import Any, Iterable, Iterator
+from typing import Iterable
 
-from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
-from mrjob_lelb._engine.slices import REDUCE
+from mrjob_lelb._engine.slices import MERGE, REDUCE
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.splits import Chunk
 from mrjob_lelb._mrjob.instances import quick_parsers
 from mrjob_lelb._user.mapping.map_side import MapSide
 from mrjob_lelb._user.mapping.sample_side import SampleSide
-from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
-from mrjob_lelb._user.records.codec import key_of
 from mrjob_lelb._user.records.ordering import marks_order
-from mrjob_lelb._user.reducing.pieces import Merging
-from mrjob_lelb._user.reducing.reduce_side import ReduceSide, blocks_in, on_key
+from mrjob_lelb._user.reducing.reduce_side import ReduceSide
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.slicing.output import RowWriter
-from mrjob_lelb._user.step import JobStep
 
 
 class UserKernel(Kernel):
@@ -59,7 +52,9 @@ class UserKernel(Kernel):
     def run_slice(self, split: int, sender: Sender | None) -> None:
         work = self.spec.round.slices[split]
         with contextlib.closing(RowWriter(self, None, marks_order(self.spec))) as writer:
-            if self.spec.round.phase == REDUCE:
+            if self.spec.round.phase == MERGE:
+                ReduceSide(self, self._host, self._settings, writer).merge(work)
+            elif self.spec.round.phase == REDUCE:
                 ReduceSide(self, self._host, self._settings, writer).reduce_slice(work)
             elif sender:
                 MapSide(self, self._host, self._settings, split, work).send(sender)
@@ -82,29 +77,3 @@ class UserKernel(Kernel):
             )
         with contextlib.closing(RowWriter(self, parts, marks_order(self.spec))) as writer:
             ReduceSide(self, self._host, self._settings, writer).reduce(delivery)
-
-
-class MergeKernel(UserKernel):
-    """The merge stage of a `@splittable`. Its maps only bring the pieces of each key to one reducer."""
-
-    def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
-        for chunk in chunks:
-            for label, same in groupby(chunk.data.splitlines(keepends=True), key_of):
-                lines = list(same)
-                sender.send(Block(self.spec.plan.unit_of(label), len(lines), b"".join(lines)))
-
-    def reduce(self, delivery: Delivery, parts: Parts) -> None:
-        batches = blocks_in(delivery, self.spec.budget.batch, Counter())
-        first = next(batches, None)
-
-        def work(step: JobStep, batches: Iterator[Any], emit: Emit) -> None:
-            step.streams.stdout.emit = lambda *rows: emit(rows)
-            merging = Merging(step, self.spec.output.ordered)
-            with self._host.blaming(lambda: on_key("the merge", merging.key)):
-                merging.run(
-                    line for batch in batches for _, payload in batch for line in payload.splitlines()
-                )
-
-        if first:
-            writer = RowWriter(self, parts, self.spec.output.ordered)
-            self._host.run("reducer", work, chain([first], batches), lambda rows: writer.write(*rows))

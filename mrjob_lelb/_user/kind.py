@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -66,13 +66,6 @@ class UserWork(Work):
             )
         return [*self.trial_notes, *notes]
 
-    def next_stage(self, pending: Sequence[Source]) -> Work:
-        whole = [
-            source._replace(whole=True) for source in pending
-        ]  # so that a piece's outputs keep their order
-        kernel = "mrjob_lelb._user.kernel:MergeKernel"
-        return replace(self, kernel=kernel, sources=whole, combines=False, traits=Traits(shrinks=False))
-
 
 class UserKind(Kind):
     """Any `MRJob`. It is its own definition, and has its own options."""
@@ -123,6 +116,7 @@ class UserKind(Kind):
         combines_apart = bool(functions["combiner_init"] or functions["combiner_final"])
         obstacle = self._pushdown_obstacle(described, protocol, combines_apart)
         splits = self._may_split(functions["reducer"], step == len(runner.steps) - 1, not obstacle)
+        pairs = splits and getattr(splitting_of(functions["reducer"]), "is_pairwise", False)
         name, args = runner.script_in_tasks()
         settings = Settings(
             self._loaded.script,
@@ -140,7 +134,9 @@ class UserKind(Kind):
             {"job": "user", "class": self.name, "step": step + 1, "protocol": protocol},
             KERNEL,
             sources,
-            traits=Traits(shrinks="combiner" in described, splittable=splits, users_code=True),
+            traits=Traits(
+                shrinks="combiner" in described, splittable=splits, users_code=True, pairwise=pairs
+            ),
             settings=settings._asdict(),
             shuffles="reducer" in described,
             combines="combiner" in described,

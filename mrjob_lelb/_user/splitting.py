@@ -1,8 +1,9 @@
-"""`@splittable`: a reducer's declaration that the values of one key may be reduced in pieces."""
+"""`@splittable` and `@pairwise`: a reducer's declarations that the work of one key may be shared."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any, Callable, Iterable, Iterator, List, NamedTuple, Optional, Tuple, TypeVar, cast
 
 Pair = Tuple[Any, Any]
@@ -17,6 +18,24 @@ class Splitting(NamedTuple):
     piece: Callable[..., Any]
     shared: Callable[[Any], bool] | None
     merge: Merge | None
+    is_pairwise: bool = False  # `piece` takes the key and two values
+
+
+def pairwise(compare: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a reducer that calls `compare(self, key, left, right)` once for each pair of a key's values.
+
+    `left` is the earlier of the two. A key with many values is then shared among several workers. Under
+    stock mrjob it is an ordinary reducer, which holds a key's values in memory.
+    """
+
+    @functools.wraps(compare)
+    def whole(*arguments: Any) -> Iterator[Pair]:
+        *job_and_key, values = arguments  # a step's reducer need not be a method
+        for left, right in itertools.combinations(values, 2):
+            yield from compare(*job_and_key, left, right) or ()
+
+    vars(whole)["_lelb_splitting"] = Splitting(whole, compare, None, None, is_pairwise=True)
+    return whole
 
 
 def splittable(

@@ -10,7 +10,7 @@ from mrjob import protocol
 from mrjob_lelb._core.reads import watch_reads
 from mrjob_lelb._user.process.streams import Input, Output, Streams
 from mrjob_lelb._user.records import quick_json
-from mrjob_lelb._user.records.codec import Codec, Pair, Read, Write
+from mrjob_lelb._user.records.codec import Codec, Packing, Pair, Read, Write
 from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.records.natural import NATURAL, naturally
 from mrjob_lelb._user.records.protocol_codec import BytesCodec, ProtocolCodec
@@ -119,6 +119,21 @@ class JobStep:
         return ProtocolCodec(
             sort_values, write, read, getattr(getattr(read, "__self__", None), "write", write)
         )
+
+    def packing(self) -> Packing:
+        """For the values of a key that is reduced in pieces."""
+        if self._is_json():
+            return Packing(
+                lambda *pair: quick_json.dumps(pair).encode(), lambda data: quick_json.loads(data.decode())
+            )
+        read = self._protocols["reducer"][0]
+        write = getattr(getattr(read, "__self__", None), "write", None) or self._protocols["mapper"][1]
+
+        def unpack(data: bytes) -> Pair:
+            keys, values = zip(*map(read, data.split(b"\n")))
+            return keys[0], list(values)
+
+        return Packing(lambda key, values: b"\n".join(write(key, value) for value in values), unpack)
 
     def reader(self, job: Any) -> Read:
         """From a line of the step's input to the arguments of its mapper."""

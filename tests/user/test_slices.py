@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,55 @@ def reducer(self, key, lines):
     self.pause()
     yield key, sum(1 for _ in lines)
 """
+ALL_PAIRS = """
+from mrjob_lelb import pairwise
+SORT_VALUES = "natural"
+def mapper(self, _, line):
+    if line:
+        yield len(line.split()) ** 2 % 5, [len(line), line]
+@pairwise
+def reducer(self, key, left, right):
+    if hash((left[0], right[0])) % 40 == 0:
+        self.pause()
+    yield key, [left, right]
+"""
+JOINED = """
+from mrjob_lelb import splittable
+def mapper(self, _, line):
+    yield len(line) % 3, ["small" if len(line) == 4 else "large", line]
+@splittable(shared=lambda value: value[0] == "small")
+def reducer(self, key, values):
+    values = list(values)
+    small = [value.pop() for value in values if value[0] == "small"]
+    for value in values:
+        if value[0] == "large":
+            self.pause()
+            yield key, [value[1], small]
+"""
+MERGED = """
+from mrjob_lelb import splittable
+def steps(self):
+    return [MRStep(mapper=self.lengths, reducer=self.mean), MRStep(reducer=self.gather)]
+def lengths(self, _, line):
+    yield len(line.split()) // 2, len(line) / 7
+@splittable(merge=lambda key, outputs: [(None, [key, sum(total for own in outputs for _, total in own)])])
+def mean(self, key, lengths):
+    yield key, sum(self.pause() or length for length in lengths)
+def gather(self, _, sums):
+    yield "all", list(sums)
+"""
+PAIRS_OF_NUMBERS = """
+from mrjob_lelb import pairwise
+SORT_VALUES = True
+def mapper(self, _, line):
+    key, number = line.split()
+    yield key, number.zfill(4)
+@pairwise
+def reducer(self, key, left, right):
+    if int(right) - int(left) < 3:
+        self.pause()
+    yield key, [int(left), int(right)]
+"""
 FIRST_KEYS = "REDUCER_ROWS = 'per_key'" + VALUES_IN_ORDER
 SHAPES = {
     "values in order": (VALUES_IN_ORDER, []),
@@ -69,6 +119,13 @@ SHAPES = {
     "map only": (MAP_ONLY, ["--maps", 2]),
     "two steps": (TWO_STEPS, []),
     "pickled and split": (PICKLED_AND_SPLIT, ["--reducers", 3, "--algorithm", "refined", "--seed", 1]),
+    "all pairs": (ALL_PAIRS, []),
+    "all pairs, planned": (
+        ALL_PAIRS,
+        ["--reducers", 3, "--algorithm", "refined", "--seed", 1, "--memory", "256K"],
+    ),
+    "joined": (JOINED, []),
+    "merged": (MERGED, []),
     "limit": (FIRST_KEYS, ["--limit", 120, "--offset", 7]),
 }
 
@@ -97,7 +154,8 @@ def eagerly(tmp_path, *args, seed=0, mode="at-once", code=0):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     ("shape", "mode"),
-    [(shape, "at-once") for shape in SHAPES] + [("values in order", "in-rounds"), ("map only", "in-rounds")],
+    [(shape, "at-once") for shape in SHAPES]
+    + [("values in order", "in-rounds"), ("map only", "in-rounds"), ("merged", "in-rounds")],
 )
 def test_tasks_that_hand_back_at_random_give_the_same_bytes(tmp_path, job, shape, mode, seed):
     body, options = SHAPES[shape]
@@ -111,6 +169,23 @@ def test_tasks_that_hand_back_at_random_give_the_same_bytes(tmp_path, job, shape
     assert divided.report["counters"] == whole["counters"]
     for name in ("input_records", "map_output_records"):
         assert [step[name] for step in divided.report["steps"]] == [step[name] for step in whole["steps"]]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_pair_is_seen_once_whatever_the_tasks_and_the_timing(tmp_path, job, seed):
+    chance = random.Random(seed)
+    keys = [key for key, count in enumerate([1, 2, 3, 9, chance.randint(33, 90)]) for _ in range(count)]
+    chance.shuffle(keys)
+    rows = write(tmp_path / "rows", "".join(f"{key} {number}\n" for number, key in enumerate(keys)))
+    script = job(PAUSE + PAIRS_OF_NUMBERS)
+    tasks = ["--maps", chance.randint(2, 4), "--reducers", chance.randint(2, 5), "--algorithm", "refined"]
+    printed = eagerly(tmp_path, script, rows, *tasks, seed=seed).stdout
+    assert printed == lelb("run", script, rows, "--fixed-tasks").stdout
+    assert sorted(printed.splitlines()) == stock_rows(script, rows)
+    seen = Counter(tuple(json.loads(row.split(b"\t")[1])) for row in printed.splitlines())
+    due = {(left, right) for left, right in combinations(range(len(keys)), 2) if keys[left] == keys[right]}
+    assert seen == dict.fromkeys(due, 1)
+    assert lelb("run", script, rows, "--limit", 60).stdout.splitlines() == printed.splitlines()[:60]
 
 
 def test_a_short_list_is_shared_with_no_flag_and_each_row_is_mapped_once(tmp_path, job):

@@ -72,6 +72,11 @@ def with_slices_figures(reducer: Figures, slices: Sequence[Figures]) -> Figures:
         for unit, (records, *times) in reducer["units"].items()
     }
     slowest = top("slowest_keys", "seconds", _SLOWEST_KEYS)
+    for key in slowest:
+        for task in others:
+            for clock, seconds in task["times_of_pieces"].get(key["key"], {}).items():
+                key[clock] += seconds
+    slowest.sort(key=itemgetter("seconds"), reverse=True)
     return {
         **reducer,
         "top_keys": top("top_keys", "records", TOP_KEYS),

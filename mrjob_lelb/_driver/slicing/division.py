@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections import defaultdict
 from typing import Any, Iterable, Mapping, Sequence
 
 from mrjob_lelb._driver.run import Run as DriverRun
@@ -11,7 +12,7 @@ from mrjob_lelb._driver.slicing import asking
 from mrjob_lelb._driver.slicing.asking import Outlook
 from mrjob_lelb._driver.slicing.dealing import Leftover, slices_of
 from mrjob_lelb._driver.watching import TaskName, Watcher
-from mrjob_lelb._engine.slices import MAP, REDUCE, Round, Run, Slice
+from mrjob_lelb._engine.slices import MAP, MERGE, REDUCE, Round, Run, Slice
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.status import request_path
 from mrjob_lelb._io.files import write_file
@@ -83,6 +84,29 @@ class Division:
         self._rounds.update(dict.fromkeys(range(first_task, first_task + len(dealt)), number))
         found = Round(number, phase, [self._slice(phase, runs) for runs in dealt], first_task)
         self._watcher.expect(found, givers)
+        return found
+
+    def merging_round(self, tasks: Iterable[Figures]) -> Round | None:
+        """The last, for the keys whose pieces are in several tasks. A key's rows go to its first place."""
+        runs_of_key: dict[str, list[Run]] = defaultdict(list)
+        places: dict[str, tuple[int, int]] = {}
+        for key, has_place, fields in (each for task in tasks for each in task.get("unmerged", ())):
+            run = Run(*fields)
+            runs_of_key[key].append(run)
+            if has_place:
+                places[key] = min(places.get(key, run[:2]), run[:2])
+        if not runs_of_key:
+            return None
+        dealt: dict[int, list[Run]] = defaultdict(list)
+        for (task, position), key in sorted((places[key], key) for key in runs_of_key):
+            dealt[task % self._workers] += [
+                run._replace(task=task, position=position) for run in runs_of_key[key]
+            ]
+        first_task, first_instance = len(self._spec.splits) + len(self._rounds), self._next_instance[REDUCE]
+        slices = [Slice(runs, number) for number, runs in enumerate(dealt.values(), first_instance)]
+        found = Round(max(self._rounds.values(), default=1) + 1, MERGE, slices, first_task)
+        self._rounds.update(dict.fromkeys(range(first_task, first_task + len(slices)), found.number))
+        self._watcher.expect(found, {})
         return found
 
     def round_of(self, name: TaskName) -> int:

@@ -17,7 +17,7 @@ from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.slicing.assembly import add_segments, check_each_once, with_slices_figures
 from mrjob_lelb._driver.slicing.division import Division, Figures
 from mrjob_lelb._driver.watching import TaskName, watching
-from mrjob_lelb._engine.slices import MAP, REDUCE
+from mrjob_lelb._engine.slices import MAP, REDUCE, Round
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._kind import Work
 
@@ -79,10 +79,9 @@ class _Rounds:
             self._division = Division(run, spec, self._watcher)
             outcome = self._run_round(spec, self._directory)
             while later := self._division.next_round(self._tasks, run.backend.topology.map_slots):
-                job = spec.for_round(later._replace(kept=self._kept if later.phase == MAP else ()))
-                own = f"{self._directory}-round-{later.number}"
-                self._run_round(job, own)
-                move_contents(run.files, own, self._directory)
+                self._run_later(later._replace(kept=self._kept if later.phase == MAP else ()))
+            if last := self._division.merging_round(self._tasks.values()):
+                self._run_later(last)
         check_parts(run, spec, self._directory)
         if sum(role == "reducer" for role, _ in self._tasks) != spec.reducers:
             raise LELBError(f"the job left figures from only some of its {spec.reducers} reducers")
@@ -90,6 +89,11 @@ class _Rounds:
         check_each_once(by_phase)
         add_segments(run, spec, self._directory, self._tasks.values())
         return self._done(outcome)
+
+    def _run_later(self, later: Round) -> None:
+        own = f"{self._directory}-round-{later.number}-{self._spec.job_id}"
+        self._run_round(self._spec.for_round(later), own)
+        move_contents(self._run.files, own, self._directory)
 
     def _run_round(self, job: Spec, directory: str) -> Outcome:
         for _ in range(_MOST_TRIES):

@@ -177,6 +177,12 @@ class Dispatch:
 
     def _send_in_pieces(self, key: bytes, records: list[Any]) -> None:
         units = self._pieces[key].units
+        if self._spec.plan.traits.pairwise:  # each piece is some tiles of all the values
+            self._records += len(records) * (len(units) - 1)
+            self._filled.update(units)
+            for unit in units:
+                self._send_lines(unit, {key: records})
+            return
         shared: list[Any] = []
         if self._is_shared:
             self.doing, doing = "the reducer's `shared`", self.doing

@@ -110,7 +110,8 @@ class MapSide:
         if is_compressed(sources, first):
             loop.obstacle = f"{sources[first.file].name} is compressed"
         # Which piece gets a value would depend on where the work was cut.
-        deals = self._settings.splits and self._spec.plan.pieces and not step.job.sort_values()
+        plan = self._spec.plan
+        deals = self._settings.splits and plan.pieces and not (plan.traits.pairwise or step.job.sort_values())
         with instance.serving(loop, emit, "it deals the values of a split key in turn" if deals else None):
             return work(step, loop, emit), loop.begun()[0]
 

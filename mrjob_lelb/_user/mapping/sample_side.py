@@ -74,7 +74,11 @@ class SampleSide:
         def work(step: JobStep, _: Iterator[Any], emit: Emit) -> tuple[list[str], dict[bytes, list[bytes]]]:
             scaled, codec = [(weight * scale, line) for weight, line in heavy], step.codec()
             notes = run_trials(
-                step, groups, scaled, self._spec.shuffle.combine != "never", self._settings.splits
+                step,
+                groups,
+                scaled,
+                self._spec.shuffle.combine != "never",
+                self._settings.splits and not self._spec.plan.traits.pairwise,
             )
             return notes, quantiles(codec, step.natural, heavy) if codec.sort_values else {}
 

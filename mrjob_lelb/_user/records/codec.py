@@ -7,7 +7,7 @@ meet whatever the plan or the memory. The reducer then orders its groups by the 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from mrjob_lelb._engine.spill import gathered
 
@@ -21,6 +21,13 @@ SortKey = Optional[Callable[[bytes], Any]]
 
 KEY_OVERHEAD = 250  # bytes that a key costs in a map: a dictionary entry, a list, and its encoded copy
 VALUE_OVERHEAD = 48
+
+
+class Packing(NamedTuple):
+    """Turns a key and some of its decoded values into bytes, and back, as the step's shuffle would."""
+
+    pack: Callable[[Any, list[Any]], bytes]
+    unpack: Callable[[bytes], Pair]
 
 
 def key_of(line: bytes) -> bytes:

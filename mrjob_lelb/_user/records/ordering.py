@@ -14,7 +14,7 @@ from itertools import chain
 from typing import Iterable, Iterator, List, Sequence, Tuple
 
 from mrjob_lelb._core.iterable_stream import IterableStream
-from mrjob_lelb._engine.slices import REDUCE
+from mrjob_lelb._engine.slices import MAP
 from mrjob_lelb._engine.spec import Spec
 
 BEFORE_ALL_KEYS, AFTER_ALL_KEYS = b"", b"\xff" * 64  # the rows of reducer_init and reducer_final
@@ -27,9 +27,7 @@ _RUNS_AT_ONCE = 32
 
 def marks_order(spec: Spec) -> bool:
     return (
-        spec.output.ordered
-        and len(spec.plan.reducers) > 1
-        and (not spec.map_only or spec.round.phase == REDUCE)
+        spec.output.ordered and len(spec.plan.reducers) > 1 and (not spec.map_only or spec.round.phase != MAP)
     )
 
 

@@ -6,25 +6,27 @@ import contextlib
 from collections import Counter
 from functools import partial
 from itertools import chain, groupby, starmap
-from typing import Any, BinaryIO, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.kernel import Kernel
-from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.slices import REDUCE, Slice
 from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import key_of
+from mrjob_lelb._user.records.ordering import marks_order
 from mrjob_lelb._user.records.sorting import Sorter
-from mrjob_lelb._user.reducing.reducer import PENDING, Keys, Reduction
+from mrjob_lelb._user.reducing.merging import UNMERGED, Merging, OutputsWriter
+from mrjob_lelb._user.reducing.reducer import Keys, Reduction
+from mrjob_lelb._user.reducing.unreduced import positions_of
 from mrjob_lelb._user.settings import WARNING, Settings
 from mrjob_lelb._user.slicing.feed import Feed
 from mrjob_lelb._user.slicing.identity import identity_variables
 from mrjob_lelb._user.slicing.instance import Instance
 from mrjob_lelb._user.slicing.output import ROWS, RUN, RowWriter
-from mrjob_lelb._user.slicing.portions import Portion, RunWriter
+from mrjob_lelb._user.slicing.portions import Portion, RunWriter, portions_in
 from mrjob_lelb._user.step import JobStep
 
 _COPIED_PER_SECOND = 10e6  # bytes: sorted, cut at their keys, written, and read again
@@ -55,11 +57,13 @@ class ReduceFeed(Feed):
             goes_on = (portion.task, groups[start][0]) == self._last_key
             some = groups[start : start + (1 if goes_on else writer.room())]
             lines = [line for _, own in some for line in own]
-            pieces = {key: keys.pieces[key] for key, _ in some if key in keys.pieces}
-            content = tuple(keys._replace(data=b"\n".join([*lines, b""]), pieces=pieces))
-            piece = Portion(portion.task, 0, position, len(lines), content, is_cut=True)
+            planned = {key: keys.planned[key] for key, _ in some if key in keys.planned}
+            content = tuple(keys._replace(data=b"\n".join([*lines, b""]), planned=planned))
+            piece = Portion(
+                portion.task, 0, position, positions_of(keys.unit, len(lines)), content, is_cut=True
+            )
             writer.add(piece, 0 if goes_on else len(some), may_begin_run=not goes_on)
-            start, position = start + len(some), position + len(lines)
+            start, position = start + len(some), position + piece.lines
             self._last_key = portion.task, some[-1][0]
 
 
@@ -68,13 +72,11 @@ class ReduceSide:
 
     def __init__(self, kernel: Kernel, host: Host, settings: Settings, writer: RowWriter) -> None:
         self._kernel, self._host, self._settings, self._writer = kernel, host, settings, writer
-        self._pending: BinaryIO | None = None
-        self._number = 0  # the task number of the running instance
 
     def reduce(self, delivery: Delivery) -> None:
         kernel, notices = self._kernel, _summed(delivery.notices)
         records: Counter[int] = Counter()
-        batches = blocks_in(delivery, kernel.spec.budget.batch, records)
+        batches = _blocks_in(delivery, kernel.spec.budget.batch, records)
         first = next(batches, [])
         # Hadoop, too, keeps nothing of a reducer with no input. But a step with none at all runs one.
         if not first and (notices["sent_any"] or delivery.reducer):
@@ -96,18 +98,37 @@ class ReduceSide:
             reducer: {
                 "top_keys": [{"key": shorten(key), "records": count} for count, key in figures["heaviest"]],
                 "slowest_keys": figures["slowest_keys"],
+                "times_of_pieces": figures["times_of_pieces"],
                 "units": figures["units"],
             }
             for reducer, figures in found.items()
         }
 
+    def merge(self, work: Slice) -> None:
+        kernel, takers = self._kernel, {ROWS: self._writer.write, RUN: self._writer.begin_run}
+
+        def in_child(step: JobStep, items: Iterator[Any], emit: Emit) -> None:
+            merging = Merging(step, marks_order(kernel.spec), emit)
+            with self._host.blaming(lambda: on_key("the merge", merging.key)):
+                merging.run(starmap(Portion, items))
+
+        def hear(message: tuple[Any, ...]) -> None:
+            take: Callable[..., None] = takers[message[0]]  # type: ignore[assignment]
+            take(*message[1:])
+
+        portions = map(tuple, portions_in(kernel.context.files, work.runs))
+        variables = identity_variables(kernel, "reducer", work.first_instance)
+        self._host.run("reducer", in_child, portions, hear, variables)
+
     def _each_reducer(self, feed: Feed, first_number: int, notices: dict[str, Any] | None) -> dict[int, Any]:
         """Return each planned reducer's figures. A slice has no `notices`, but finds them in its portions."""
         kernel, found = self._kernel, {}
-        hear = feed.hearing({ROWS: self._writer.write, RUN: self._writer.begin_run, PENDING: self._leave})
-        with contextlib.ExitStack() as self._opened:
-            for self._number, first in enumerate(feed.instances(), first_number):
-                variables = identity_variables(kernel, "reducer", self._number)
+        with contextlib.closing(OutputsWriter(kernel)) as unmerged:
+            hear = feed.hearing(
+                {ROWS: self._writer.write, RUN: self._writer.begin_run, UNMERGED: unmerged.add}
+            )
+            for number, first in enumerate(feed.instances(), first_number):
+                variables = identity_variables(kernel, "reducer", number)
                 with feed.running(first, is_alone=len(kernel.spec.plan.reducers) == 1) as instance:
                     in_child = partial(self._in_child, instance, first, notices)
                     figures = self._host.run("reducer", in_child, feed.items(), hear, variables)
@@ -138,16 +159,8 @@ class ReduceSide:
         ):
             return reduction.run()
 
-    def _leave(self, data: bytes) -> None:
-        """For the merge stage. There is no file unless there is something."""
-        if not self._pending:
-            context = self._kernel.context
-            path = f"{context.output}/pending/{part_name(self._number)}"
-            self._pending = self._opened.enter_context(context.files.create(path))
-        self._pending.write(data)
 
-
-def blocks_in(delivery: Delivery, size: int, records: Counter[int]) -> Iterator[list[tuple[int, bytes]]]:
+def _blocks_in(delivery: Delivery, size: int, records: Counter[int]) -> Iterator[list[tuple[int, bytes]]]:
     """Units with some of their lines, about `size` bytes at a time. It counts each unit's `records`."""
     blocks = (block for _, own in delivery.units() for block in own)
     for some in gathered(blocks, lambda block: len(block.payload), size):

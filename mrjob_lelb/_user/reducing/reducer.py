@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import heapq
 import time
+from collections import defaultdict
 from itertools import chain, groupby
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 
@@ -18,20 +20,23 @@ from mrjob_lelb._user.records.natural import NumbersAsText, checked_order, in_na
 from mrjob_lelb._user.records.ordering import AFTER_ALL_KEYS, BEFORE_ALL_KEYS, marks_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.reducing.key_clock import KeyClock
-from mrjob_lelb._user.reducing.pieces import Piece, pending_lines, pieces_of, rows_for_shared_alone
-from mrjob_lelb._user.reducing.unreduced import Section, Unreduced
+from mrjob_lelb._user.reducing.merging import UNMERGED
+from mrjob_lelb._user.reducing.pieces import LEAST_VALUES, PlannedPiece, planned_pieces
+from mrjob_lelb._user.reducing.splitter import Splitter, key_in
+from mrjob_lelb._user.reducing.unreduced import PIECES, Section, Unreduced, positions_of
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.slicing.output import RUN
 from mrjob_lelb._user.slicing.portions import Portion
-from mrjob_lelb._user.splitting import internal_protocol, splitting_of
+from mrjob_lelb._user.splitting import splitting_of
 from mrjob_lelb._user.step import JobStep
 
 Blocks = Iterable["tuple[int, bytes]"]  # a unit, and some of its lines
 
 
-PENDING = "pending"  # a message with lines for the merge stage
 _NO_UNIT = -1
-_AFTER_ALL_RUNS = 1 << 60  # a position
+# Positions. After that of a run come its pieces that are handed back, and then a merge.
+_ROOM_FOR_PIECES = 1 << 36
+_AFTER_ALL_KEYS, _AFTER_ALL_MERGES = 1 << 120, 1 << 121
 
 
 class Keys(NamedTuple):
@@ -40,7 +45,7 @@ class Keys(NamedTuple):
     unit: int
     data: bytes  # sorted lines
     notices: dict[str, Any]
-    pieces: dict[bytes, tuple[tuple[Any, ...], bytes]]  # of split keys: the `Piece`, and its first line
+    planned: dict[bytes, tuple[Any, ...]]  # the `PlannedPiece` of each key that the plan has split
 
 
 class Reduction:
@@ -66,14 +71,29 @@ class Reduction:
         self._write = self._reducer.writer()
         self._declared = settings.rows if spec.limit.pushed_down else None
         self._marks_order = marks_order(spec)
-        self._splitting = splitting_of(self._reducer.call)
-        self._pieces_by_unit = pieces_of(spec.plan, notices.get("filled", ())) if settings.splits else {}
-        self._pieces: dict[bytes, tuple[Piece, bytes]] = {}  # by own spelling, each with its first line
+        self._position = first.position  # at which its rows belong
+        self._splitter: Splitter | None = None
+        self._most_whole = 0  # the values of a key that is not cut
+        self._planned_by_unit = (
+            planned_pieces(spec.plan, notices.get("filled", ())) if settings.splits else {}
+        )
+        self._planned: dict[bytes, PlannedPiece] = {}  # by own spelling
+        splitting = splitting_of(self._reducer.call)
+        self._is_shared = splitting and splitting.shared
+        if splitting and (settings.splits or (splitting.is_pairwise and not self._declared)):
+            room = spec.budget.total // 4
+            self._splitter = Splitter(
+                step, self._reducer, splitting, self._marks_order, sorter.directory, room
+            )
+            self._most_whole = 2 if splitting.is_pairwise else LEAST_VALUES
+        self._is_at_pieces = False
+        self._times_of_pieces: dict[str, dict[str, float]] = defaultdict(
+            lambda: {"seconds": 0, "cpu_seconds": 0}
+        )
         self._numbers = NumbersAsText() if self._codec.sort_values and not step.natural else None
         self.clock = KeyClock()
         self._heaviest = [(0, b"")] * TOP_KEYS
         self._keys = self._values = self._values_before = 0  # the values of this key, and of all before it
-        self._only_shared = False
         self._fault: Exception | None = None
         sections = self._of_runs(portions) if first.is_cut else self._of_blocks(portions)
         self._unreduced = Unreduced(sections, sorter.directory)
@@ -81,7 +101,8 @@ class Reduction:
     @property
     def key(self) -> bytes | None:
         """The one that the reducer is at."""
-        return self._unreduced.key
+        key = self._unreduced.key
+        return key_in(key) if key and self._is_at_pieces else key
 
     def run(self) -> dict[str, Any]:
         """Return the instance's figures."""
@@ -95,40 +116,55 @@ class Reduction:
         before_keys()
         for section in self._unreduced.sections():
             if section.begins_run and section.position != first.position:
-                output.finish()
-                self._emit((RUN, first.task, section.position))
-            lines = section.lines
-            self._reduce(self._codec.groups(self._naturally(lines) if self._step.natural else lines))
+                self._write_at(section.position or 0)
+            lines, self._is_at_pieces = section.lines, section.unit == PIECES
+            if self._is_at_pieces:
+                self._reduce_handed_back(lines)
+            else:
+                self._reduce(self._codec.groups(self._naturally(lines) if self._step.natural else lines))
         after_keys()
         self._unreduced.key = None
         if first.is_cut or self._unreduced.is_stopping:  # the rows of a final come after all keys
-            output.finish()
-            self._emit((RUN, first.task, _AFTER_ALL_RUNS + first.position))
+            self._write_at(_AFTER_ALL_MERGES + first.position)
         self._outside_keys(AFTER_ALL_KEYS, self._reducer.final, "reducer_final")
         output.finish()
         return {
             "keys": self._keys,
-            "records": self._values_before,
+            "records": self._values_before - (self._splitter.handed_back if self._splitter else 0),
             "heaviest": [pair for pair in self._heaviest if pair[0]],
             "slowest_keys": self.clock.slowest_keys(),
+            "times_of_pieces": dict(self._times_of_pieces),
             "units": self.clock.units,
             "warning": self._numbers and self._numbers.warning,
         }
 
-    def begun(self) -> tuple[int, int, bytes | None]:
-        return self._keys, self._values_before + self._values, self.key
+    def begun(self) -> tuple[float, float, bytes | None]:
+        keys, records = float(self._keys), float(self._values_before + self._values)
+        if self._splitter and (left := self._splitter.share_left()):
+            keys, records = keys - left, records + self._splitter.count * (1 - left)
+        return keys, records, self.key
 
     def stop(self) -> Iterator[Portion]:
+        with self._splitter.lock if self._splitter else contextlib.nullcontext():
+            self._unreduced.stop()
+            if self._splitter:
+                yield from self._portions_of(PIECES, self._position + 1, self._splitter.take_rest())
+        for batch in self._unreduced.take_rest():
+            yield from self._portions_of(*batch)
+
+    def _portions_of(self, unit: int, position: int, sorted_lines: Iterable[bytes]) -> Iterator[Portion]:
         notices = {name: self._notices[name] for name in ("respelled", "last_key")}
-        for unit, position, sorted_lines in self._unreduced.take_rest():
-            for lines in batches_of(sorted_lines, self._batch_bytes):
-                least, most = key_of(lines[0]), key_of(lines[-1])
-                pieces = {
-                    key: (tuple(own[0]), own[1]) for key, own in self._pieces.items() if least <= key <= most
-                }
-                content = Keys(unit, b"\n".join([*lines, b""]), notices, pieces)
-                yield Portion(self._first.task, 0, position, len(lines), tuple(content), is_cut=True)
-                position += len(lines)
+        for lines in batches_of(sorted_lines, self._batch_bytes):
+            least, most = key_of(lines[0]), key_of(lines[-1])
+            planned = {key: tuple(piece) for key, piece in self._planned.items() if least <= key <= most}
+            content = tuple(Keys(unit, b"\n".join([*lines, b""]), notices, planned))
+            yield Portion(self._first.task, 0, position, positions_of(unit, len(lines)), content, is_cut=True)
+            position += positions_of(unit, len(lines))
+
+    def _write_at(self, position: int) -> None:
+        self._reducer.output.finish()
+        self._position = position
+        self._emit((RUN, self._first.task, position))
 
     def _naturally(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         return in_natural_order(self._codec, lines, self._sorter)
@@ -154,7 +190,7 @@ class Reduction:
 
         def lines_in(portion: Portion) -> list[bytes]:
             keys = Keys(*portion.content)
-            self._pieces.update({key: (Piece(*piece), line) for key, (piece, line) in keys.pieces.items()})
+            self._planned.update({key: PlannedPiece(*piece) for key, piece in keys.planned.items()})
             return keys.data.split(b"\n")[:-1]
 
         sections = ((unit, own) for (unit, _), own in groupby(portions, unit_and_run))
@@ -169,11 +205,11 @@ class Reduction:
         lines = self._sorter.sorted(batches, codec.spelling_key if respelled else codec.sort_key)
         if respelled:
             lines = self._under_own_spellings(lines)
-        if unit not in self._pieces_by_unit:
+        if unit not in self._planned_by_unit:
             return lines
         lines = iter(lines)
         first = next(lines)
-        self._pieces[key_of(first)] = self._pieces_by_unit[unit], first
+        self._planned[key_of(first)] = self._planned_by_unit[unit]
         return chain([first], lines)
 
     def _under_own_spellings(self, lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -188,7 +224,13 @@ class Reduction:
         call, write = self._reducer.call, self._write
         add, begin = self._reducer.output.add, self._marks_order and self._reducer.output.begin
         clock, heaviest, last_key = self.clock, self._heaviest, self._notices["last_key"]
-        plain = not (self._declared or self._splitting or self._step.natural)
+        plain = not (self._declared or self._step.natural)
+        splitter, is_shared, most_whole, planned = (
+            self._splitter,
+            self._is_shared,
+            self._most_whole,
+            self._planned,
+        )
         numbers, unreduced, wall_clock = self._numbers, self._unreduced, time.perf_counter
         last_as_a_float = last_key and self._notices["respelled"] and last_key + b".0"  # maps know 2.0 as 2
         before = 0.0
@@ -204,73 +246,70 @@ class Reduction:
                 begin(encoded)
             if numbers:
                 portions = numbers.watched(encoded, portions)
-            if plain and type(portions) is tuple:
-                count = len(portions[0])
+            is_small = type(portions) is tuple
+            if splitter and is_small:
+                (values,) = portions
+                is_small = len(values) <= most_whole and encoded not in planned
+                is_small = is_small and not (is_shared and all(map(is_shared, values)))
+            if plain and is_small:
+                (values,) = portions
+                count = len(values)
                 self._values_before += count
-                add(call(key, iter(portions[0])), write)
+                add(call(key, iter(values)), write)
             else:
-                count = self._reduce_in_portions(encoded, key, self._watched(encoded, iter(portions)))
+                if self._step.natural:
+                    portions = checked_order(encoded, iter(portions))
+                reduce = self._reduce_in_pieces if splitter and not is_small else self._reduce_in_portions
+                count = reduce(encoded, key, portions)
                 self._values_before += count
             if count > heaviest[0][0]:
                 heapq.heapreplace(heaviest, (count, encoded))
             now = wall_clock()
             before = now if now < clock.due else clock.lap(encoded, count, before)
 
-    def _reduce_in_portions(self, encoded: bytes, key: Any, portions: Iterator[list[Any]]) -> int:
+    def _reduce_in_portions(self, encoded: bytes, key: Any, given: Iterable[list[Any]]) -> int:
         """Return the number of values."""
-        if self._declared or self._splitting:
-            self._reduce_with_care(encoded, key, portions)
-        else:
-            self._reducer.output.add(self._reducer.call(key, self._counted(portions)), self._write)
+        output, portions = self._reducer.output, iter(given)
+        rows_before = output.rows() if self._declared else 0
+        output.add(self._reducer.call(key, self._counted(portions)), self._write)
         if self._fault:
             raise self._fault
         count, self._values = self._values + sum(map(len, portions)), 0
+        if self._declared:
+            rows = output.rows() - rows_before
+            self._expect(1 if self._declared == "per_key" else count, rows, f"key {shorten(encoded)}")
         return count
 
-    def _reduce_with_care(self, encoded: bytes, key: Any, portions: Iterator[list[Any]]) -> None:
-        """For a key whose rows are held to a declaration, or that is a piece."""
-        output = self._reducer.output
-        if encoded in self._pieces and not self._pieces[encoded][0].is_whole:
-            self._reduce_piece(encoded, key, self._counted(portions))
-            return
-        rows_before = output.rows()
-        output.add(self._reducer.call(key, self._counted(portions)), self._write)
-        rows = output.rows() - rows_before
-        for portion in portions:
-            self._values += len(portion)
-        if rows and self._only_shared:
-            raise rows_for_shared_alone(encoded)
-        if self._declared:
-            self._expect(1 if self._declared == "per_key" else self._values, rows, f"key {shorten(encoded)}")
+    def _reduce_in_pieces(self, encoded: bytes, key: Any, portions: Iterable[list[Any]]) -> int:
+        """Likewise."""
+        assert self._splitter
+        planned = self._planned.get(encoded, PlannedPiece())
+        outputs = self._splitter.reduce(encoded, key, portions, planned)
+        if outputs is not None:
+            # Rows after a merge's place pass through the driver. So where order is not asked for, the
+            # merge of a key that the plan has split goes last, whoever reduced it.
+            goes_last = planned.of > 1 and not self._marks_order
+            place = _AFTER_ALL_KEYS if goes_last else self._position + _ROOM_FOR_PIECES
+            self._emit((UNMERGED, self._first.task, place, encoded, outputs))
+            if not goes_last:
+                self._write_at(place + 1)
+        return self._splitter.count
 
-    def _reduce_piece(self, encoded: bytes, key: Any, values: Iterator[Any]) -> None:
-        assert self._splitting
-        piece, first_line = self._pieces[encoded]
-        if not piece.is_filled:
-            return
-        if self._marks_order:
-            self._reducer.output.begin(b"%b\0%05d" % (encoded, piece.number))
-        pairs = self._splitting.piece(key, values)
-        if self._splitting.merge is None:
-            self._reducer.output.add(pairs, self._write)
-            return
-        for data in pending_lines(piece, first_line, pairs, internal_protocol(self._reducer.job).write):
-            self._emit((PENDING, data))
-
-    def _watched(self, encoded: bytes, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
-        if self._step.natural:
-            portions = checked_order(encoded, portions)
-        if self._splitting and self._splitting.shared:
-            portions = self._noting_shared(portions, self._splitting.shared)
-        return portions
-
-    def _noting_shared(
-        self, portions: Iterator[list[Any]], shared: Callable[[Any], bool]
-    ) -> Iterator[list[Any]]:
-        self._only_shared = True
-        for portion in portions:
-            self._only_shared = self._only_shared and all(map(shared, portion))
-            yield portion
+    def _reduce_handed_back(self, lines: Iterable[bytes]) -> None:
+        """Each piece counts as a key with one record."""
+        assert self._splitter
+        for label, own in groupby(lines, key_of):
+            self._unreduced.key = label
+            if self._unreduced.is_stopping and self._unreduced.is_past(label):
+                return
+            began, cpu_began = time.perf_counter(), time.process_time()
+            self._keys += 1
+            self._values_before += 1
+            if outputs := self._splitter.reduce_handed_back(label, own):
+                self._emit((UNMERGED, self._first.task, None, key_in(label), outputs))
+            times = self._times_of_pieces[shorten(self.key or b"")]
+            times["seconds"] += time.perf_counter() - began
+            times["cpu_seconds"] += time.process_time() - cpu_began
 
     def _counted(self, portions: Iterator[list[Any]]) -> Iterator[Any]:
         try:

@@ -11,6 +11,14 @@ from typing import IO, Iterable, Iterator, NamedTuple
 from mrjob_lelb._user.records.codec import batches_of, key_of
 
 _BATCH_BYTES = 1 << 15
+#: In place of a unit: the lines are of pieces or tiles that were handed back.
+PIECES = -2
+#: The positions that a line of a key takes up. Those of its pieces, and of their merge, go in between.
+LINE_POSITIONS = 1 << 56
+
+
+def positions_of(unit: int, lines: int) -> int:
+    return lines if unit == PIECES else lines * LINE_POSITIONS
 
 
 class Section(NamedTuple):
@@ -64,16 +72,20 @@ class Unreduced:
         with self._lock:
             return key > self._last_key
 
-    def take_rest(self) -> Iterator[Batch]:
-        """All that comes after the key at hand. What that key still lacks waits in a file."""
+    def stop(self) -> None:
+        """The key at hand is the last."""
         with self._lock:
             self.is_stopping = True
             self._last_key = self.key or b""
+
+    def take_rest(self) -> Iterator[Batch]:
+        """All that comes after the last key. What that key still lacks waits in a file."""
+        with self._lock:
             yield from (batch for batch in map(self._after_last_key, self._recent) if batch.lines)
             own = tempfile.TemporaryFile(dir=self._directory)  # noqa: SIM115
             for batch in self._batches:
                 later = self._after_last_key(batch)
-                own.writelines(line + b"\n" for line in batch.lines[: later.position - batch.position])
+                own.writelines(line + b"\n" for line in batch.lines[: len(batch.lines) - len(later.lines)])
                 if later.lines:
                     yield later
             for section in self._sections:
@@ -86,8 +98,8 @@ class Unreduced:
         is_list = isinstance(section.lines, list)
         for lines in [section.lines] if is_list else batches_of(section.lines, _BATCH_BYTES):
             assert isinstance(lines, list)
-            self._position += len(lines)
-            yield Batch(section.unit, self._position - len(lines), lines)
+            position, self._position = self._position, self._position + positions_of(section.unit, len(lines))
+            yield Batch(section.unit, position, lines)
 
     def _next_lines(self) -> list[bytes] | None:
         with self._lock:
@@ -101,7 +113,7 @@ class Unreduced:
     def _after_last_key(self, batch: Batch) -> Batch:
         later = (number for number, line in enumerate(batch.lines) if key_of(line) > self._last_key)
         first = next(later, len(batch.lines))
-        return Batch(batch.unit, batch.position + first, batch.lines[first:])
+        return Batch(batch.unit, batch.position + positions_of(batch.unit, first), batch.lines[first:])
 
 
 def _lines_in(file: IO[bytes]) -> Iterator[bytes]:

@@ -54,7 +54,8 @@ class Feed(ABC):
         self._request, self._workers = Request(), 0
         self._writer: RunWriter | None = None
         self._pace = Pace(self._watch.window if self._watch else 0)
-        self._begun_before = self._begun = 0
+        self._begun_before = self._begun = 0.0
+        self._per_item = 1.0  # of what `_begun` counts
         self._started, self._setup_seconds = time.monotonic(), 0.0
         self._done: dict[int, int] = {}
 
@@ -116,10 +117,12 @@ class Feed(ABC):
         self._kernel.figures["processed"] = self._done
         self._kernel.figures["items"] = self._kernel.figures.get("items", 0) + items
 
-    def moved(self, items: int, records: int, key: bytes | None) -> None:
+    def moved(self, items: float, records: float, key: bytes | None) -> None:
         if self._current and not items and self._started:
             self._setup_seconds, self._started = time.monotonic() - self._started, 0.0
         self._begun = self._begun_before + (items if self._slice else max(items, records))
+        if items and not self._slice:
+            self._per_item = max(records / items, 1)
         self._pace.note(self._begun)
         status = self._kernel.status
         if not status.is_due:
@@ -187,7 +190,8 @@ class Feed(ABC):
         if not self._writer:
             # Each attempt has a file of its own, and only the winner's figures name it to the driver.
             path = f"{self._kernel.spec.job_dir}/handed-back/{os.urandom(8).hex()}"
-            least_items = math.ceil(self.least_run_seconds / max(self._pace.seconds_per_item(), 1e-9))
+            item_seconds = max(self._pace.seconds_per_item() * self._per_item, 1e-9)
+            least_items = math.ceil(self.least_run_seconds / item_seconds)
             self._writer = RunWriter(self._kernel.context.files, path, self._workers, least_items)
         return self._writer
 

@@ -33,8 +33,8 @@ class Stoppable(Protocol):
     #: What it calls after the phase's init, and before its final.
     around_rows: tuple[Callable[[], None], Callable[[], None]]
 
-    def begun(self) -> tuple[int, int, bytes | None]:
-        """The rows or keys that were begun, their records, and the key at hand."""
+    def begun(self) -> tuple[float, float, bytes | None]:
+        """The rows or keys that were begun, their records, and the key at hand, which may count in part."""
 
     def stop(self) -> Iterable[Portion]:
         """From another thread: begin nothing more, and give what is left."""
@@ -101,15 +101,15 @@ class Instance:
         name_as_timer()
         patience_ends = time.monotonic() + _PATIENCE_FOR_FIRST_ITEM
         told: Any = None
-        has_answered = False
+        first, has_answered = 0.0, False
         try:
             while not self._over.wait(watch.interval / 2):
                 now = self._work.begun()
                 # Where the rest must wait for this row or key in any case, a stuck task stays still.
                 if now != told or watch.shares_at_once:
                     self._emit((MOVED, *now))
-                told = now
-                is_early = self._state and now[0] < 2 and time.monotonic() < patience_ends
+                told, first = now, first or now[0]
+                is_early = self._state and now[0] == first <= 1 and time.monotonic() < patience_ends
                 if self._request and now[0] and not has_answered and not is_early:
                     has_answered = True
                     self._answer()

@@ -15,9 +15,11 @@ class Pace:
         """The recent pace is that of the last `window` seconds, or of longer if too little moved in them."""
         self._window = window
         self._began = 0.0
-        self._moves: deque[tuple[float, int]] = deque()  # when the number of begun items changed, and to what
+        self._moves: deque[tuple[float, float]] = (
+            deque()
+        )  # when the number of begun items changed, and to what
 
-    def note(self, begun: int) -> None:
+    def note(self, begun: float) -> None:
         now, moves = time.monotonic(), self._moves
         if not begun:  # the job is still setting itself up, or sorting
             self._began = now
@@ -29,7 +31,7 @@ class Pace:
 
     def seconds_per_item(self) -> float:
         now, (since, before), (_, begun) = time.monotonic(), self._moves[0], self._moves[-1]
-        return max((now - since) / max(begun - before, 1), (now - self._began) / max(begun, 1))
+        return max((now - since) / ((begun - before) or 1), (now - self._began) / (begun or 1))
 
     def seconds_for(self, items: float) -> float:
         """0 until the first window is over. The rest may hold another item as slow as the one at hand."""

@@ -20,7 +20,7 @@ class Portion(NamedTuple):
     task: int  # the planned map or reducer
     file: int  # the source's number, and 0 for a reducer. Each task and file gets an instance of the job.
     position: int  # of its first line in the task's input
-    lines: int
+    lines: int  # the positions that it takes up
     content: Any  # the map's or the reducer's own affair
     is_cut: bool = False  # its file or reducer is shared among several instances
     begins_run: bool = False  # it does not follow on the portion before it
@@ -80,9 +80,13 @@ def portions_in(files: Files, runs: Iterable[Run]) -> Iterator[Portion]:
         with files.open(path) as stream:
             for run in own:
                 stream.seek(run.start)
+                position = run.position
                 for portion in read_portions(stream, run.end - run.start):
-                    yield portion._replace(begins_run=follows != (portion.task, portion.position))
-                    follows = portion.task, portion.position + portion.lines
+                    yield portion._replace(
+                        task=run.task, position=position, begins_run=follows != (run.task, position)
+                    )
+                    position += portion.lines
+                    follows = run.task, position
 
 
 def write_portion(stream: IO[bytes], portion: Portion) -> int:

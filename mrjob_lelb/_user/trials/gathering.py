@@ -21,9 +21,9 @@ class Gathering:
     """Keeps a few small groups, and values of the heavy keys, each with how many it stands for."""
 
     def __init__(self, spec: Spec, step: JobStep, codec: Codec, settings: Settings) -> None:
-        self._codec, self._splits = codec, settings.splits
+        self._codec, self._splits = codec, settings.splits and not spec.plan.traits.pairwise
         self._splitting = splitting_of(step.job.steps()[step.number]["reducer"])
-        self._wants_groups = spec.shuffle.combine != "never" or self._splitting
+        self._wants_groups = spec.shuffle.combine != "never" or self._splits
         self._seed = spec.sample.seed if spec.sample else 0
         self._groups: list[bytes] = []
         self._heavy: list[tuple[int, bytes]] = []
