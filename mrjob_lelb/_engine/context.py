@@ -29,6 +29,7 @@ class TaskContext:
     files: Files = field(default_factory=AnyFiles)
     environment: Mapping[str, str] = field(default_factory=dict)  # for users' code, over the process's own
     job_class: Any = None  # the user's, where the task shares the driver's memory
+    shares_process: bool = False  # with the tasks that come after it
 
     def host(self, planned_host: str) -> str:
         """Where this task really runs. A simulated node is always the planned one."""

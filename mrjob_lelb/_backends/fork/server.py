@@ -15,7 +15,7 @@ import signal
 import socket
 import sys
 from functools import partial
-from typing import Any, BinaryIO, Callable, Iterable
+from typing import Any, BinaryIO, Callable, Iterable, Iterator
 
 from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._backends.fork.processes import Task, Watcher, Worker, run_forked
@@ -91,7 +91,8 @@ class TaskServer:
 
 
 def serve(descriptor: int, kernel: str) -> None:
-    load(kernel).warm_up()
+    warm_up = load(kernel).warm_up
+    warm_up()
     for module in _NEEDED_BY_EVERY_TASK:
         importlib.import_module(module)
     with socket.socket(fileno=descriptor) as connection:
@@ -103,10 +104,10 @@ def serve(descriptor: int, kernel: str) -> None:
         watcher = Watcher(
             partial(_tell, link, "tick"),
             partial(_tell, link, "hear") if hears else None,
-            partial(_more_tasks, link) if has_more else None,
+            partial(_more_tasks, link, warm_up) if has_more else None,
         )
         try:
-            run_forked(_each_apart(link, tasks), workers, watcher)
+            run_forked(_each_warm(_each_apart(link, tasks), warm_up), workers, watcher)
         except (TaskFailed, OSError) as failure:
             _tell(link, "done", str(failure))
         except SystemExit:
@@ -115,9 +116,18 @@ def serve(descriptor: int, kernel: str) -> None:
             _tell(link, "done", None)
 
 
-def _more_tasks(link: BinaryIO, idle: int) -> list[Task]:
+def _more_tasks(link: BinaryIO, warm_up: Callable[[], None], idle: int) -> list[Task]:
     _tell(link, "more", idle)
-    return _each_apart(link, pickle.load(link))
+    tasks = _each_apart(link, pickle.load(link))
+    if tasks:
+        warm_up()
+    return tasks
+
+
+def _each_warm(tasks: list[Task], warm_up: Callable[[], None]) -> Iterator[Task]:
+    for task in tasks:
+        warm_up()
+        yield task
 
 
 def _each_apart(link: BinaryIO, tasks: list[Task]) -> list[Task]:

@@ -126,7 +126,9 @@ def _running(orders: Orders, phase: str, number: int, address: bytes) -> Iterato
         }
         environment = {**orders.environment, **{name: own[names] for names in own for name in names}}
         with tempfile.TemporaryFile(dir=scratch) as outbox:
-            context = ExecutorContext(attempt, output, scratch, outbox, (), files, environment)
+            context = ExecutorContext(
+                attempt, output, scratch, outbox, (), files, environment, shares_process=True
+            )
             try:
                 with leaving_word(spec.job_dir, context):
                     _load_twin(spec)

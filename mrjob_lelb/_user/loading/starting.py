@@ -165,6 +165,8 @@ def _run(module: ModuleType, code: CodeType, script: Script) -> None:
         if script.module in sys.modules:  # the package imports its job
             return
     sys.modules[script.module] = module
+    if script.module == "__main__" and "__mp_main__" in sys.modules:  # a library has loaded multiprocessing
+        sys.modules["__mp_main__"] = module
     exec(code, vars(module))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import marshal
 import os
 import sys
@@ -18,7 +17,9 @@ from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
 from mrjob_lelb._user.loading.starting import code_of, run_script_as_task
+from mrjob_lelb._user.process.ahead import ahead, standard_modules
 from mrjob_lelb._user.process.child import Emit, run_in_child
+from mrjob_lelb._user.process.import_watch import Library
 from mrjob_lelb._user.process.printed import Printed
 from mrjob_lelb._user.process.streams import Reporter, Streams
 from mrjob_lelb._user.settings import Settings
@@ -26,9 +27,6 @@ from mrjob_lelb._user.step import JobStep, quickest_json_codec, task_args
 
 #: Gets the job's step, the items of its input, and a function to hand its output to.
 StepWork = Callable[[JobStep, Iterator[Any], Emit], Any]
-
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_NEVER_AHEAD = ("multiprocessing", "concurrent", "logging", "this")  # they have state, or act when imported
 
 
 class Host:
@@ -41,7 +39,6 @@ class Host:
         self._file = settings.script.path if self._inline else f"{self.directory}/{settings.shipped_name}"
         self._json_codec = quickest_json_codec(settings.native)
         self._children = 0
-        self._worth_importing: list[str] = []
 
     def run(
         self, phase: str, work: StepWork, items: Iterator[Any], take: Emit, variables: Mapping[str, str] = {}
@@ -61,7 +58,7 @@ class Host:
 
         try:
             name = f"the {phase} of step {self._kernel.spec.step + 1}"
-            (result, stray), counters, modules, profile = run_in_child(
+            (result, stray), counters, (modules, libraries), profile = run_in_child(
                 name, in_child, items, take, printed.hear
             )
         except JobError as error:
@@ -74,7 +71,7 @@ class Host:
             self._kernel.tally["printed_rows"] += stray
         if profile:
             self._kernel.profiles.append(profile)
-        self._worth_importing = modules
+        ahead.learn(modules, [Library(*library) for library in libraries], self._context.shares_process)
         add_counters(self._kernel.counters, counters)
         return result
 
@@ -108,43 +105,41 @@ class Host:
         return phase == "reducer" or self._kernel.spec.map_only
 
     def _prepare_for_children(self) -> None:
-        """Do once what each child would do again, where that leaves nothing of the job's behind.
-
-        A standard module that the last child needed is loaded here, so that a small file stays cheap.
-        """
+        """Do once what each child would do again, where that leaves nothing of the job's behind."""
         quick_parsers.prepare(for_many=self._children > 1)
         self._children += 1
         if not self._context.job_class:
             with contextlib.suppress(SyntaxError):  # the child reports it
                 code_of(self._file, self._settings.script.path)
-        for name in self._worth_importing:
-            with contextlib.suppress(Exception):
-                importlib.import_module(name)
+        ahead.import_learnt()
 
-    def _in_child(
-        self, args: list[str], work: Callable[[JobStep], Any]
-    ) -> tuple[Any, Counters, list[str], Any]:
+    def _in_child(self, args: list[str], work: Callable[[JobStep], Any]) -> tuple[Any, Counters, Any, Any]:
         counters: Counters = {}
         streams = Streams(Reporter(counters, lambda line: os.write(2, line)))
         inherited = sys.stdin, sys.stdout, sys.stderr  # noqa: F841 - kept alive, so never flushed here
         sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__ = streams.texts()  # type: ignore[misc,assignment]
         quick_parsers.use()
-        modules_before = len(sys.modules)
+        if self._context.job_class:
+            self._enter()
+        else:
+            self._stand_as_python_would()
+        script = self._settings.script
+        modules_before, watch = len(sys.modules), ahead.hand_over(own=script.package or script.module)
         results: list[Any] = []
 
         def execute(job: Any) -> None:
+            watch.at_start = False
             with self._profiling(results):
                 results.append(self._executed(job, streams, work))
 
         with self.blaming(lambda: "the job"):
             if self._context.job_class:
-                self._enter()
                 execute(self._context.job_class(args))
             else:
-                self._stand_as_python_would()
-                run_script_as_task(self._settings.script, self._file, args, execute, self._enter)
+                run_script_as_task(script, self._file, args, execute, self._enter)
         result, *profile = results
-        return result, counters, _standard_modules(modules_before), b"".join(profile)
+        imported = standard_modules(modules_before), [tuple(library) for library in watch.libraries]
+        return result, counters, imported, b"".join(profile)
 
     def _in_process(self, args: list[str], work: StepWork, items: Iterator[Any], take: Emit) -> Any:
         """Standard input stays the caller's, for a debugger."""
@@ -194,15 +189,3 @@ class Host:
             yield
         profiler.create_stats()
         dumps.append(marshal.dumps(profiler.stats))
-
-
-def _standard_modules(count_before: int) -> list[str]:
-    """Of the modules after the first `count_before`, Python's and ours, such as the one with LELBJob."""
-    found = []
-    for name in list(sys.modules)[count_before:] if len(sys.modules) > count_before else ():
-        file = str(vars(sys.modules[name]).get("__file__")) if type(sys.modules[name]) is type(sys) else ""
-        standard = file.startswith(_STANDARD_LIBRARY) and "-packages" not in file
-        top = name.partition(".")[0]
-        if (standard and top not in _NEVER_AHEAD) or top == "mrjob_lelb":
-            found.append(name)
-    return found
