@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Callable, ClassVar, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Callable,
+    ClassVar,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    NamedTuple,
+    Sequence,
+)
 
 from mrjob_lelb._core.traits import Traits
-from mrjob_lelb._io.writing.rows import Layout
+from mrjob_lelb._io.writing.rows import Layout, Piece
 
 if TYPE_CHECKING:
     from mrjob_lelb._core.budget import Budget
@@ -18,7 +29,29 @@ if TYPE_CHECKING:
     from mrjob_lelb._engine.spill import Spill
     from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
+    from mrjob_lelb._io.writing.formats import FileFormat
     from mrjob_lelb._mrjob.runner import Runner
+
+
+class Findings(NamedTuple):
+    """What a step's tasks saw of the data."""
+
+    tally: Mapping[str, int]  # summed over them
+    tasks: Sequence[Mapping[str, Any]]  # each one's `Kernel.findings`
+
+    def listed(self, name: str) -> list[Any]:
+        """The lists that the tasks have under this name, end to end."""
+        return [item for task in self.tasks for item in task.get(name, ())]
+
+
+class Circumstances(NamedTuple):
+    """What a kind may fit a step to."""
+
+    budget: Budget  # of one task
+    limit: Limit | None  # only the last step of a run has one
+    options: Options
+    files: Files
+    file_format: FileFormat  # that the user asked the result to have
 
 
 @dataclass
@@ -48,8 +81,8 @@ class Work:
     #: Whether `merged` can restore key order, so that the plan need not keep it.
     merges: ClassVar[bool] = False
 
-    def fitted(self, budget: Budget, limit: Limit | None, options: Options, files: Files) -> Work:
-        """The same work, in the way that suits a task's memory and the limit. Only a last step has one."""
+    def fitted(self, circumstances: Circumstances) -> Work:
+        """The same work, in the way that suits a task's memory, the limit and the output."""
         return self
 
     def learn(self, findings: bytes) -> None:
@@ -59,15 +92,15 @@ class Work:
         """The plan with what only the kind can add, such as where sorted values are cut."""
         return plan
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
-        """The result, where it is more than one part after the other. Each part comes as slices of bytes."""
+    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
+        """The result, where it is more than one part after the other. A part is bytes or tables."""
         return None
 
-    def verify(self, tally: Mapping[str, int]) -> list[str]:
-        """Raise if what the tasks saw shows that the result would mislead. Return lesser doubts as notes."""
+    def verify(self, findings: Findings) -> list[str]:
+        """Raise if what the tasks saw shows that the result would mislead. Return the summary's notes."""
         return []
 
-    def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, bytes] | None:
+    def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, Piece] | None:
         """Where the driver can finish `pending/` at once: single rows, each by the unit that it follows."""
         return None
 

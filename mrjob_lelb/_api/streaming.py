@@ -7,13 +7,14 @@ from collections import Counter
 from itertools import count, groupby, product
 from typing import Callable, Iterator
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, unescape
 from mrjob_lelb._core.plan import PLAIN_WORDS, Plan, load_plans
 from mrjob_lelb._core.routing import hadoop_hash
-from mrjob_lelb._engine.spill import gathered
+from mrjob_lelb._io.splits import BadRow
 from mrjob_lelb._io.stdout import write_all
-from mrjob_lelb._text.sort.order import BadRow, Order
+from mrjob_lelb._tables.sort.order import Order
 from mrjob_lelb._text.wordcount.tokens import Tokens
 
 _BATCH_BYTES = 8 << 20

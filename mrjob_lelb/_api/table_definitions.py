@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from mrjob_lelb._api.definitions import Definition
+from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Span
-from mrjob_lelb._tables.keyed.blank import without_blank_lines
-from mrjob_lelb._tables.tables.preparing import Prepared
+from mrjob_lelb._tables.preparing import Prepared, prepare
+from mrjob_lelb._tables.rows import without_blank_lines
 
 # isort: split
 from mrjob.protocol import BytesValueProtocol, StandardJSONProtocol
@@ -41,11 +42,13 @@ class TableDefinition(Definition):
 
         given = {name: getattr(self.options, f"lelb_{name}") for name in _READING_OPTIONS}
         source = local_source(path, uri, Options(**{name: value for name, value in given.items() if value}))
-        prepared: Prepared = self._kind().prepare_table([source], LocalFiles(), fields)
+        prepared = prepare(self._kind(), [source], LocalFiles(), fields)
+        if prepared.table.schema and prepared.table.paths:
+            raise DataError(f"{uri}: under a stock runner, a field cannot be a path into a column")
         return prepared
 
     @staticmethod
     def _lines(prepared: Prepared) -> Iterator[bytes]:
         (source,) = prepared.sources
         for chunk in read_spans(LocalFiles(), [source], [Span(0, source.skip, source.size)], 1 << 20):
-            yield from without_blank_lines(prepared.table, chunk.data).split(b"\n")[:-1]
+            yield from without_blank_lines(prepared.table, chunk.as_lines().data).split(b"\n")[:-1]

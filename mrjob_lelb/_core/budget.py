@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Callable, Iterable, Iterator, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _MB = 1 << 20
 #: What a row costs in memory beside its bytes: offsets, indices or a Python object.
@@ -69,3 +71,17 @@ class Budget(NamedTuple):
         rows_alone = self.reduce_buffer * record_bytes / (record_bytes + ROW_OVERHEAD)
         fitting = 0.7 * rows_alone  # the sample may underestimate a unit
         return int(max(min(wanted, fitting), 1))
+
+
+def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Consecutive items, in lists that end once they weigh `limit`. This is how every buffer fills."""
+    group: list[T] = []
+    held = 0
+    for item in items:
+        group.append(item)
+        held += weight(item)
+        if held >= limit:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group

@@ -12,7 +12,7 @@ from typing import Any
 #: By the name of the command.
 KINDS = {
     "wordcount": "mrjob_lelb._text.wordcount.kind:WordCountKind",
-    "sort": "mrjob_lelb._text.sort.kind:SortKind",
+    "sort": "mrjob_lelb._tables.sort.kind:SortKind",
     "group": "mrjob_lelb._tables.group.kind:GroupKind",
     "join": "mrjob_lelb._tables.join.kind:JoinKind",
 }

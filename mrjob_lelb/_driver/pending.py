@@ -15,7 +15,7 @@ from mrjob_lelb._driver.step import Step, describe_step
 from mrjob_lelb._engine.parts import lay_out, part_name
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import visible_files
-from mrjob_lelb._io.writing import open_writer
+from mrjob_lelb._io.writing.rows import Piece
 
 
 def finish_pending(run: Run, step: Step, directory: str) -> list[Stats]:
@@ -47,7 +47,7 @@ def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:
     return stats
 
 
-def _insert_rows(run: Run, spec: Spec, directory: str, rows: Mapping[int, bytes]) -> None:
+def _insert_rows(run: Run, spec: Spec, directory: str, rows: Mapping[int, Piece]) -> None:
     """Each row becomes a part, and the later parts move up. So all stay in order, and none is copied."""
     part_of_unit, _ = lay_out(spec.plan, spec.output.ordered)
     written = visible_files(run.files, f"{directory}/parts")
@@ -56,7 +56,7 @@ def _insert_rows(run: Run, spec: Spec, directory: str, rows: Mapping[int, bytes]
     for unit, row in rows.items():
         path = f"{directory}/settled/{unit}"
         file = run.files.create(path)
-        writer = open_writer(file, spec.output, spec.output.load_rows(), False, spec.budget.total)
+        writer = spec.output.open(file, spec.output.load_rows(), False, spec.budget.total)
         with contextlib.closing(writer):
             writer.write(row)
         parts.append((part_of_unit[unit], unit, path))

@@ -11,13 +11,14 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan, unplanned
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs.splits import consecutive_splits, located_splits
-from mrjob_lelb._driver.output.form import task_output
+from mrjob_lelb._driver.output.form import asked_form, task_output
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._engine.spec import Code, Shuffle, Spec
 from mrjob_lelb._engine.stores import is_redis
 from mrjob_lelb._io.splits import Source, Split
-from mrjob_lelb._kind import Work
+from mrjob_lelb._io.writing.formats import FILE_FORMATS
+from mrjob_lelb._kind import Circumstances, Work
 
 _SMALL_LIMIT = 100_000
 _LARGE_SAMPLE = 4 << 20
@@ -32,8 +33,9 @@ class Step(NamedTuple):
 
 
 def prepare_work(run: Run, number: int, sources: Sequence[Source], limit: Limit | None) -> Work:
+    file_format = asked_form(run).file_format if limit else FILE_FORMATS[""]
     work = run.kind.prepare(number, sources, run.files, run.runner)
-    work = work.fitted(sizing.task_budget(run), limit, run.options, run.files)
+    work = work.fitted(Circumstances(sizing.task_budget(run), limit, run.options, run.files, file_format))
     for warning in work.warnings:
         run.backend.caller.warn(warning)
     for note in (*work.warnings, *work.notes):

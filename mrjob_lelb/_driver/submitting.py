@@ -9,7 +9,7 @@ from typing import Any, Sequence
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._driver import sizing
-from mrjob_lelb._driver.inputs.bad_records import gather_bad_records
+from mrjob_lelb._driver.inputs.bad_records import gather_bad_records, warn_of_wide_rows
 from mrjob_lelb._driver.job import Stats
 from mrjob_lelb._driver.output.task_files import gather_task_files
 from mrjob_lelb._driver.pending import finish_pending
@@ -21,6 +21,7 @@ from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.slices import MERGE
 from mrjob_lelb._io.files import read_file
 from mrjob_lelb._io.splits import Source
+from mrjob_lelb._kind import Findings
 from mrjob_lelb._report.measured import drift_note, placement_note
 from mrjob_lelb._report.numbers import counted
 
@@ -35,7 +36,8 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     keep_profiles(run, spec, tasks)
     tally = sum((Counter(task["tally"]) for task in tasks), Counter())
     skipped = gather_bad_records(run, step.work.sources, tasks)
-    notes = [*outcome.notes, *step.work.verify(tally)]
+    warn_of_wide_rows(run, step.work.sources, tasks)
+    notes = [*outcome.notes, *step.work.verify(Findings(tally, [task["findings"] for task in tasks]))]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
     run.record.add_slices(
         measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.map_slots

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Sequence
 
 import pyarrow as pa
@@ -10,11 +9,10 @@ import pyarrow.compute as pc
 
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._core.routing import HASHES, MULTIPLIER, stripe_hash
-from mrjob_lelb._engine.columns import Array, bytes_of, offsets_of, ranges_of
+from mrjob_lelb._io.arrow.arrays import HEAD_BYTES, Array, bytes_of, heads_of, offsets_of, ranges_of, unsigned
 
 _SLICE_BYTES = 1 << 17  # hashed at once: the running sums of a slice stay in the cache
 _LONG_KEY = 64  # bytes; from here on, a call for each key costs less than Arrow's work for each byte
-_HEAD_BYTES = 8
 _INVERSE_OF_31 = pow(31, -1, 1 << 32)
 
 
@@ -48,7 +46,7 @@ class ArrowRouter:
         places = self._stripe_hashes(keys)
         if len(self._plan.ranges) > 1:
             ranges = self._ranges.of(keys).cast(pa.uint64())
-            places = pc.add(pc.multiply(ranges, _unsigned(HASHES)), places)
+            places = pc.add(pc.multiply(ranges, unsigned(HASHES)), places)
         units = ranges_of(places, self._places).cast(pa.int32())
         if len(self._placed_keys):
             units = pc.coalesce(self._placed_units.take(pc.index_in(keys, self._placed_keys)), units)
@@ -78,12 +76,12 @@ class ArrowRouter:
         shifted = _modulo(pc.subtract(at_edges[1:], at_edges[:-1]))
         up_to_end = powers.take(pc.subtract(pa.scalar(size, pa.int32()), edges[1:]))
         alike = _modulo(pc.multiply(shifted, up_to_end))
-        return _modulo(pc.multiply(alike, _unsigned(MULTIPLIER * pow(256, -size, HASHES) % HASHES)))
+        return _modulo(pc.multiply(alike, unsigned(MULTIPLIER * pow(256, -size, HASHES) % HASHES)))
 
     def _falling_powers(self, count: int) -> Array:
         """256 to the powers of `count` - 1 down to 0, modulo `HASHES`."""
         while len(self._powers) < count:
-            higher = _modulo(pc.multiply(self._powers, _unsigned(pow(256, len(self._powers), HASHES))))
+            higher = _modulo(pc.multiply(self._powers, unsigned(pow(256, len(self._powers), HASHES))))
             self._powers = pa.concat_arrays([higher, self._powers])
         return self._powers[len(self._powers) - count :]
 
@@ -93,7 +91,7 @@ class _Ranges:
 
     def __init__(self, cuts: Sequence[bytes]) -> None:
         self._by_heads = bool(cuts) and all(
-            len(cut) <= _HEAD_BYTES and not cut.endswith(b"\0") for cut in cuts
+            len(cut) <= HEAD_BYTES and not cut.endswith(b"\0") for cut in cuts
         )
         self._cuts = pa.array(cuts, pa.binary())
         if self._by_heads:
@@ -101,15 +99,6 @@ class _Ranges:
 
     def of(self, keys: Array) -> Array:
         return ranges_of(heads_of(keys) if self._by_heads else keys, self._cuts)
-
-
-def heads_of(keys: Array) -> Array:
-    """Each key's first eight bytes, filled up with zeros, as a number. The numbers sort as those bytes do."""
-    heads = pc.binary_slice(keys, 0, _HEAD_BYTES).view(pa.string())
-    filled = pc.ascii_rpad(heads, _HEAD_BYTES, "\0").view(pa.binary())
-    if sys.byteorder == "little":
-        filled = pc.binary_reverse(filled)
-    return pa.Array.from_buffers(pa.uint64(), len(keys), [None, pa.py_buffer(bytes_of(filled))])
 
 
 def _hadoop_hashes(keys: Array) -> Array:
@@ -136,12 +125,8 @@ def _after(first: int, values: Array) -> Array:
 
 
 def _modulo(numbers: Array) -> Array:
-    return _remainder(numbers, _unsigned(HASHES))
+    return _remainder(numbers, unsigned(HASHES))
 
 
 def _remainder(numbers: Array, divisor: Array) -> Array:
     return pc.subtract(numbers, pc.multiply(pc.divide(numbers, divisor), divisor))
-
-
-def _unsigned(number: int) -> Array:
-    return pa.scalar(number, pa.uint64())

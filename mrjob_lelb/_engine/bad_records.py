@@ -1,4 +1,4 @@
-"""The rows that a map skips under --max-bad-records."""
+"""The rows that a map skips under --max-bad-records, and those that it reads although they look wrong."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ class BadRecords:
         self._count = 0
         self._path = ""
         self._stream: BinaryIO | None = None
+        self._wide_rows: list[int] = []  # their number, then the first one's source and offset
 
     def sifted(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """The chunks that have rows. What their format left out is kept here."""
@@ -43,12 +44,17 @@ class BadRecords:
             self._stream = self._context.files.create(self._path)
         self._stream.write(json.dumps([source, offset, row.decode("latin-1"), cause]).encode() + b"\n")
 
+    def note_wide(self, count: int, source: int, offset: int) -> None:
+        """Rows that have more fields than the header are read all the same, and get a warning."""
+        self._wide_rows = self._wide_rows or [0, source, offset]
+        self._wide_rows[0] += count
+
     def figures(self) -> dict[str, Any]:
         """For the task's stats, once it has read its input."""
-        if not self._stream:
-            return {}
-        self._stream.close()
-        return {"bad_records": self._path}
+        if self._stream:
+            self._stream.close()
+        found = {"bad_records": self._path, "wide_rows": self._wide_rows}
+        return {name: value for name, value in found.items() if value}
 
 
 def without_advice(cause: str) -> str:

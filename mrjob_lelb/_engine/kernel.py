@@ -44,7 +44,8 @@ class Kernel(ABC):
         self.context = context
         self.status = Status(spec, context)
         self.bad_records = BadRecords(spec, context)
-        self.tally: Counter[str] = Counter()  # summed over all tasks, for the report and `Work.verify`
+        self.tally: Counter[str] = Counter()  # summed over all tasks, for the report
+        self.findings: dict[str, Any] = {}  # what it saw of the data, for `Work.verify`
         self.figures: dict[str, Any] = {}  # what else the task's entry in the report should have
         self.counters: Counters = {}
         self.top_keys: list[tuple[int, bytes]] = []

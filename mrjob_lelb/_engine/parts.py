@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Iterable, Sequence, cast
+from typing import Iterable, Sequence
 
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.once import once_per_spec
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.writing import open_writer
-
-if TYPE_CHECKING:
-    from mrjob_lelb._io.writing.parquet import ParquetWriter
+from mrjob_lelb._io.writing.rows import Piece
 
 
 def part_name(number: int) -> str:
@@ -41,13 +38,6 @@ def _layout_of(spec: Spec) -> tuple[list[int], list[list[int]]]:
     return of_unit, of_reducer
 
 
-def first_lines(data: bytes, count: int) -> bytes:
-    end = 0
-    for _ in range(count):
-        end = data.index(b"\n", end) + 1
-    return data[:end]
-
-
 class Parts:
     """One task's parts. Units are written in rising order, and only the rows that a limit can use."""
 
@@ -74,21 +64,15 @@ class Parts:
     def full(self) -> bool:
         return self._most_rows is not None and self.rows >= self._most_rows
 
-    def write(self, data: bytes, rows: int, unit: int | None = None) -> None:
-        """Add whole lines: to a unit's part, or else to the current one."""
+    def write(self, piece: Piece, rows: int, unit: int | None = None) -> None:
+        """Add whole lines, or a table: to a unit's part, or else to the current one."""
         if unit is not None:
             self._turn_to(unit)
         if self._most_rows is not None and self.rows + rows > self._most_rows:
             rows = self._most_rows - self.rows
-            data = first_lines(data, rows)
-        self._writer.write(data)
+            piece = self._table_rows.cut(piece, 0, rows)
+        self._writer.write(piece)
         self.rows += rows
-
-    def write_table(self, table: Any, unit: int) -> None:
-        """Add Arrow's rows as they are. Only Parquet takes them, and tasks write that under no limit."""
-        self._turn_to(unit)
-        cast("ParquetWriter", self._writer).write_table(table)
-        self.rows += len(table)
 
     def close(self) -> None:
         self._writer.close()
@@ -106,4 +90,4 @@ class Parts:
         output, memory = self._spec.output, self._spec.budget.total
         path = f"{self._context.output}/parts/{part_name(self._part)}{output.suffix}"
         file = self._context.files.create(path)
-        self._writer = open_writer(file, output, self._table_rows, self._part == 0, memory)
+        self._writer = output.open(file, self._table_rows, self._part == 0, memory)

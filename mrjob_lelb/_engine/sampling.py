@@ -7,13 +7,13 @@ import math
 from collections import Counter, defaultdict
 from typing import Dict, Iterable, List
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Sample
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._io.splits import Chunk
 
 Cells = Dict[bytes, List[float]]  # the figures of the planner's `Cell`: records, bytes, reduced and keys

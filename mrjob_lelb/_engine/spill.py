@@ -7,28 +7,12 @@ import os
 import tempfile
 from bisect import bisect_right
 from itertools import chain
-from typing import Any, Callable, Iterable, Iterator, TypeVar
+from typing import Any, Callable, Iterable, Iterator
 
-from mrjob_lelb._core.budget import ROW_OVERHEAD, Budget
+from mrjob_lelb._core.budget import ROW_OVERHEAD, Budget, gathered
 from mrjob_lelb._engine.blocks import Block
 
-T = TypeVar("T")
-
 _MOST_MERGED = 64  # runs at once: a round visits them all, and may finish only one
-
-
-def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iterator[list[T]]:
-    """Consecutive items, in lists that end once they weigh `limit`."""
-    group: list[T] = []
-    held = 0
-    for item in items:
-        group.append(item)
-        held += weight(item)
-        if held >= limit:
-            yield group
-            group, held = [], 0
-    if group:
-        yield group
 
 
 def packed(lines: Iterable[bytes], size: int) -> Iterator[tuple[bytes, int]]:
@@ -41,7 +25,7 @@ class Spill:
     """All runs share one nameless file in the task's directory, so nothing is ever left behind."""
 
     def __init__(self, budget: Budget, directory: str) -> None:
-        self._budget = budget
+        self.budget = budget
         self.directory = directory
         self._runs: list[tuple[int, int]] = []
 
@@ -104,7 +88,7 @@ class Spill:
         return chain.from_iterable(self._batches(start, end))
 
     def _batches(self, start: int, end: int) -> Iterator[list[bytes]]:
-        step = max(min(self._budget.merge // len(self._runs), 1 << 18), 1 << 12)
+        step = max(min(self.budget.merge // len(self._runs), 1 << 18), 1 << 12)
         unfinished: list[bytes] = []
         for offset in range(start, end, step):
             *lines, rest = os.pread(self._file.fileno(), min(step, end - offset), offset).split(b"\n")

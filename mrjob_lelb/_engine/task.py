@@ -29,7 +29,7 @@ def run_map(spec: Spec, split: int, context: TaskContext) -> None:
 
     def chunks() -> Iterator[Chunk]:
         for chunk in kernel.bad_records.sifted(context.chunks(spec, split)):
-            kernel.tally["input_bytes"] += len(chunk.data)
+            kernel.tally["input_bytes"] += spec.sources[chunk.source].bytes_for(chunk)
             yield chunk
             if not kernel.runs_users_code:  # there, the process that runs the mapper knows better
                 kernel.status.advance(kernel.tally["input_bytes"])
@@ -124,6 +124,7 @@ def _stats(kernel: Kernel, number: int, planned_host: str) -> dict[str, Any]:
         "kernel": kernel.name,
         "counters": kernel.counters,
         "tally": kernel.tally,
+        "findings": kernel.findings,
         **kernel.figures,
     }
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+from functools import cached_property
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.registry import FORMATS
 
@@ -41,6 +43,10 @@ class Source(NamedTuple):
     def streamed(self) -> bool:
         """Whether it can be read only from its start. Offsets in it then count the bytes that come out."""
         return bool(self.compression or self.reading.encoding or self.reading.cr_line_ends)
+
+    def bytes_for(self, chunk: Chunk) -> int:
+        """How much of the file a chunk of it stands for."""
+        return self.size * chunk.rows // self.rows if self.rows else len(chunk.data)
 
     def read_with(self, **changes: Any) -> Source:
         """The same file, with these fields of `Reading` changed."""
@@ -89,23 +95,36 @@ class Rejected(NamedTuple):
     cause: str
 
 
+#: The `measure` of a chunk that is an Arrow batch.
+ARROW = "arrow"
+
+
 class Chunk(NamedTuple):
-    """Whole rows, as lines that each end in LF."""
+    """Whole rows: lines that each end in LF, or one Arrow batch as an IPC stream."""
 
     source: int
     offset: int
     data: bytes
-    #: What `offset` counts: "bytes", "rows", or "escaped" for bytes of a file whose line breaks are escaped.
+    #: What `offset` counts: "bytes", or "escaped" for bytes of a file whose line breaks are escaped. In a
+    #: batch (`ARROW`) and in the lines made of one ("rows"), it counts rows.
     measure: str = "bytes"
     rejected: Sequence[Rejected] = ()  # rows that the format left out, under --max-bad-records
 
     @property
     def rows(self) -> int:
-        return self.data.count(b"\n")
+        return len(self._table()) if self.measure == ARROW else self.data.count(b"\n")
 
     def cut(self, sizes: Iterator[int]) -> Iterator[Chunk]:
         """The same rows in chunks of these numbers of rows. A size is asked for when its turn comes."""
         offset, start = self.offset, 0
+        if self.measure == ARROW:
+            from mrjob_lelb._io.arrow.arrays import packed, without_dictionaries
+
+            table = without_dictionaries(self._table())  # or each piece would hold them whole
+            while len(rows := table.slice(start, next(sizes) if start < len(table) else 0)):
+                yield Chunk(self.source, offset + start, bytes(packed(rows)), ARROW)
+                start += len(rows)
+            return
         while start < len(self.data):
             end = start
             for _ in range(next(sizes)):
@@ -116,12 +135,31 @@ class Chunk(NamedTuple):
             offset, start = piece.offset_of(len(piece.data)), end
             yield piece
 
+    def as_lines(self) -> Chunk:
+        """For code that reads only text, a batch becomes CSV."""
+        if self.measure != ARROW:
+            return self
+        from mrjob_lelb._io.arrow.text import csv_lines
+
+        return Chunk(self.source, self.offset, csv_lines(self._table()), "rows")
+
     def offset_of(self, position: int) -> int:
-        """Where in the source the row is that starts at `position` in `data`."""
+        """Where in the source the line is that starts at `position` in `data`."""
         if self.measure == "rows":
             return self.offset + self.data.count(b"\n", 0, position)
         escapes = self.data.count(b"\v", 0, position) if self.measure == "escaped" else 0
         return self.offset + position - escapes
+
+    def offset_of_row(self, row: int) -> int:
+        """The same for the row with this index."""
+        if self.measure == ARROW:
+            return self.offset + row
+        return self.offset_of(sum(map(len, self.data.split(b"\n", row)[:row])) + row)
+
+    def _table(self) -> Any:
+        from mrjob_lelb._io.arrow.arrays import unpacked
+
+        return unpacked(self.data)
 
 
 class BadRow(ValueError):
@@ -132,35 +170,33 @@ class BadRow(ValueError):
         self.line = line
 
 
-class Batch(NamedTuple):
-    """Chunks joined, so that small files do not mean small batches."""
+class Batch:
+    """Consecutive chunks, so that small files do not mean small batches."""
 
-    data: bytes
-    chunks: Sequence[Chunk]
+    def __init__(self, chunks: Sequence[Chunk]) -> None:
+        self.chunks = chunks
 
-    def error_at(self, line: bytes, message: str) -> InputError:
+    @cached_property
+    def data(self) -> bytes:
+        """All the rows as lines."""
+        return b"".join([chunk.as_lines().data for chunk in self.chunks])
+
+    def place_of(self, row: int) -> tuple[int, int]:
+        """The source and the offset of the row with this index."""
         for chunk in self.chunks:
-            found = (b"\n" + chunk.data).find(b"\n" + line + b"\n")
-            if found >= 0:
+            if row < chunk.rows:
                 break
-        return InputError(message, chunk.source, chunk.offset_of(max(found, 0)))
+            row -= chunk.rows
+        return chunk.source, chunk.offset_of_row(row)
 
     @contextlib.contextmanager
     def naming_rows(self) -> Iterator[None]:
         try:
             yield
         except BadRow as error:
-            raise self.error_at(error.line, str(error)) from None
+            position = max((b"\n" + self.data).find(b"\n" + error.line + b"\n"), 0)
+            raise InputError(str(error), *self.place_of(self.data.count(b"\n", 0, position))) from None
 
 
 def batches(chunks: Iterable[Chunk], size: int) -> Iterator[Batch]:
-    gathered: list[Chunk] = []
-    held = 0
-    for chunk in chunks:
-        gathered.append(chunk)
-        held += len(chunk.data)
-        if held >= size:
-            yield Batch(b"".join(each.data for each in gathered), gathered)
-            gathered, held = [], 0
-    if gathered:
-        yield Batch(b"".join(each.data for each in gathered), gathered)
+    return map(Batch, gathered(chunks, lambda chunk: len(chunk.data), size))

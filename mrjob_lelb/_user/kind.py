@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import Options
@@ -15,7 +15,7 @@ from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.splits import Source
-from mrjob_lelb._kind import Kind, Work
+from mrjob_lelb._kind import Findings, Kind, Work
 from mrjob_lelb._mrjob.instances import overridden_task_methods
 from mrjob_lelb._mrjob.runner import Runner, Starter
 from mrjob_lelb._user.hadoop_settings import setting_of_the_records
@@ -58,7 +58,8 @@ class UserWork(Work):
             return None
         return ordering.merged([ordering.read_run(part) for part in parts], spill.directory)
 
-    def verify(self, tally: Mapping[str, int]) -> list[str]:
+    def verify(self, findings: Findings) -> list[str]:
+        tally = findings.tally
         notes = sorted(name.removeprefix(WARNING) for name in tally if name.startswith(WARNING))[:1]
         if lines := tally.get("printed_lines"):
             notes.append(

@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from typing import Any, Iterable, Iterator, List
 
 from mrjob_lelb._api.table_definitions import DESCRIPTION, ROW, TableDefinition
 from mrjob_lelb._core.errors import DataError
-from mrjob_lelb._io.files import LocalFiles
-from mrjob_lelb._io.tables.stdlib import Fields
-from mrjob_lelb._tables.group.grouping import Grouping, Piece, input_of
+from mrjob_lelb._io.splits import Batch, Chunk
+from mrjob_lelb._tables.group.grouping import Grouping, group_of
 from mrjob_lelb._tables.group.kind import GroupKind
-from mrjob_lelb._tables.group.numbers import falling, parsed, sortable
-from mrjob_lelb._tables.group.shelf import Shelf
-from mrjob_lelb._tables.group.work import work_of
-from mrjob_lelb._tables.keyed.keys import escaped, key_of
+from mrjob_lelb._tables.group.partial import ValueFiles, results
+from mrjob_lelb._tables.group.stdlib import Cells
+from mrjob_lelb._tables.numbers import falling
+from mrjob_lelb._tables.rows import Rows
 
 # isort: split
 from mrjob.step import MRStep
 
 __all__ = ["Group"]
 
-_Cell = List[Any]  # [None, the fields of a summary], or [a slot and a value, how often it occurs]
+_Cell = List[Any]  # the fields of a cell, in hexadecimal
 
 
 class Group(TableDefinition):
@@ -37,42 +34,38 @@ class Group(TableDefinition):
         return [grouping, MRStep(reducer=self._write)]
 
     def _map_file(self, path: str, uri: str) -> Iterator[tuple[str, Any]]:
-        prepared = self._prepared(path, uri, self._kind().fields)
-        work = work_of(self._kind(), prepared, LocalFiles())
-        self._of_file = Grouping(work.key, work.settings)
+        kind = self._kind()
+        prepared = self._prepared(path, uri, kind.fields)
+        work, number_of = kind.work_on(prepared), dict(zip(kind.fields, prepared.fields))
+        counted = [
+            ["count", name]
+            for name, number in number_of.items()
+            if ["count", number] in work.settings["of_values"]
+        ]
+        grouping = Grouping(kind.key_definition(kind.fields), {**work.settings, "of_values": counted})
+        for each in grouping.inputs if prepared.table.schema else ():
+            own = prepared.arrow_field(number_of[each.field])
+            if each.is_number and str(own.type).startswith(("date", "time", "bool")):
+                raise DataError(
+                    f"{uri}: under a stock runner, {own.name!r} cannot be aggregated: it is {own.type}"
+                )
+        self._of_file = Cells(
+            grouping,
+            [number_of[name] for name in (*grouping.keys, *(each.field for each in grouping.inputs))],
+        )
         # Of several files, the first that has anything in it says how the result is written.
         yield DESCRIPTION, [not prepared.table.width, uri, work.key, work.settings, work.header.hex()]
         if not self.options.key:  # then there is one group, even of no rows
-            yield key_of([]).hex(), self._summary_cell([each.create() for each in self._grouping.folded])
+            yield from _records(self._of_file.of_no_rows())
         for line in self._lines(prepared):
             yield from self.mapper(None, line)
 
     def mapper(self, _: None, line: bytes) -> Iterator[tuple[str, _Cell]]:
-        grouping, kind = self._grouping, self._kind()
-        numbers = [*self._of_file.keys, *(each.field for each in self._of_file.aggregates if each.field)]
-        texts = [column[0] for column in Fields(self._of_file.table, numbers).lists(line + b"\n")]
-        group, fields = key_of(texts[: len(kind.keys)]).hex(), dict(zip(kind.fields, texts))
-        inputs = {
-            (field, reads): self._of_file.number(field, fields[field])
-            if reads == "numbers"
-            else fields[field]
-            for field, reads in grouping.inputs
-        }
-        summary = []
-        for each in grouping.folded:
-            number = Decimal(1) if each.reads == "rows" else parsed(inputs[input_of(each)])
-            summary.append(each.create() if number is None else each.add(each.create(), number, 1))
-        yield group, self._summary_cell(summary)
-        for (field, reads), slot in grouping.slots.items():
-            value = sortable(inputs[field, reads]) if reads == "numbers" else escaped(inputs[field, reads])
-            if value:
-                yield group, [(slot + value).hex(), 1]
+        row = self._of_file.read(Batch([Chunk(0, 0, line + b"\n")]))
+        return _records(self._of_file.cells(row, reduce=False))
 
     def combiner(self, group: str, cells: Iterable[_Cell]) -> Iterator[tuple[str, _Cell]]:
-        if group != DESCRIPTION:
-            summary, counts = self._merged(cells)
-            cells = [self._summary_cell(summary), *map(list, counts.items())]
-        return ((group, cell) for cell in cells)
+        return ((group, cell) for cell in cells) if group == DESCRIPTION else _records(self._reduced(cells))
 
     def reducer(self, group: str, cells: Iterable[_Cell]) -> Iterator[tuple[None, list[Any]]]:
         if group == DESCRIPTION:
@@ -82,16 +75,19 @@ class Group(TableDefinition):
                 raise DataError("the files' headers differ")
             yield None, [DESCRIPTION, *descriptions[0][2:]]
             return
-        summary, counts = self._merged(cells)
-        values: dict[bytes, Any] = defaultdict(lambda: ([], []))
-        for spelled in sorted(counts):
-            value = bytes.fromhex(spelled)
-            values[value[:1]][0].append(value[1:])
-            values[value[:1]][1].append(counts[spelled])
-        states = self._grouping.states_of(Piece(bytes.fromhex(group), summary, values), Shelf())
-        results = self._grouping.results(states, Shelf())
-        rank = b"" if self.options.top is None else falling(results[0])
-        yield None, [ROW, rank.hex(), group, [each.decode() for each in results]]
+        whole = Cells(self._grouping).partial(self._reduced(cells), ValueFiles())
+        numbers = results(self._grouping, whole, ValueFiles())
+        rank = b"" if self.options.top is None else falling(numbers[0])
+        yield (
+            None,
+            [
+                ROW,
+                rank.hex(),
+                group,
+                [each.hex() for each in whole.keys],
+                [each.decode() for each in numbers],
+            ],
+        )
 
     def _write(self, _: None, records: Iterable[list[Any]]) -> Iterator[tuple[None, bytes]]:
         remaining = iter(records)
@@ -99,34 +95,26 @@ class Group(TableDefinition):
         grouping = Grouping(key, settings)
         if header:
             yield None, bytes.fromhex(header)[:-1]
-        for _, _, group, results in islice(remaining, self.options.top):
-            line = grouping.line(bytes.fromhex(group), [each.encode() for each in results], ranked=False)
+        for *_sorted_by, keys, numbers in islice(remaining, self.options.top):
+            line = grouping.line(list(map(bytes.fromhex, keys)), [each.encode() for each in numbers])
             yield None, grouping.table.restored(line)
 
-    def _merged(self, cells: Iterable[_Cell]) -> tuple[list[Any], Counter[str]]:
-        folded = self._grouping.folded
-        summary = [each.create() for each in folded]
-        counts: Counter[str] = Counter()
-        for value, held in cells:
-            if value is None:
-                more = self._grouping.summary_of([field.encode() for field in held])
-                summary = [each.merge(one, other) for each, one, other in zip(folded, summary, more)]
-            else:
-                counts[value] += held
-        return summary, counts
-
-    def _summary_cell(self, summary: list[Any]) -> _Cell:
-        return [None, [field.decode() for field in self._grouping.summary_fields(summary)]]
+    def _reduced(self, cells: Iterable[_Cell]) -> Rows:
+        return Cells(self._grouping).reduced(Rows([tuple(map(bytes.fromhex, cell)) for cell in cells]))
 
     def _shuffle_key(self, key: str, value: _Cell) -> Any:
-        return None if key == DESCRIPTION else bytes.fromhex(key + (value[0] or ""))
+        return None if key == DESCRIPTION else bytes.fromhex(value[0])
 
     @cached_property
     def _grouping(self) -> Grouping:
         """As far as the options tell, with the fields as they were named. That is enough to aggregate."""
         kind = self._kind()
-        settings = {"table": kind.plain_table().to_json(), "names": [], "types": []}
+        settings = {"table": kind.plain_table().to_json(), "names": [], "of_values": []}
         return Grouping(kind.key_definition(kind.fields), settings)
+
+
+def _records(cells: Rows) -> Iterator[tuple[str, _Cell]]:
+    return ((group_of(cell[0]).hex(), [field.hex() for field in cell]) for cell in cells.rows)
 
 
 if __name__ == "__main__":

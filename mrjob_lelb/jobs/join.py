@@ -10,13 +10,16 @@ from typing import Any, Iterable, Iterator, List
 from mrjob_lelb._api.table_definitions import DESCRIPTION, ROW, TableDefinition
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._io.files import LocalFiles
+from mrjob_lelb._io.splits import Batch, Chunk
 from mrjob_lelb._io.tables import Table
-from mrjob_lelb._io.tables.stdlib import Fields
+from mrjob_lelb._io.tables.fields import Fields
+from mrjob_lelb._io.tagged import LITERAL, text_of
 from mrjob_lelb._tables.join.columns import Side, described, side_of
-from mrjob_lelb._tables.join.joining import ALONE, LEFT, PAIRING, RIGHT, SIDES, Joining
+from mrjob_lelb._tables.join.joining import ALONE, LEFT, PAIRING, RIGHT, SIDES, Joining, by_value
 from mrjob_lelb._tables.join.kind import JoinKind
-from mrjob_lelb._tables.keyed.keys import fields_of, key_of
-from mrjob_lelb._tables.keyed.result import Column
+from mrjob_lelb._tables.join.stdlib import Reader, Writer
+from mrjob_lelb._tables.keys import key_of
+from mrjob_lelb._tables.rows import Rows
 
 # isort: split
 from mrjob.compat import jobconf_from_env
@@ -50,52 +53,64 @@ class Join(TableDefinition):
         (self._side,) = sides
         asked = self._kind().fields[self._side]
         prepared = self._prepared(path, uri, asked)
-        table, keys, columns = side_of(prepared, asked, LocalFiles())
+        table, keys, types = side_of(prepared, asked, LocalFiles())
         self._keys = Fields(table, keys)
-        plain = [column[:2] for column in columns]
-        yield DESCRIPTION, [self._side, prepared.table.width, {**table.to_json(), "schema": ""}, keys, plain]
+        # A mapper sees one side, so it cannot match two types by value. The last step refuses those.
+        key_types = [str(prepared.arrow_field(key).type) for key in keys] if table.schema else []
+        yield (
+            DESCRIPTION,
+            [self._side, prepared.table.width, {**table.to_json(), "schema": ""}, keys, types, key_types],
+        )
         for line in self._lines(prepared):
             yield from self.mapper(None, line)
 
     def mapper(self, _: None, line: bytes) -> Iterator[tuple[str, _Record]]:
-        yield key_of(column[0] for column in self._keys.lists(line + b"\n")).hex(), [self._side, line.hex()]
+        values, table = [column[0] for column in self._keys.values(line + b"\n")], self._keys.table
+        texts = [by_value(value[1:]) if value.startswith(LITERAL) else text_of(value) for value in values]
+        nulls = {None, *map(os.fsencode, self.options.null), *[b""] * (not table.typed)}
+        yield key_of(texts).hex(), [self._side, line.hex(), nulls.isdisjoint(texts)]
 
     def reducer(self, key: str, records: Iterable[_Record]) -> Iterator[tuple[None, _Record]]:
         if key == DESCRIPTION:
             by_side = groupby(records, lambda record: record[0])
             yield None, [DESCRIPTION, *(max(own, key=lambda record: record[1])[2:] for _, own in by_side)]
             return
-        kind = self._kind()
+        how, can_match = self.options.how, True
         lines: list[list[str]] = [[], []]
-        for side, line in records:
+        for side, line, is_filled in records:
             lines[side].append(line)
-        nulls = {b"", *map(os.fsencode, kind.null)}
-        matched = all(lines) and nulls.isdisjoint(fields_of(bytes.fromhex(key), len(kind.keys)))
-        if matched and kind.how in PAIRING:
+            can_match &= is_filled
+        matched = can_match and all(lines)
+        if matched and how in PAIRING:
             yield from ((None, [ROW, key, left, right]) for left in lines[LEFT] for right in lines[RIGHT])
-        if ALONE[kind.how][LEFT] == matched:
+        if ALONE[how][LEFT] == matched:
             yield from ((None, [ROW, key, left, None]) for left in lines[LEFT])
-        if ALONE[kind.how][RIGHT] == matched:
+        if ALONE[how][RIGHT] == matched:
             yield from ((None, [ROW, key, None, right]) for right in lines[RIGHT])
 
     def _write(self, _: None, records: Iterable[_Record]) -> Iterator[tuple[None, bytes]]:
         remaining = iter(records)
-        sides = [
-            Side(Table.from_json(table), keys, [Column(*column) for column in columns])
-            for table, keys, columns in next(remaining)[1:]
-        ]
-        key, settings, header = described(self._kind(), *sides)[:3]
+        descriptions = next(remaining)[1:]
+        left_types, right_types = (description[3] for description in descriptions)
+        for one, other in zip(left_types, right_types):
+            if one != other and not ("string" in one + other or ("int" in one and "int" in other)):
+                raise DataError(f"under a stock runner, a key of {one} cannot be joined with one of {other}")
+        sides = [Side(Table.from_json(table), keys, types) for table, keys, types, _ in descriptions]
+        key, settings, header, _layout = described(
+            sides[LEFT], sides[RIGHT], self.options.how, self.options.null
+        )
         joining = Joining(key, settings)
+        rights = Reader(joining, RIGHT)
         if header:
             yield None, header[:-1]
-        for _, spelled, left, right in remaining:
-            start = (
-                joining.no_left(bytes.fromhex(spelled))
-                if left is None
-                else joining.left_text(bytes.fromhex(left))
+        for _tag, _key, left, right in remaining:
+            own = Rows([(b"", joining.left_text(bytes.fromhex(left)))]) if left is not None else None
+            other = (
+                None
+                if right is None
+                else Rows.joined(rights.read(Batch([Chunk(0, 0, bytes.fromhex(right) + b"\n")])))
             )
-            end = joining.no_right if right is None else joining.right_text(bytes.fromhex(right))
-            yield None, joining.tables[LEFT].restored(start + end)
+            yield None, joining.tables[LEFT].restored(Writer(joining).piece(own, other)[:-1])
 
     def _shuffle_key(self, key: str, value: _Record) -> Any:
         return None if key == DESCRIPTION else bytes.fromhex(key)

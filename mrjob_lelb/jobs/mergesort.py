@@ -11,8 +11,8 @@ from mrjob_lelb._core.options import Options
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Span
-from mrjob_lelb._text.sort.kind import SortKind
-from mrjob_lelb._text.sort.order import Order
+from mrjob_lelb._tables.sort.kind import SortKind
+from mrjob_lelb._tables.sort.order import Order
 
 # isort: split
 from mrjob.protocol import BytesProtocol, BytesValueProtocol
@@ -48,7 +48,7 @@ class MergeSort(Definition):
         return [MRStep(mapper_raw=self._map_file, reducer=self.reducer)]
 
     def mapper_init(self) -> None:
-        self._order = Order(self._kind().key_definition())
+        self._order = Order(self._kind().key_definition(), self.options.unique)
 
     def mapper(self, _: None, line: bytes) -> Iterator[tuple[bytes, bytes]]:
         printed = self._order.table.restored(line)
@@ -72,13 +72,15 @@ class MergeSort(Definition):
         given = {name: getattr(self.options, f"lelb_{name}") for name in _READING_OPTIONS}
         source = local_source(path, uri, Options(**{name: value for name, value in given.items() if value}))
         work = self._kind().prepare(0, [source], LocalFiles(), None)
-        self._order = Order(work.key)
+        if "paths" in work.key:
+            raise DataError(f"{uri}: under a stock runner, a key cannot be a path into a column")
+        self._order = Order(work.key, self.options.unique)
         if work.header:  # files must agree in their names, and the first file's spelling is printed
             names = self._order.table.fields(work.header[:-1])
             yield _record(_HEADER, b"\n".join(name.strip() for name in names), uri.encode(), work.header[:-1])
         (source,) = work.sources
         for chunk in read_spans(LocalFiles(), [source], [Span(0, source.skip, source.size)], 1 << 20):
-            for line in chunk.data.split(b"\n")[:-1]:
+            for line in chunk.as_lines().data.split(b"\n")[:-1]:
                 yield from self.mapper(None, line)
 
     def _shuffle_key(self, key: bytes, value: bytes) -> Any:

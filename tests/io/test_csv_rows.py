@@ -11,7 +11,9 @@ from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import CSV, csv_rows, read_spans
 from mrjob_lelb._io.splits import Reading, Source, Span
-from mrjob_lelb._io.tables import Table, arrow, stdlib
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._io.tables.arrow_fields import ArrowFields
+from mrjob_lelb._io.tables.fields import Fields
 
 SEEDS = int(os.environ.get("LELB_FUZZ", 150))
 PIECES = [
@@ -85,16 +87,18 @@ def test_any_dialect_cut_anywhere(tmp_path):
             path, {"separator": separator, "escape_char": escape}, cuts, chance.choice([1, 9, 999])
         )
         data = b"".join(chunk.data for chunk in chunks)
-        table = Table("csv", separator.encode(), escape.encode())
+        table = Table(separator.encode(), True, escape.encode())
         lines = data.split(b"\n")[:-1]
         assert [table.restored(line) + b"\n" for line in lines] == texts, seed
         assert [table.restored(line) for line in sorted(lines)] == sorted(text[:-1] for text in texts), seed
         values = [[value.encode() for value in row] for row in rows]
         assert [table.fields(line) for line in lines] == values, seed
-        assert [table.fields(table.line(row)) for row in values] == values, seed
+        assert [
+            table.fields(table.style([]).line([b"t" + value for value in row])) for row in values
+        ] == values, seed
         columns = [[[*row, b""][place] for row in values] for place in (2, 0)]
-        assert stdlib.Fields(table, [3, 1]).columns(data) == columns, seed
-        assert [each.to_pylist() for each in arrow.Fields(table, [3, 1]).columns(data)] == columns, seed
+        assert Fields(table, [3, 1]).texts(data) == columns, seed
+        assert [each.to_pylist() for each in ArrowFields(table, [3, 1]).columns(data)] == columns, seed
         for chunk in chunks:
             last = chunk.data.rfind(b"\n", 0, -1) + 1
             assert content[chunk.offset_of(last) :].startswith(table.restored(chunk.data[last:])), seed
@@ -137,11 +141,19 @@ def test_a_cut_deep_inside_a_field_with_no_quote_near(tmp_path):
     chunks = chunks_of(tmp_path / "t", {"separator": ","}, range(10_000, 200_000, 30_000), 4096)
     data = b"".join(chunk.data for chunk in chunks)
     assert data.count(b"\n") == 6001
-    assert Table("csv").restored(data) == b"".join(rows)
+    assert Table(quoted=True).restored(data) == b"".join(rows)
 
 
 def test_a_row_of_several_lines_has_a_limit(tmp_path):
     (tmp_path / "t").write_bytes(b'a\n"' + (b"x" * 9999 + b"\n") * 900 + b'"\n')
     with pytest.raises(InputError, match="still open after 8 MiB") as refused:
         chunks_of(tmp_path / "t", {"separator": ","}, [], 1 << 20)
+    assert refused.value.place == (0, 2)
+
+
+def test_a_map_that_starts_deep_inside_a_row_over_the_limit_names_its_first_line(tmp_path):
+    (tmp_path / "t").write_bytes(b'a\n"' + (b"x" * 99 + b"\n") * 100_000 + b'"\n')
+    source = Source("t", "", str(tmp_path / "t"), 10_000_005, format=CSV, settings={"separator": ","})
+    with pytest.raises(InputError, match="still open after 8 MiB") as refused:
+        list(read_spans(LocalFiles(), [source], [Span(0, 9_500_000, source.size)], 1 << 20))
     assert refused.value.place == (0, 2)

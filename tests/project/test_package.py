@@ -153,7 +153,7 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
         package = f"git+file://{source}"
     install = (sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "installed", package)
     run(*install, env={**os.environ, "CC": "false"})  # as without a compiler; a wheel is built already
-    is_native = origin == "wheel" and importlib.util.find_spec("mrjob_lelb._text.sort._lines")
+    is_native = origin == "wheel" and importlib.util.find_spec("mrjob_lelb._io._lines")
     kernels = list(PACKAGE.rglob("*.c")) if is_native else []
     assert len(list(tmp_path.glob("installed/**/*.so"))) == len(kernels)
     shutil.rmtree(source)

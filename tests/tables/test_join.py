@@ -260,16 +260,6 @@ def test_the_result_has_the_format_of_the_left_table(tmp_path, left, right, kern
     ]
 
 
-@pytest.mark.parametrize("zone", [None, "UTC"])
-@pytest.mark.parametrize("milliseconds", [0, 250])
-def test_times_in_different_units_get_a_note(tmp_path, milliseconds, zone):
-    times = pa.array([milliseconds], pa.timestamp("ms", zone))
-    for unit in ("ms", "us"):
-        pq.write_table(pa.table({"at": times.cast(pa.timestamp(unit, zone))}), tmp_path / f"{unit}.parquet")
-    _, result = joined(tmp_path / "ms.parquet", tmp_path / "us.parquet", keys=["at"])
-    assert "how a number or a time is written" in result.summary
-
-
 @pytest.mark.parametrize(("left", "right"), [("csv", "jsonl"), ("parquet", "jsonl"), ("csv", "parquet")])
 def test_no_value_is_rounded_on_its_way_into_another_format(tmp_path, left, right):
     row = {"k": "a", "id": 2**53 + 1, "huge": 2**64 - 1, "paid": True}
@@ -280,11 +270,14 @@ def test_no_value_is_rounded_on_its_way_into_another_format(tmp_path, left, righ
     pq.write_table(pa.Table.from_pylist([row], types), tmp_path / "right.parquet")
     files, output = [tmp_path / f"left.{left}", tmp_path / f"right.{right}"], tmp_path / "out.parquet"
     joined(*files, csv=True, header=True, keys=["k"], options={"output_file": str(output)})
-    assert pq.read_table(output).to_pylist() == [{**row, "huge": str(2**64 - 1), "paid": "true"}]
+    assert pq.read_table(output).to_pylist() == [
+        {**row, "huge": str(2**64 - 1) if right == "jsonl" else 2**64 - 1}
+    ]
 
 
 @pytest.mark.parametrize(
-    ("left", "right"), [("a ", "a"), ("a", " a"), ("1", "1.0"), ("007", "7"), ("1.50", "+1.5")]
+    ("left", "right"),
+    [("a ", "a"), ("a", " a"), ("1", "1.0"), ("007", "7"), ("1.50", "+1.5"), ("Äb", "äB"), ("1e3", "1000")],
 )
 def test_keys_that_nearly_match_get_a_note(tmp_path, left, right):
     files = write(tmp_path / "left", f"{left}\tx\n0\ty\n"), write(tmp_path / "right", f"{right}\tz\n0\tw\n")

@@ -1,4 +1,4 @@
-"""Parquet: every type survives the trip as text, and every row is read once."""
+"""Parquet: every type survives a sort and a join, and every row is read once."""
 
 import csv
 import datetime
@@ -18,10 +18,10 @@ from mrjob_lelb._driver.inputs.listing import local_source
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Span, Split
-from mrjob_lelb._io.tables import arrow, typed
 from mrjob_lelb._io.windows import fetched, windows_of
 from tests.reading import printed, refused
 from tests.support import FLIGHTS, write
+from tests.tabular import joined
 
 MOMENT = datetime.datetime(2013, 3, 10, 7, 30, 1, 250_000)
 TEXTS = ["\ufeffa", "", None, 'say "hi", twice\r\n', "\vn", ' "x" ', "null"]
@@ -49,16 +49,23 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("name", COLUMNS)
-def test_a_column_comes_back_as_it_was(name):
-    typed.check(pa.schema([(name, COLUMNS[name].type)]), "f")
-    for column in (COLUMNS[name], COLUMNS[name][1:]):
-        for table in (pa.table({name: column}), pa.table({"a": column, "b": column})):
-            lines = typed.as_lines(table)
-            back = typed.from_lines(lines, table.schema)
-            assert lines.count(b"\n") == len(column)
-            assert (back.schema, back.to_pylist()) == (table.schema, table.to_pylist())
-            assert arrow.Fields(typed.table_of(table.schema), [1]).columns(lines) == [typed.texts(column)]
+@pytest.mark.parametrize("memory", [None, 30_000])
+@pytest.mark.parametrize("command", ["sort", "join"])
+def test_every_column_comes_back_as_it_was(tmp_path, command, memory):
+    columns = {
+        name: column.take([row % len(column) for row in range(60)]) for name, column in COLUMNS.items()
+    }
+    pq.write_table(pa.table({"id": range(59, -1, -1), **columns}), tmp_path / "in.parquet", row_group_size=25)
+    expected = pq.read_table(tmp_path / "in.parquet").sort_by("id")
+    how = {"memory": memory, "workers": 1, "reducers": 2, "output_file": str(tmp_path / "out.parquet")}
+    if command == "sort":
+        printed(tmp_path / "in.parquet", keys=["id:n"], **how)
+        found = pq.read_table(tmp_path / "out.parquet")
+    else:
+        pq.write_table(expected.select(["id"]), tmp_path / "ids.parquet")
+        joined(tmp_path / "ids.parquet", tmp_path / "in.parquet", keys=["id"], method="shuffle", options=how)
+        found = pq.read_table(tmp_path / "out.parquet").sort_by("id")
+    assert (found.schema, found.to_pylist()) == (expected.schema, expected.to_pylist())
 
 
 @pytest.fixture(scope="module")
@@ -89,20 +96,16 @@ def test_flights_in_each_format_give_the_same_rows(flights):
 
 def lines_in(source, spans, sampled=False):
     chunks = read_spans(LocalFiles(), [source], [Span(0, *span) for span in spans], 1 << 16, sampled)
-    return b"".join(chunk.data for chunk in chunks).splitlines()
+    return b"".join(chunk.as_lines().data for chunk in chunks).splitlines()
 
 
-def test_spans_windows_and_columns(flights):
+def test_spans_and_windows(flights):
     source = local_source(str(flights), "f", Options())
     rows = FLIGHTS.read_bytes().splitlines()[1:]
     edges = [0, 1, 5000, 5001, source.size // 2, source.size]
     assert lines_in(source, zip(edges, edges[1:])) == lines_in(source, zip(edges, edges[1:]), True) == rows
     tenths = [(start, start + 400) for start in range(0, source.size - 400, 4000)]
     assert len(lines_in(source, tenths, sampled=True)) == pytest.approx(len(rows) / 10, rel=0.1)
-    narrow = lines_in(
-        source._replace(settings={**source.settings, "only_fields": [2, 10]}), [(0, source.size)]
-    )
-    assert narrow[0] == b",1" + b"," * 8 + rows[0].split(b",")[9] + b"," * 9
 
 
 class ByUri(LocalFiles):

@@ -172,3 +172,19 @@ def test_any_dialect_sorts_as_plain_python_does(table):
         assert found == header + b"".join(text for _, text in wanted), seed
         read_back = csv.reader(io.StringIO(found.decode(), newline=""), **dialect)
         assert sum(1 for _ in read_back) == len(rows) + 1, seed
+
+
+@KERNELS
+@pytest.mark.parametrize("command", [["group", "-a", "sum:amount"], ["sort", "-k", "amount:n"]])
+def test_rows_wider_than_the_header_and_closing_totals_get_a_warning(table, command, kernel):
+    def warnings(content):
+        return lelb(
+            *command, table(content), "--csv", "--header", "-q", "--kernel", kernel, "--maps", 2
+        ).stderr.decode()
+
+    wide, totals = warnings(
+        'name,amount\nLee,5\nSmith, John,100\n"a,b",1,\nDoe, Jo,1\nTotal,107\n\n'
+    ).splitlines()[::-1]
+    assert "t.csv:3: 2 rows, of which this is the first, have more fields than the header" in wide
+    assert 't.csv:6: the last row, "Total,107", looks like a row of totals' in totals
+    assert not warnings("name,amount\ntotal,5,\nLee,1\ntotal,6\n")

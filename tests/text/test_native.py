@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 
 import mrjob_lelb
 from mrjob_lelb._io.splits import BadRow
+from mrjob_lelb._tables.sort.kind import SortKind
+from mrjob_lelb._tables.sort.order import Order
 from mrjob_lelb._text.sort import stdlib
-from mrjob_lelb._text.sort.kind import SortKind
-from mrjob_lelb._text.sort.order import Order
 from tests.support import WORDNET, gnu_sort, joined, python_counts, write
 from tests.text.test_properties import FIELDS, any_bytes, seeded
 
-_lines = pytest.importorskip("mrjob_lelb._text.sort._lines")
+_lines = pytest.importorskip("mrjob_lelb._io._lines")
 _tally = pytest.importorskip("mrjob_lelb._text.wordcount._tally")
 many = settings(seeded, max_examples=seeded.max_examples * 8)
 
@@ -51,6 +51,10 @@ def test_lines_are_sorted_and_cut_as_python_does(seed, count):
     assert _lines.sort(joined(lines), True) == joined(sorted(set(lines)))
     cuts = sorted(set(alike_lines(seed, seed**2)))
     text, ranges = _lines.partition(joined(lines), *column(cuts), False)
+    assert list(array("I", _lines.order(*column(lines)))) == sorted(range(count), key=lines.__getitem__)
+    assert list(array("I", _lines.ranges(*column(lines), *column(cuts)))) == [
+        bisect_right(cuts, line) for line in lines
+    ]
     expected = {}
     for line in lines:
         expected.setdefault(bisect_right(cuts, line), []).append(line)
@@ -74,26 +78,26 @@ def test_keys_that_nest_deeply_do_not_exhaust_the_stack():
     st.booleans(),
 )
 def test_the_engine_agrees_with_the_standard_librarys(rows, keys, separator, csv, reverse, unique):
-    from mrjob_lelb._text.sort import native, native_keys
+    from mrjob_lelb._text.sort import native
 
     lines = [separator.encode().join(row) for row in [*rows, [b""]]]
     kind = SortKind(keys=[f"{field}{modifiers}" for field, modifiers in keys], reverse=reverse)
     definition = {**kind.key_definition(), "separator": separator, "csv": csv and separator == ","}
 
     def results(twin):
-        order, data = Order(definition), joined(lines)
+        order, data = Order(definition, unique), joined(lines)
         try:
             own = sorted(set(map(order.key or bytes, lines[::3])))
         except BadRow:
             own = [b"a"]
-        engine = twin.Engine(order, sorted({*own, own[0] + b"\0", own[-1][:1]}), unique)
+        engine = twin.Engine(order, sorted({*own, own[0] + b"\0", own[-1][:1]}))
         try:
             ranges = sorted((number, bytes(text), count) for number, text, count in engine.partition(data))
             return ranges, engine.sort(data), engine.below(data, own[-1]), engine.fields.found
         except BadRow as error:
             return error.line
 
-    assert results(native_keys if keys or reverse else native) == results(stdlib)
+    assert results(native) == results(stdlib)
 
 
 @many
@@ -122,7 +126,12 @@ def test_buffers_that_do_not_fit_are_refused(offsets):
     with pytest.raises(BufferError):
         _tally.of_words(9, *wrong, array("Q", [1]))
     with pytest.raises(BufferError):
-        _lines.field(b"no line end", 9, 0)
+        _lines.fields(b"no line end", 9, array("I", [1]))
+    if offsets != [0, 1, 2]:  # a sound column, of the wrong length for the others
+        with pytest.raises(BufferError):
+            _lines.order(*wrong)
+        with pytest.raises(BufferError):
+            _lines.ranges(*column([b"a"]), *wrong)
 
 
 @pytest.mark.parametrize(

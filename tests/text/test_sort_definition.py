@@ -12,7 +12,7 @@ import pytest
 import mrjob_lelb
 from mrjob_lelb import Options
 from mrjob_lelb._core.flags import flags_of
-from mrjob_lelb._text.sort.kind import SortKind
+from mrjob_lelb._tables.sort.kind import SortKind
 from mrjob_lelb.jobs.mergesort import MergeSort
 from tests.support import write
 

@@ -8,7 +8,7 @@ import pytest
 
 import mrjob_lelb
 from mrjob_lelb import LELBError, Options, UsageError
-from mrjob_lelb._text.sort.dates import are_misplaced_as_text, read_date
+from mrjob_lelb._tables.sort.dates import are_misplaced_as_text, read_date
 from tests.support import FLIGHTS, gnu_sort, write
 
 KERNELS = pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
@@ -104,7 +104,7 @@ def test_which_texts_are_dates_out_of_order(values, misplaced):
     [
         (["when,n", "1/1/2013 10:00,1", "1/1/2013 9:00,2"], "when", "say -k when:d"),
         (["name,n", "b,1", ",", "a,2"], "name", "blank rows come out on top"),
-        (["name,n", "b,1", "a,2", "Total,3"], "n:nr", '"Total,3", looks like a row of totals'),
+        (["name,n", "b,1", "Total,3", "a,2"], "n:nr", '"Total,3", looks like a row of totals'),
     ],
 )
 def test_a_result_that_may_mislead_gets_a_note(tmp_path, rows, key, said):

@@ -10,6 +10,8 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support import lelb, reported, stock_rows, write
@@ -186,6 +188,14 @@ def test_each_pair_is_seen_once_whatever_the_tasks_and_the_timing(tmp_path, job,
     due = {(left, right) for left, right in combinations(range(len(keys)), 2) if keys[left] == keys[right]}
     assert seen == dict.fromkeys(due, 1)
     assert lelb("run", script, rows, "--limit", 60).stdout.splitlines() == printed.splitlines()[:60]
+
+
+def test_rows_of_parquet_are_handed_back_as_batches(tmp_path, job):
+    pq.write_table(pa.table({"n": range(300), "text": ["a", None, ""] * 100}), tmp_path / "in.parquet")
+    script = job(PAUSE + "def mapper(self, _, row):\n    self.pause()\n    yield row['n'], row['text']\n")
+    divided = eagerly(tmp_path, script, tmp_path / "in.parquet")
+    assert divided.slices
+    assert divided.stdout == b"".join(b"%d\t%b\n" % (n, [b'"a"', b"null", b'""'][n % 3]) for n in range(300))
 
 
 def test_a_short_list_is_shared_with_no_flag_and_each_row_is_mapped_once(tmp_path, job):

@@ -41,6 +41,20 @@ def gather_bad_records(run: Run, sources: Sequence[Source], tasks: Sequence[Mapp
     return len(causes)
 
 
+def warn_of_wide_rows(run: Run, sources: Sequence[Source], tasks: Sequence[Mapping[str, Any]]) -> None:
+    found = [task["wide_rows"] for task in tasks if "wide_rows" in task]
+    if found:
+        count = sum(each for each, _, _ in found)
+        (place,) = _named(run, sources, [min((source, offset) for _, source, offset in found)]).values()
+        rows = "this row has" if count == 1 else f"{count:,} rows, of which this is the first, have"
+        warning = (
+            f"{place}: {rows} more fields than the header; "
+            "a value that holds the separator needs quotes, and --csv"
+        )
+        run.backend.caller.warn(warning)
+        run.record.notes.append(warning)
+
+
 def put_bad_records(run: Run, directory: str) -> None:
     """Into the directory that is about to be published as the run's output."""
     if os.path.exists(_waiting(run)):

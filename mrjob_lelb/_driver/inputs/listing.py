@@ -137,7 +137,7 @@ class Inputs:
 
     def _tell_of(self, sources: Sequence[Source]) -> None:
         run = self._run
-        needy = (s for s in sources if s.compression.startswith(".zst") or format_of(s).needs_pyarrow)
+        needy = (s for s in sources if s.compression.startswith(".zst") or format_of(s).in_batches)
         if run.on_cluster and (source := next(needy, None)):
             run.backend.caller.warn(f"to read {source.name}, the Python on every worker needs pyarrow")
         tables = (source for source in sources if source.format != FORMATS["lines"])

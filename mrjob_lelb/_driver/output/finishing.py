@@ -9,24 +9,24 @@ from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.errors import LELBError, cause_of
-from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.limit import Limit
-from mrjob_lelb._driver.output.form import is_left_to_the_driver, needs_survey, result_output, with_header
+from mrjob_lelb._driver.output.form import for_the_driver, is_left_to_the_driver, result_output, with_header
 from mrjob_lelb._driver.output.publishing import Stage
-from mrjob_lelb._driver.output.reader import ResultReader
+from mrjob_lelb._driver.output.reader import ResultReader, printed_slices
 from mrjob_lelb._driver.output.task_files import release_task_files, task_files_with_rows
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
-from mrjob_lelb._engine.parts import first_lines, part_name
+from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._engine.spill import Spill
-from mrjob_lelb._io.files import Entry, copy_file, is_uri, read_slices, visible_files
+from mrjob_lelb._io.files import Entry, is_uri, read_slices, visible_files
 from mrjob_lelb._io.stdout import write_all
-from mrjob_lelb._io.writing import Output, open_writer
-from mrjob_lelb._io.writing.read_back import part_slices, result_slices, whole_lines
+from mrjob_lelb._io.writing import Output
+from mrjob_lelb._io.writing.formats import decompressed_slices
 from mrjob_lelb._io.writing.records import PairRows
-from mrjob_lelb._io.writing.rows import Rows
+from mrjob_lelb._io.writing.rows import Piece, Rows, whole_lines
 
 _DRIVERS_BUDGET = Budget(64 << 20)
+_JOINING_MEMORY = 128 << 20  # so that the parts' row groups keep about their size
 
 
 class Finished(NamedTuple):
@@ -47,10 +47,7 @@ def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directo
         count = len(visible_files(run.files, finished.directory))
         if parts and run.kind.ships_job and _keeps_task_files(run, limit):
             release_task_files(run.files, parts, finished.directory)
-        is_one_file = run.options.output_file or (
-            finished.output.format == "parquet" and not run.options.output
-        )
-        if count != 1 and is_one_file:
+        if count != 1 and _is_one_file(run, finished.output):
             return _joined(run, finished, f"{directory}/joined")
     if count > 1 and run.options.output and finished.output.header:
         run.record.notes.append(
@@ -63,7 +60,7 @@ def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directo
 def publish(run: Run, stage: Stage, finished: Finished, stdout: Any) -> None:
     """The rename comes last, so that a run which fails has published nothing."""
     run.progress("")
-    read = partial(result_slices, run.files, len(unescape(finished.output.every_header)))
+    read = partial(printed_slices, run.files, finished.output)
     with run.record.timing("publish"):
         if stdout is not None and not run.options.output_file:
             _print(run, stdout, read(finished.directory))
@@ -87,15 +84,15 @@ def _print(run: Run, stdout: Any, slices: Iterable[bytes]) -> None:
 
 
 def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, directory: str) -> Finished:
-    """Merge the tasks' plain lines, cut the limit, and write the format that was asked for."""
+    """Merge the tasks' pieces, cut the limit, and write the format that was asked for."""
     work = step.work if step else None
     output = result_output(run, work)
     read_pair = run.kind.output_reader()
     rows = PairRows(read_pair) if read_pair else output.load_rows()
-    contents, changed = _contents(run, step, parts, limit)
-    if needs_survey(output, rows):
-        rows.survey(chain.from_iterable(map(whole_lines, contents)))
-        contents, _ = _contents(run, step, parts, limit)
+    contents, changed = _contents(run, step, parts, limit, output, rows)
+    if output.file_format.needs_survey(rows):
+        rows.survey(chain.from_iterable(map(rows.whole, contents)))
+        contents, _ = _contents(run, step, parts, limit, output, rows)
     output = with_header(run, output, rows, work)
     # Hadoop may have compressed the parts of a stock step, which one file cannot keep.
     changed = changed or bool(run.options.output_file and not step)
@@ -104,26 +101,29 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     run.record.rows = 0
     for number, slices in enumerate(contents or [()]):
         file = run.files.create(f"{directory}/{part_name(number)}{output.suffix}")
-        with contextlib.closing(
-            open_writer(file, output, rows, number == 0, _DRIVERS_BUDGET.total)
-        ) as writer:
-            for data in whole_lines(slices):
-                writer.write(data)
-                run.record.rows += data.count(b"\n")
+        with contextlib.closing(output.open(file, rows, number == 0, _DRIVERS_BUDGET.total)) as writer:
+            for piece in rows.whole(slices):
+                writer.write(piece)
+                run.record.rows += rows.count(piece)
     return Finished(directory, output)
 
 
 def _contents(
-    run: Run, step: Step | None, parts: str | None, limit: Limit
-) -> tuple[Sequence[Iterable[bytes]], bool]:
-    """The lines of each part of the result, and whether they differ from what the tasks wrote."""
-    contents = [part_slices(run.files, part) for part in (visible_files(run.files, parts) if parts else [])]
+    run: Run, step: Step | None, parts: str | None, limit: Limit, output: Output, rows: Rows
+) -> tuple[Sequence[Iterable[Piece]], bool]:
+    """The rows of each part of the result, and whether they differ from what the tasks wrote."""
+    read = (for_the_driver(step.work.layout) if step else Output()).file_format.read
+    contents = [read(run.files, part) for part in (visible_files(run.files, parts) if parts else [])]
     spill = Spill(_DRIVERS_BUDGET, run.runner.local_scratch)
     merged = step.work.merged(step.spec, contents, spill) if step else None
-    own = [whole_lines(part_slices(run.files, file)) for file in _rows_in_task_files(run, parts, limit)]
-    lines = chain(merged or chain.from_iterable(contents), *own)
-    if limit.cuts or run.options.output_file or own:
-        return [_sliced(lines, limit.start, limit.length)], limit.cuts or merged is not None or bool(own)
+    own = [
+        whole_lines(decompressed_slices(run.files, file)) for file in _rows_in_task_files(run, parts, limit)
+    ]
+    if limit.cuts or own or _is_one_file(run, output):
+        pieces = rows.whole(chain(merged or chain.from_iterable(contents), *own))
+        return [_sliced(rows, pieces, limit.start, limit.length)], limit.cuts or merged is not None or bool(
+            own
+        )
     if merged is None:
         return contents, False
     return [merged, *(() for _ in contents[1:])], True  # a caller may count on a part for each reducer
@@ -145,38 +145,33 @@ def _is_plain(output: Output, rows: Rows) -> bool:
     return not (output.suffix or output.header) and type(rows).own_text is Rows.own_text
 
 
-def _joined(run: Run, finished: Finished, directory: str) -> Finished:
-    """Text can be put end to end, even where it is compressed."""
-    output, parts = finished.output, visible_files(run.files, finished.directory)
-    with run.files.create(f"{directory}/{part_name(0)}{output.suffix}") as stream:
-        if output.format == "parquet":
-            from mrjob_lelb._io.writing.parquet import join_files
+def _is_one_file(run: Run, output: Output) -> bool:
+    """Only text can be printed part after part."""
+    return bool(run.options.output_file or not (output.file_format.is_text or run.options.output))
 
-            join_files(_fetched(run, parts), stream, output.compression)
-        else:
+
+def _joined(run: Run, finished: Finished, directory: str) -> Finished:
+    """Text can be put end to end, even where it is compressed. Tables are written anew."""
+    output, parts = finished.output, visible_files(run.files, finished.directory)
+    stream = run.files.create(f"{directory}/{part_name(0)}{output.suffix}")
+    if output.file_format.is_text:
+        with stream:
             stream.writelines(data for part in parts for data in read_slices(run.files, part.path))
+    else:
+        writer: Any = output.open(stream, output.load_rows(), True, _JOINING_MEMORY)
+        with contextlib.closing(writer):
+            for table in chain.from_iterable(output.file_format.read(run.files, part) for part in parts):
+                writer.write_table(table)
     return Finished(directory, output)
 
 
-def _fetched(run: Run, parts: Sequence[Entry]) -> Iterator[str]:
-    """Each part in turn as a file on this machine."""
-    copy = f"{run.runner.local_scratch}/fetched-part"
-    for part in parts:
-        if is_uri(part.path):
-            copy_file(run.files, part.path, copy)
-        yield copy if is_uri(part.path) else part.path
-
-
-def _sliced(slices: Iterable[bytes], skip: int, take: int | None) -> Iterator[bytes]:
-    for data in slices:
-        lines = data.count(b"\n")
-        if skip > lines:
-            skip -= lines
-            continue
-        data, lines, skip = data[len(first_lines(data, skip)) :], lines - skip, 0
-        if take is not None:
-            if lines >= take:
-                yield first_lines(data, take)
-                return
-            take -= lines
-        yield data
+def _sliced(rows: Rows, pieces: Iterable[Piece], skip: int, take: int | None) -> Iterator[Piece]:
+    for piece in pieces:
+        count = rows.count(piece)
+        if take is not None and skip + take <= count:
+            yield rows.cut(piece, skip, skip + take)
+            return
+        if skip < count:
+            yield rows.cut(piece, skip, None)
+            take = take and take - (count - skip)
+        skip = max(skip - count, 0)

@@ -10,8 +10,8 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.writing import Output
 from mrjob_lelb._io.writing.compression import ONE_STREAM, SUFFIXES
+from mrjob_lelb._io.writing.formats import ARROW_STREAMS, FILE_FORMATS, PARQUET, FileFormat
 from mrjob_lelb._io.writing.rows import Layout, Rows
-from mrjob_lelb._io.writing.text import SEPARATORS, header_of
 from mrjob_lelb._kind import Work
 
 _FORMAT_OF_SUFFIX = {
@@ -47,6 +47,10 @@ class Form(NamedTuple):
     format: str
     compression: str
 
+    @property
+    def file_format(self) -> FileFormat:
+        return FILE_FORMATS[self.format]
+
 
 def asked_form(run: Run) -> Form:
     """From the flags, the suffix of `--output-file` and Hadoop's settings. Raises where they disagree."""
@@ -76,10 +80,14 @@ def result_output(run: Run, work: Work | None) -> Output:
     layout = work.layout if work else Layout()
     if work and not options.output_format and _keeps_its_text(work, form):
         form = form._replace(format="")
-    elif options.output and not form.format:
-        form = form._replace(format=layout.file_format)
+    elif layout.in_batches and not form.format and options.output:
+        form = form._replace(format=PARQUET)
         _check_parquet(form)
-    if not (options.output or options.output_file or form.format == "parquet"):
+    elif layout.in_batches and not (form.format or options.output_file or run.backend.caller.is_command):
+        form = form._replace(
+            format=ARROW_STREAMS
+        )  # the caller may ask for the values, and not only print them
+    if not (options.output or options.output_file or not form.file_format.is_text):
         form = form._replace(compression="")  # it would be undone on the way to stdout
     return Output(
         format=form.format, compression=form.compression, rows=layout.rows, settings=layout.settings
@@ -88,16 +96,16 @@ def result_output(run: Run, work: Work | None) -> Output:
 
 def with_header(run: Run, output: Output, rows: Rows, work: Work | None) -> Output:
     """Parts that will be put end to end have one header. In a directory, a format gives each its own."""
-    if not output.format:
+    if output.format in ("", ARROW_STREAMS):
         return output._replace(header=escape(work.header) if work else "")
-    header = escape(header_of(rows, output.format))
+    header = escape(output.file_format.header(rows))
     return output._replace(every_header=header) if run.options.output else output._replace(header=header)
 
 
 def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Output:
-    """How the tasks write: the result itself where they can, and else plain lines for the driver."""
+    """How the tasks write: the result itself where they can, and else their pieces for the driver."""
     if limit is None or is_left_to_the_driver(run, work, limit, ordered):
-        return Output(ordered)
+        return for_the_driver(work.layout)._replace(ordered=ordered)
     output = result_output(run, work)
     if output.needs_pyarrow and (run.on_cluster or run.runner.option("python_bin")):
         run.backend.caller.warn(f"to write {output.needs_pyarrow}, the Python on every worker needs pyarrow")
@@ -112,17 +120,23 @@ def is_left_to_the_driver(run: Run, work: Work, limit: Limit, ordered: bool) -> 
         or (run.options.output_file and output.compression in ONE_STREAM)
     ):
         return True
-    return bool(output.format and run.kind.output_reader()) or needs_survey(output, output.load_rows())
+    return bool(output.format and run.kind.output_reader()) or output.file_format.needs_survey(
+        output.load_rows()
+    )
 
 
-def needs_survey(output: Output, rows: Rows) -> bool:
-    """Whether the format must name columns that only all the rows together can tell."""
-    return rows.names is None and (output.format == "parquet" or (output.format in SEPARATORS and rows.named))
+def for_the_driver(layout: Layout) -> Output:
+    """Parts that hold a kind's pieces as they are."""
+    return (
+        Output(format=ARROW_STREAMS, rows=layout.rows, settings=layout.settings)
+        if layout.in_batches
+        else Output()
+    )
 
 
 def _keeps_its_text(work: Work, form: Form) -> bool:
     """`sort a.csv --output-file b.csv` reads no quotes, so adding some would spoil the rows."""
-    if form.format not in SEPARATORS:
+    if not form.file_format.has_header:
         return False
     has_fields = work.layout.rows != Layout().rows
     named_alike = all(
@@ -146,7 +160,7 @@ def _with_suffixes(flags: Form, path: str) -> Form:
     if flags.format and named.format not in ("", flags.format):
         raise UsageError(f"{path}: its suffix contradicts --output-format {flags.format}")
     format = flags.format or named.format
-    if format == "parquet":
+    if not FILE_FORMATS[format].is_text:
         if named.compression:
             raise UsageError(f"{path}: Parquet compresses inside the file; use --output-compression")
         return Form(format, flags.compression)
@@ -175,9 +189,9 @@ def _asked_of_hadoop(run: Run, form: Form) -> str:
         raise UsageError(
             f"{_CODEC}={codec}: that codec cannot be written; use one of {', '.join(_HADOOPS_CODECS)}"
         )
-    return "gzip" if form.format == "parquet" and compression == "deflate" else compression
+    return "gzip" if not form.file_format.is_text and compression == "deflate" else compression
 
 
 def _check_parquet(form: Form) -> None:
-    if form.format == "parquet" and form.compression not in _IN_PARQUET:
+    if not form.file_format.is_text and form.compression not in _IN_PARQUET:
         raise UsageError(f"Parquet has no {form.compression}; use --output-compression gzip or zstd")

@@ -48,7 +48,7 @@ class Stage:
 def result_staging(run: Run, inputs: Inputs, stdout: object) -> contextlib.AbstractContextManager[Stage]:
     """The stage of the run's result. Whatever is wrong with the options for it is refused here."""
     options = run.options
-    if asked_form(run).format == "parquet" and stdout is not None:
+    if not asked_form(run).file_format.is_text and stdout is not None:
         if options.output:
             raise UsageError("Parquet parts cannot be printed one after the other; leave --cat-output out")
         if not options.output_file and (hasattr(stdout, "encoding") or _is_terminal(stdout)):

@@ -1,4 +1,4 @@
-"""A run's result as Python values, for `Result.rows` and `Result.to_arrow`."""
+"""Reading a run's result: as bytes for stdout and `cat_output()`, and as values for `Result`."""
 
 from __future__ import annotations
 
@@ -6,18 +6,14 @@ import os
 import shutil
 import tempfile
 import weakref
-from dataclasses import replace
-from io import BytesIO
 from typing import Any, Callable, Iterator
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._io.any_files import AnyFiles
-from mrjob_lelb._io.files import Entry, Files, is_uri, read_file
+from mrjob_lelb._io.files import Entry, Files, is_uri, visible_files
 from mrjob_lelb._io.writing import Output
-from mrjob_lelb._io.writing.read_back import part_slices, parts_of, whole_lines
-from mrjob_lelb._io.writing.rows import Rows
-from mrjob_lelb._io.writing.text import SEPARATORS
+from mrjob_lelb._io.writing.rows import Piece, Rows
 
 _FILES: Files = AnyFiles()
 
@@ -40,25 +36,18 @@ class ResultReader:
         return self._path
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
-        if self._output.format == "parquet":
-            batches = (batch for file in self._parquet_files() for batch in file.iter_batches())
-            return (
-                row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns))
-            )
-        rows = self._rows()
+        rows = self._reader()
         if self._read_pair:
-            return (self._read_pair(line) for data in self._lines(rows) for line in data.split(b"\n")[:-1])
+            return (self._read_pair(line) for data in self._pieces(rows) for line in data.split(b"\n")[:-1])
         self._survey(rows)
-        return (row for data in self._lines(rows) for row in rows.values(data))
+        return (row for piece in self._pieces(rows) for row in rows.values(piece))
 
     def to_arrow(self) -> Any:
         import pyarrow as pa
 
-        if self._output.format == "parquet":
-            return pa.concat_tables([file.read() for file in self._parquet_files()])
-        rows = self._rows()
+        rows = self._reader()
         self._survey(rows)
-        return pa.concat_tables([rows.table(b""), *map(rows.table, self._lines(rows))]).combine_chunks()
+        return pa.concat_tables(map(rows.table, [rows.empty, *self._pieces(rows)])).combine_chunks()
 
     def _parts(self) -> list[Entry]:
         if is_uri(self._path) and not self._path.startswith("s3://"):
@@ -69,41 +58,38 @@ class ResultReader:
             raise LELBError(f"{self._path}: the result is no longer there")
         return parts_of(_FILES, self._path)
 
-    def _parquet_files(self) -> Iterator[Any]:
-        import pyarrow.parquet as pq
+    def _reader(self) -> Rows:
+        from mrjob_lelb._io.writing.records import PairRows
 
-        parts = self._parts()
-        return (
-            pq.ParquetFile(BytesIO(read_file(_FILES, p.path)) if is_uri(p.path) else p.path) for p in parts
-        )
-
-    def _rows(self) -> Rows:
-        """What reads the lines of the files, which a format has changed from those of the tasks."""
-        from mrjob_lelb._io.tables import Table
-        from mrjob_lelb._io.writing.records import JSONRows, PairRows
-        from mrjob_lelb._io.writing.tables import TableRows
-
-        self._parts()  # so that an error comes at once
-        output = self._output
-        if not output.format:
-            return PairRows(self._read_pair) if self._read_pair else output.load_rows()
-        if output.format == "jsonl":
-            return JSONRows()
-        table = Table("csv", SEPARATORS[output.format].encode())
-        header = unescape(output.every_header or output.header)[:-1]
-        names = [name.decode(errors="surrogateescape") for name in table.fields(header)] if header else []
-        return TableRows(replace(table, names=names).to_json(), output.load_rows().types)
+        output, parts = self._output, self._parts()
+        rows = PairRows(self._read_pair) if self._read_pair else output.load_rows()
+        return output.file_format.reader(rows, output.every_header or output.header, _FILES, parts)
 
     def _survey(self, rows: Rows) -> None:
-        if rows.names is None:
-            rows.survey(self._lines(rows))
+        if rows.names is None or rows.has_tentative_types:
+            rows.survey(self._pieces(rows))
 
-    def _lines(self, rows: Rows) -> Iterator[bytes]:
-        """Each row on one line, as it travelled."""
+    def _pieces(self, rows: Rows) -> Iterator[Piece]:
+        """As they travelled: a row of text is on one line."""
         for number, part in enumerate(self._parts()):
             header = self._output.every_header or ("" if number else self._output.header)
-            skip = len(unescape(header))
-            yield from rows.lines_of(whole_lines(part_slices(_FILES, part, skip)))
+            yield from rows.lines_of(
+                rows.whole(self._output.file_format.read(_FILES, part, len(unescape(header))))
+            )
+
+
+def parts_of(files: Files, path: str) -> list[Entry]:
+    """A result is a directory of parts, or one file."""
+    found = files.stat(path)
+    return [found] if found and not found.is_dir else visible_files(files, path)
+
+
+def printed_slices(files: Files, output: Output, path: str) -> Iterator[bytes]:
+    """All parts, with one header. As in mrjob, an empty slice ends each part."""
+    repeated_header = len(unescape(output.every_header))
+    for number, part in enumerate(parts_of(files, path)):
+        yield from output.file_format.printed(files, part, output.load_rows, repeated_header if number else 0)
+        yield b""
 
 
 def _remove(directory: str, owner: int) -> None:

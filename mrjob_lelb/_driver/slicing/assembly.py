@@ -15,7 +15,6 @@ from mrjob_lelb._engine.parts import lay_out, part_name
 from mrjob_lelb._engine.slices import Segment
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import TRANSFER_BYTES, Files, read_slices
-from mrjob_lelb._io.writing import open_writer
 
 Figures = Mapping[str, Any]
 
@@ -48,7 +47,7 @@ def add_segments(run: Run, spec: Spec, directory: str, tasks: Iterable[Figures])
         with contextlib.closing(stream):
             stream.writelines(read_slices(run.files, part))
             with contextlib.closing(
-                open_writer(stream, output, output.load_rows(), False, spec.budget.total)
+                output.open(stream, output.load_rows(), False, spec.budget.total)
             ) as writer:
                 for data in _contents(run.files, own):
                     writer.write(data)

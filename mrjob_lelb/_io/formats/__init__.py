@@ -5,16 +5,13 @@ from __future__ import annotations
 import contextlib
 from abc import ABC, abstractmethod
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, BinaryIO, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.registry import FORMATS, load
 from mrjob_lelb._io.codecs import naming_faults
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.splits import Chunk, Rejected, Source, Span
-
-if TYPE_CHECKING:
-    from mrjob_lelb._io.tables import Table
 
 #: No suffix chooses it: a kind does, under --csv.
 CSV = "mrjob_lelb._io.formats.csv_rows:Csv"
@@ -28,7 +25,9 @@ class Format(ABC):
     #: Whether --encoding and --comment apply, and a task can read a compressed file from its start.
     #: Any other file is unpacked by the driver, so that its format can seek.
     is_text = False
-    needs_pyarrow = False  # on the workers
+    #: Whether its chunks are Arrow batches, and not lines. The workers then need pyarrow, and `inspect` gives
+    #: each source the setting `schema`.
+    in_batches = False
 
     def inspect(self, files: Files, source: Source) -> Source:
         """In the driver: refuse a wrong file, and say what to `skip` and whether it must stay `whole`."""
@@ -43,8 +42,8 @@ class Format(ABC):
         for window in windows:
             yield from self.read(stream, source, window, size)
 
-    def table(self, files: Files, sources: Sequence[Source]) -> Table | None:
-        """In the driver: the columns, if the files name their own. Otherwise the options describe them."""
+    def keys(self, files: Files, sources: Sequence[Source]) -> list[str] | None:
+        """In the driver: the columns' names, if each row is an object of JSON."""
         return None
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:

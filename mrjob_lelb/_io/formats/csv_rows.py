@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+from collections import deque
 from typing import BinaryIO, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._io.formats import rejected
 from mrjob_lelb._io.formats.lines import Lines, lines_in
-from mrjob_lelb._io.formats.quoting import (
+from mrjob_lelb._io.quoting import (
     AT_ROW,
     BACKSLASH_ADVICE,
     IN_QUOTES,
@@ -45,12 +46,17 @@ class Csv(Lines):
         rows = _Rows(source, span.source, *self._dialect)
         if not source.streamed:
             rows.find_state(stream, span.start)
-        yield from rows.of(lines_in(stream, source, span, size))
-        if rows.open_row and not source.streamed:
-            rest = Span(span.source, span.end, source.size)
-            yield from rows.of(lines_in(stream, source, rest, min(size, 1 << 14)), only_open_row=True)
-        if rows.open_row:
-            yield rows.never_closed()
+        try:
+            yield from rows.of(lines_in(stream, source, span, size))
+            if rows.open_row and not source.streamed:
+                rest = Span(span.source, span.end, source.size)
+                yield from rows.of(lines_in(stream, source, rest, min(size, 1 << 14)), only_open_row=True)
+            if rows.open_row:
+                yield rows.never_closed()
+        except InputError:
+            if rows.relies_on_limit:  # the true fault may be an earlier row that breaks the limit
+                deque(self.read(stream, source, Span(span.source, source.skip, span.start), size), 0)
+            raise
 
     def sample(self, stream: BinaryIO, source: Source, windows: Sequence[Span], size: int) -> Iterator[Chunk]:
         """Guesses that a window starts with a row, and leaves out what then does not parse."""
@@ -73,6 +79,7 @@ class _Rows:
         self._state = AT_ROW
         self.open_row = bytearray()  # the lines so far of a row that is ours, and has not ended
         self._open_offset = 0
+        self.relies_on_limit = False  # the state at the start is right only if no earlier row is too long
 
     def find_state(self, stream: BinaryIO, start: int) -> None:
         """Learn the state of the first line that begins at `start` or later."""
@@ -88,7 +95,7 @@ class _Rows:
                 s for s, since in possible.items() if s == AT_ROW or start - since <= MAX_BROKEN_ROW_BYTES
             ]
             if len(left) < 2:
-                self._state = min(left, default=AT_ROW)
+                self._state, self.relies_on_limit = min(left, default=AT_ROW), len(left) < len(possible)
                 return
             reach = reach * 16 if reach < _FIRST_REACH * 16 else max(reach * 2, MAX_BROKEN_ROW_BYTES + _STEP)
 
@@ -127,6 +134,11 @@ class _Rows:
         """Return where the row that is under way ends. It is kept only if its start was ours."""
         end = 0
         while self._state != AT_ROW and end < len(data):
+            if self._state == IN_QUOTES and not self._quoting.escape:  # only a line with a quote can end it
+                quote = data.find(b'"', end)
+                end = len(data) if quote < 0 else max(data.rfind(b"\n", end, quote) + 1, end)
+                if quote < 0:
+                    break
             start, end = end, data.index(b"\n", end) + 1
             self._state = self._quoting.state_after(data[start:end], self._state)
         if self.open_row:
@@ -197,6 +209,8 @@ class _Rows:
 
     def _check_length(self, row: bytes | bytearray, offset: int) -> None:
         if len(row) > MAX_BROKEN_ROW_BYTES:
-            message = f"a quote is still open after {MAX_BROKEN_ROW_BYTES >> 20} MiB, which is the limit"
+            message = (
+                f"a quote is still open after {MAX_BROKEN_ROW_BYTES >> 20} MiB, which is the limit for a row"
+            )
             escaped = self._quoting.seems_escaped(bytes(row[: row.index(b"\n")]))
             raise InputError(BACKSLASH_ADVICE if escaped else message, self._number, offset)

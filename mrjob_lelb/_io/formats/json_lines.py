@@ -10,7 +10,7 @@ from mrjob_lelb._io.files import Files, is_uri, side_by_side
 from mrjob_lelb._io.formats import read_spans, rejected
 from mrjob_lelb._io.formats.lines import Lines
 from mrjob_lelb._io.splits import BadRow, Chunk, Source, Span
-from mrjob_lelb._io.tables import Table, json_rows
+from mrjob_lelb._io.tables import json_rows
 
 _HEAD_BYTES = 1 << 18
 _MOST_HEADS = 32
@@ -20,17 +20,17 @@ class JsonLines(Lines):
     """By its suffix alone such a file is lines, as to stock mrjob. --jsonl or a table makes it JSON."""
 
     def __init__(self, parsed_later: bool = False) -> None:
+        """`parsed_later` says that the kernel parses every row, and so finds any that is no object."""
         self._parsed_later = parsed_later
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         chunks = super().read(stream, source, span, size)
         if not source.reading.jsonl:
             return chunks
-        # Otherwise whoever takes a row's fields finds its fault, and it is parsed once less.
         checks = source.reading.max_bad_records or not self._parsed_later
         return (part for chunk in chunks for part in _objects(chunk, source, bool(checks)))
 
-    def table(self, files: Files, sources: Sequence[Source]) -> Table:
+    def keys(self, files: Files, sources: Sequence[Source]) -> list[str]:
         """The columns are the keys that the first rows have, in the order in which they appear."""
 
         def keys_of(source: Source) -> dict[str, Any]:
@@ -47,8 +47,7 @@ class JsonLines(Lines):
 
         some = sources[:: -(-len(sources) // _MOST_HEADS)]
         found = side_by_side(keys_of, some, waits=any(is_uri(source.path) for source in some))
-        names = list(dict.fromkeys(key for keys in found for key in keys))
-        return Table("jsonl", names=names, width=len(names))
+        return list(dict.fromkeys(key for keys in found for key in keys))
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
         if not source.reading.jsonl:

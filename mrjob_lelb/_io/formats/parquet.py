@@ -1,27 +1,34 @@
-"""Parquet, which pyarrow reads. A place in such a file is a row's number."""
+"""Parquet, which pyarrow reads as Arrow batches. A place in such a file is a row's number."""
 
 from __future__ import annotations
 
 import contextlib
 import io
+import json
 import os
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import Any, BinaryIO, Iterable, Iterator, NamedTuple, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pyarrow import types
 
 from mrjob_lelb._core.errors import DataError, LELBError
+from mrjob_lelb._io.arrow import schemas
+from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, packed, unpacked, without_dictionaries
+from mrjob_lelb._io.arrow.schemas import Schema
+from mrjob_lelb._io.arrow.text import python_values
 from mrjob_lelb._io.codecs import naming_faults
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import Format
-from mrjob_lelb._io.splits import Chunk, Source, Span
-from mrjob_lelb._io.tables import Table, typed
+from mrjob_lelb._io.splits import ARROW, Chunk, Source, Span
 
-_FIRST_ROWS = 64  # they show how large a row is once it is decoded
 _BUFFER_BYTES = 1 << 16  # for each column. Without one, a row group is read at once.
 _MANY_GROUPS = 16
 _WINDOW_BYTES_FOR_A_GROUP = 1 << 16
+_INDEX_BYTES = 4
+_MOST_UNORDERED_CATEGORIES = 1000
 
 
 class _Group(NamedTuple):
@@ -39,93 +46,74 @@ class _Group(NamedTuple):
 
 
 class Parquet(Format):
-    """A span has the row groups whose middle lies in it. Rows travel as the CSV lines of `typed`."""
+    """A span has the row groups whose middle lies in it. Text columns may come with a dictionary."""
 
-    needs_pyarrow = True
+    in_batches = True
 
-    def __init__(self, schema: str = "", only_fields: Sequence[int] = ()) -> None:
+    def __init__(self, schema: str = "") -> None:
+        """`schema` has the columns to read, and the types to give them. Default: the file's own."""
         self._schema = schema
 
     def inspect(self, files: Files, source: Source) -> Source:
-        with _opened(files, source) as file:
-            typed.check(file.schema, source.name)
-            rows = sum(group.rows for group in file.groups)
-            return source._replace(rows=rows, settings={"schema": typed.serialised(file.schema)})
-
-    def table(self, files: Files, sources: Sequence[Source]) -> Table:
-        common = typed.loaded(sources[0].settings["schema"])
-        for source in sources:
-            schema = typed.loaded(source.settings["schema"])
-            try:
-                if schema.names != common.names:
-                    raise pa.ArrowInvalid("their names or their order")
-                common = common if schema.equals(common) else typed.widened(common, schema)
-            except pa.ArrowException as error:
-                message = f"its columns differ from those of {sources[0].name}: {error}"
-                raise LELBError(f"{source.name}: {message}") from None
-        return typed.table_of(common)
+        with naming_faults(source.name), files.open(source.path) as stream, _naming_faults(source):
+            file = _File(stream, source, "")
+            if not len(file.schema):
+                raise LELBError(f"{source.name}: it has no columns")
+            schema = schemas.serialised(file.with_categories())
+            return source._replace(rows=sum(group.rows for group in file.groups), settings={"schema": schema})
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         with _naming_faults(source):
-            file = _File(stream, source)
-            for first_row, batch in file.batches_in(span, size // 2):  # numbers grow as text
-                yield file.chunk(span.source, first_row, batch)
+            file = _File(stream, source, self._schema)
+            for group in file.groups:
+                if span.start <= (group.start + group.end) // 2 < span.end:
+                    for first_row, batch in file.batches_of(group, size):
+                        yield Chunk(span.source, first_row, packed(batch), ARROW)
 
     def sample(self, stream: BinaryIO, source: Source, windows: Sequence[Span], size: int) -> Iterator[Chunk]:
         """A group is decoded from its start. Where there are many, that start stands for all of it."""
         with _naming_faults(source):
-            file = _File(stream, source)
+            file = _File(stream, source, self._schema)
             wanted = {group: rows for group in file.groups if (rows := _rows_in(group, windows))}
             if len(file.groups) >= _MANY_GROUPS:
                 most = max(sum(each.end - each.start for each in windows) // _WINDOW_BYTES_FOR_A_GROUP, 2)
                 wanted = _moved_to_starts(wanted, most)
             for group, ranges in wanted.items():
-                for first_row, batch in file.batches_of(group, size // 2):
+                for first_row, batch in file.batches_of(group, size, ranges[-1].stop):
                     start = first_row - group.first_row
                     for each in ranges:
                         first, end = max(each.start - start, 0), min(each.stop - start, len(batch))
                         if first < end:
-                            yield file.chunk(windows[0].source, first_row + first, batch[first:end])
-                    if start + len(batch) >= ranges[-1].stop:
-                        break
+                            window = packed(without_dictionaries(batch[first:end]))
+                            yield Chunk(windows[0].source, first_row + first, window, ARROW)
 
     def row_bytes(self, files: Files, source: Source) -> float:
         return source.size / max(source.rows, 1)
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any]:
-        rows: list[Any] = typed.from_lines(chunk.data, typed.loaded(source.settings["schema"])).to_pylist()
-        return rows
+        table = without_dictionaries(unpacked(chunk.data))
+        names = table.column_names
+        return [dict(zip(names, row)) for row in zip(*map(python_values, table.columns))]
 
     def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
         return [f"{source.name}, row {offset + 1:,}" for offset in offsets]
 
 
-def record_batches(
-    files: Files, sources: Sequence[Source], spans: Sequence[Span], size: int
-) -> Iterator[Any]:
-    """The rows of the spans as Arrow decodes them, about `size` bytes at a time, in their table's types."""
-    for number, own in groupby(spans, lambda span: span.source):
-        with _opened(files, sources[number]) as file:
-            for span in own:
-                yield from (batch for _, batch in file.batches_in(span, size))
-
-
 class _File:
-    """An open file, of which only the source's `fields` are read, if it names any."""
+    """An open file, of which only the columns of `schema` are read."""
 
-    def __init__(self, stream: BinaryIO, source: Source) -> None:
-        sized = pa.PythonFile(_Sized(stream, source), "r")
-        self._file = pq.ParquetFile(
-            sized, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
-        )
-        common = source.settings.get("schema")
-        self.schema = typed.loaded(common) if common else self._file.schema_arrow
-        names = self.schema.names
-        self._places = [at - 1 for at in source.settings.get("only_fields", ()) if at <= len(names)]
-        if "only_fields" not in source.settings or len(set(names)) < len(names) or "." in "".join(names):
-            self._places = list(range(len(names)))  # pyarrow picks columns by name, and reads a dot as a path
-        self._places = self._places or [0]
-        described = [self._file.metadata.row_group(n) for n in range(self._file.num_row_groups)]
+    def __init__(self, stream: BinaryIO, source: Source, schema: str) -> None:
+        self._name = source.name
+        self._stream = pa.PythonFile(_Sized(stream, source), "r")
+        file = self._opened()
+        self._metadata, own = file.metadata, file.schema_arrow
+        #: The Parquet columns below each of the file's own: several for a struct or a map.
+        self._leaves = [
+            range(start, end) for start, end in _pairs(accumulate(map(_leaf_count, own.types), initial=0))
+        ]
+        self.schema = schemas.loaded(schema) if schema else self._described(own)
+        self._places = schemas.places_in(own.names, self.schema.names)
+        described = [self._metadata.row_group(n) for n in range(file.num_row_groups)]
         rows = [0, *accumulate(group.num_rows for group in described)]
         weights = [0, *accumulate(group.total_byte_size + 1 for group in described)]
         # Each group gets a byte at least, so each has a middle.
@@ -134,41 +122,138 @@ class _File:
         self.groups = [
             _Group(n, rows[n], rows[n + 1] - rows[n], edges[n], edges[n + 1]) for n in range(len(described))
         ]
-        self._row_bytes = 0.0
 
-    def batches_in(self, span: Span, size: int) -> Iterator[tuple[int, Any]]:
-        for group in self.groups:
-            if span.start <= (group.start + group.end) // 2 < span.end:
-                yield from self.batches_of(group, size)
+    def with_categories(self) -> Schema:
+        """The schema, with the dictionaries of the first row group. Their order is a part of the type."""
+        schema, group = self.schema, next((group for group in self.groups if group.rows), None)
+        for place, field in enumerate(schema):
+            if group and types.is_dictionary(field.type) and schemas.is_string(field.type.value_type):
+                first = next(
+                    self._opened().reader.iter_batches(1, [group.number], list(self._leaves[place]), False)
+                )
+                values = first.column(0).dictionary
+                if field.type.ordered or len(values) <= _MOST_UNORDERED_CATEGORIES:
+                    schema = schema.set(
+                        place, field.with_metadata({schemas.CATEGORIES: json.dumps(values.to_pylist())})
+                    )
+        return schema
 
-    def batches_of(self, group: _Group, size: int) -> Iterator[tuple[int, Any]]:
-        """Each batch, with the number of its first row."""
+    def batches_of(
+        self, group: _Group, size: int, most_rows: int | None = None
+    ) -> Iterator[tuple[int, ArrowTable]]:
+        """Batches of about `size` bytes once they are decoded, each with the number of its first row."""
         if not group.rows:
             return
-        if not self._row_bytes:
-            first = next(self._decoded(group, _FIRST_ROWS))
-            self._row_bytes = max(first.nbytes / len(first), 1)
-        stored = self._file.metadata.row_group(group.number).total_byte_size / group.rows
-        row_bytes = max(self._row_bytes, stored * len(self._places) / len(self.schema))
-        schema = pa.schema([self.schema.field(place) for place in self._places], self.schema.metadata)
-        first_row = group.first_row
-        for batch in self._decoded(group, max(int(size / row_bytes), 1)):
-            yield first_row, batch if batch.schema.equals(schema) else batch.cast(schema)
-            first_row += len(batch)
-        if first_row != group.first_row + group.rows:
+        leaves = [leaf for place in sorted(self._places) for leaf in self._leaves[place]]
+        stored = [self._metadata.row_group(group.number).column(leaf) for leaf in leaves]
+        # A few stored bytes may stand for any length of text. So it is measured before it is decoded.
+        coded = [leaf for leaf, column in zip(leaves, stored) if _is_coded_text(column)]
+        row_bytes = (
+            sum(max(each.total_uncompressed_size, 8 * each.num_values) for each in stored) / group.rows
+        )
+        wanted = min(most_rows or group.rows, group.rows)
+        at_once = min(max(int(size / max(row_bytes, 1)), 1), wanted)
+        done = 0
+        for read in self._opened(coded).reader.iter_batches(at_once, [group.number], leaves, False):
+            for batch in _cut_to_size(read, size):
+                yield group.first_row + done, self._conformed(batch)
+                done += len(batch)
+            if most_rows and done >= wanted:
+                return
+        if done != group.rows:
             raise pa.ArrowInvalid("a row group has fewer rows than it says")
 
-    def chunk(self, source: int, first_row: int, batch: Any) -> Chunk:
-        columns = [None] * len(self.schema)
-        for place, column in zip(self._places, batch.columns):
-            columns[place] = column
-        return Chunk(source, first_row, typed.joined_as_lines(columns), "rows")
+    def _opened(self, coded: Sequence[int] = ()) -> Any:
+        return pq.ParquetFile(
+            self._stream,
+            metadata=getattr(self, "_metadata", None),
+            read_dictionary=list(coded),
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # as in Spark. Nanoseconds reach only the year 2262.
+        )
 
-    def _decoded(self, group: _Group, rows: int) -> Iterator[Any]:
-        names = self.schema.names
-        wanted = [names[place] for place in self._places] if len(self._places) < len(names) else None
-        batches: Iterator[Any] = self._file.iter_batches(rows, [group.number], wanted, use_threads=False)
-        return batches
+    def _described(self, own: Schema) -> Schema:
+        """With what pyarrow leaves out of a column's type, and with no metadata but Spark's."""
+        metadata = own.metadata or {}
+        geometries = json.loads(metadata.get(b"geo", "{}")).get("columns", {})
+        fields = []
+        for field, leaves in zip(own, self._leaves):
+            leaf = self._metadata.schema.column(leaves.start)
+            logical = json.loads(leaf.logical_type.to_json()) if not types.is_nested(field.type) else {}
+            field = field.remove_metadata()
+            if logical.get("Type") == "Interval":
+                field = field.with_type(schemas.INTERVAL)
+            noted = (
+                {schemas.GEOMETRY: json.dumps(logical)}
+                if logical.get("Type") in ("Geometry", "Geography")
+                else {}
+            )
+            if field.name in geometries:  # without what holds only for this file's rows
+                entry = {
+                    name: value
+                    for name, value in geometries[field.name].items()
+                    if name not in ("bbox", "covering")
+                }
+                noted[schemas.GEOPARQUET] = json.dumps({**entry, "geometry_types": []})
+            fields.append(field.with_metadata(noted) if noted else field)
+        return pa.schema(
+            fields, {key: value for key, value in metadata.items() if key.startswith(b"org.apache.spark.")}
+        )
+
+    def _conformed(self, batch: ArrowTable) -> ArrowTable:
+        by_place = dict(zip(sorted(self._places), batch.columns))
+        columns = []
+        for place, field in zip(self._places, self.schema):
+            column, kind = by_place[place], schemas.plain_type(field.type)
+            try:
+                keeps_dictionary = types.is_dictionary(column.type) and column.type.value_type == kind
+                columns.append(column if keeps_dictionary else schemas.cast_exactly(column, kind))
+            except pa.ArrowInvalid as error:
+                raise DataError(
+                    f"{self._name}: the column {field.name!r} is {column.type} here, and a value "
+                    f"does not fit {kind}, which the other files need: {error}"
+                ) from None
+        return pa.table(columns, names=self.schema.names)
+
+
+def _pairs(edges: Iterable[int]) -> Iterator[tuple[int, int]]:
+    listed = list(edges)
+    return zip(listed, listed[1:])
+
+
+def _leaf_count(kind: Any) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(place).type) for place in range(kind.num_fields)) or 1
+
+
+def _is_coded_text(column: Any) -> bool:
+    """Whether a column's pages in one row group are mostly indices into a dictionary of texts."""
+    if column.physical_type != "BYTE_ARRAY" or not any("DICTIONARY" in name for name in column.encodings):
+        return False
+    dictionary = column.data_page_offset - (column.dictionary_page_offset or column.data_page_offset)
+    return bool(column.total_compressed_size - dictionary <= _INDEX_BYTES * column.num_values + _BUFFER_BYTES)
+
+
+def _cut_to_size(batch: ArrowTable, size: int) -> Iterator[ArrowTable]:
+    pieces = min(sum(map(_decoded_bytes, batch.columns)) // (2 * size) + 1, len(batch))
+    if pieces < 2:
+        yield batch
+        return
+    for start, end in _pairs(len(batch) * piece // pieces for piece in range(pieces + 1)):
+        yield from _cut_to_size(batch[start:end], size)
+
+
+def _decoded_bytes(column: Array) -> int:
+    kind = column.type
+    if types.is_dictionary(kind) and schemas.is_bytes(kind.value_type):
+        return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0)
+    if types.is_struct(kind):
+        return sum(map(_decoded_bytes, column.flatten()))
+    if types.is_map(kind):
+        return _decoded_bytes(column.values[column.offsets[0].as_py() : column.offsets[-1].as_py()])
+    return _decoded_bytes(column.flatten()) if types.is_nested(kind) else int(column.nbytes)
 
 
 def _rows_in(group: _Group, windows: Sequence[Span]) -> list[range]:
@@ -184,12 +269,6 @@ def _moved_to_starts(wanted: dict[_Group, list[range]], most_groups: int) -> dic
         return wanted
     chosen = list(wanted)[:: -(-len(wanted) // most_groups)]
     return {group: [range(-(-rows // len(chosen)))] for group in chosen}
-
-
-@contextlib.contextmanager
-def _opened(files: Files, source: Source) -> Iterator[_File]:
-    with naming_faults(source.name), files.open(source.path) as stream, _naming_faults(source):
-        yield _File(stream, source)
 
 
 @contextlib.contextmanager

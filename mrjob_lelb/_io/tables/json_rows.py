@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any, Iterator, Sequence
 
+from mrjob_lelb._io import tagged
 from mrjob_lelb._io.splits import BadRow
 
 
@@ -48,18 +49,6 @@ def _objects(data: bytes) -> Iterator[dict[str, Any]]:
         yield found if isinstance(found, dict) else parsed(line)
 
 
-def fields(line: bytes, names: Sequence[str], paths: Sequence[str], most: int) -> list[bytes]:
-    row = parsed(line)
-    if most >= 0:
-        return [as_field(at_path(row, path)) for path in [*names, *paths][:most]]
-    unknown = row.keys() - set(names)
-    if unknown:  # whoever wants all fields would lose this one
-        raise BadRow(
-            line, f"the key {min(unknown)!r} is in none of the first rows, which give the table its columns"
-        )
-    return [as_field(row.get(name)) for name in names]
-
-
 def at_path(value: Any, path: str) -> Any:
     """`user.id` is the key of that name, or else `id` inside `user`. A number picks from a list, from 0."""
     if isinstance(value, list):
@@ -82,6 +71,12 @@ def as_field(value: Any) -> bytes:
         return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:  # JSON can spell half of a surrogate pair
         return text.encode(errors="surrogatepass")
+
+
+def as_tagged(value: Any) -> bytes:
+    if value is None:
+        return tagged.NULL
+    return (tagged.TEXT if type(value) is str else tagged.LITERAL) + as_field(value)
 
 
 def as_json(value: Any) -> str:

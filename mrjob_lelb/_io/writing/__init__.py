@@ -1,4 +1,4 @@
-"""Writing a result. Kinds make lines, `Rows` reads those as a table, and a `Writer` makes a file of it."""
+"""Writing a result. Kinds make pieces, `Rows` reads those as a table, and a `FileFormat` writes it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any, BinaryIO, Mapping, NamedTuple
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.registry import load
-from mrjob_lelb._io.writing.compression import SUFFIXES, compressing
+from mrjob_lelb._io.writing.compression import SUFFIXES
+from mrjob_lelb._io.writing.formats import FILE_FORMATS, FileFormat, Writer
 from mrjob_lelb._io.writing.rows import Layout, Rows
-from mrjob_lelb._io.writing.text import TextWriter, Writer
 
 
 class Output(NamedTuple):
@@ -20,23 +20,27 @@ class Output(NamedTuple):
     ordered: bool = False  # the rows are wanted in key order
     header: str = ""  # of the first part alone; escaped, with its line end
     every_header: str = ""  # the same, where each part stands alone
-    format: str = ""  # csv, tsv, jsonl or parquet; without one, the rows' own text
+    format: str = ""  # a key of `FILE_FORMATS`
     compression: str = ""
     rows: str = Layout().rows  # this and the next are a `Layout`
     settings: Mapping[str, Any] = {}
 
     @property
+    def file_format(self) -> FileFormat:
+        return FILE_FORMATS[self.format]
+
+    @property
     def suffix(self) -> str:
-        """Of a part's name. Parquet compresses inside the file."""
-        if self.format == "parquet":
-            return ".parquet"
-        return (f".{self.format}" if self.format else "") + SUFFIXES.get(self.compression, "")
+        """Of a part's name."""
+        return self.file_format.suffix + (
+            SUFFIXES.get(self.compression, "") if self.file_format.is_text else ""
+        )
 
     @property
     def needs_pyarrow(self) -> str | None:
         """What in this output needs it."""
-        if self.format == "parquet":
-            return "Parquet"
+        if not self.file_format.is_text:
+            return self.format.title()
         return self.compression if self.compression in ("zstd", "snappy", "lz4") else None
 
     def check_libraries(self) -> None:
@@ -51,12 +55,7 @@ class Output(NamedTuple):
         rows: Rows = load(self.rows)(**self.settings)
         return rows
 
-
-def open_writer(stream: BinaryIO, output: Output, rows: Rows, first: bool, memory: int) -> Writer:
-    """What takes the lines of one part. Closing it closes `stream`."""
-    if output.format == "parquet":
-        from mrjob_lelb._io.writing.parquet import ParquetWriter
-
-        return ParquetWriter(stream, rows, output.compression, memory)
-    header = output.every_header or (output.header if first else "")
-    return TextWriter(compressing(stream, output.compression), rows, output.format, unescape(header), memory)
+    def open(self, stream: BinaryIO, rows: Rows, first: bool, memory: int) -> Writer:
+        """What takes the pieces of one part."""
+        header = self.every_header or (self.header if first else "")
+        return self.file_format.open(stream, rows, unescape(header), self.compression, memory)

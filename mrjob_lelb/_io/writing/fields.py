@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from json.encoder import encode_basestring  # type: ignore[attr-defined,unused-ignore]
-from typing import Any, Callable, Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._io.writing.rows import Rows
+from mrjob_lelb._io.quoting import AT_ROW, as_one_line
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._io.tagged import JSON_NUMBER
+from mrjob_lelb._io.writing.rows import JSON_ROWS, Layout, Rows, delimited
 
 _ARROW_TYPES = {"text": "string", "integer": "int64", "number": "double"}
 _PYTHON_TYPES: dict[str, Callable[[str], Any]] = {
@@ -17,7 +20,8 @@ _PYTHON_TYPES: dict[str, Callable[[str], Any]] = {
     "integer": int,
     "number": lambda text: float(text.replace(",", ".")),
 }
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_JSON_NUMBER = re.compile(JSON_NUMBER)
+_AS_WRITTEN = {"integer": re.compile("0|-?[1-9][0-9]*"), "number": _JSON_NUMBER}
 
 
 class FieldRows(Rows):
@@ -58,10 +62,11 @@ class FieldRows(Rows):
         for fields in self.fields(data):
             yield tuple(read(text) if text or read is str else None for read, text in zip(readers, fields))
 
-    def separated(self, data: bytes, separator: bytes) -> bytes | None:
-        if not self._is_regular(data) or (separator != self.separator and separator in data):
-            return None
-        return data.replace(self.separator or separator, separator)
+    def delimited(self, data: bytes, separator: str) -> bytes:
+        new = separator.encode()
+        if self._is_regular(data) and (new == self.separator or new not in data):
+            return data.replace(self.separator or new, new)
+        return delimited(self.fields(data), separator)
 
     def json_lines(self, data: bytes) -> bytes:
         check_utf8(data, "JSON")
@@ -98,7 +103,16 @@ class FieldRows(Rows):
             raise DataError(f"a value does not fit its Parquet column: {error}") from None
 
     def survey(self, slices: Iterable[bytes]) -> None:
-        self.names = _numbered(max((len(row) for data in slices for row in self.split(data)), default=1))
+        if self.names is None:
+            self.names = _numbered(max((len(row) for data in slices for row in self.split(data)), default=1))
+            return
+        for data in slices:  # a tentative number that is none makes its column text
+            self.types = [
+                kind
+                if kind == "text" or all(map(_AS_WRITTEN[kind].fullmatch, filter(None, texts)))
+                else "text"
+                for kind, texts in zip(self.types, zip(*self.fields(data)))
+            ]
 
     def _columns(self, data: bytes) -> list[Sequence[str]]:
         """The texts of each column, with numbers as JSON and Arrow read them."""
@@ -149,6 +163,51 @@ class TabSeparated(FieldRows):
     def split(self, data: bytes) -> Iterable[list[str]]:
         tabs = len(self.names or ()) - 1
         return (line.rsplit("\t", tabs) for line in lines_in(data))
+
+
+class TableRows(FieldRows):
+    """Text or CSV, in any dialect."""
+
+    def __init__(self, table: Mapping[str, Any], types: Sequence[str] = (), tentative: bool = False) -> None:
+        self.has_tentative_types = tentative
+        self._table = Table.from_json(table)
+        super().__init__(self._table.names or None, types)
+        separator = self._table.separator
+        if len(separator) == 1 and 0 < separator[0] < 128 and not self._table.escape:
+            self.separator = separator
+
+    def own_text(self, data: bytes) -> bytes:
+        return self._table.restored(data)
+
+    def lines_of(self, slices: Iterable[bytes]) -> Iterator[bytes]:
+        if not self._table.quoted:
+            yield from slices
+            return
+        quoting, state = self._table.quoting, AT_ROW
+        row: list[bytes] = []
+        for data in slices:
+            if not row and not any(mark in data for mark in (b'"', b"\v", self._table.escape or b'"')):
+                yield data
+                continue
+            lines = []
+            for line in data.split(b"\n")[:-1]:
+                row.append(line)
+                state = quoting.state_after(line + b"\n", state)
+                if state == AT_ROW:
+                    lines.append(as_one_line(b"\n".join(row)) + b"\n")
+                    row.clear()
+            yield b"".join(lines)
+
+    def split(self, data: bytes) -> Iterable[list[str]]:
+        for line in data.split(b"\n")[:-1]:
+            yield [field.decode(errors="surrogateescape") for field in self._table.fields(line)]
+
+
+def layout_of(table: Table, types: Sequence[str] = (), tentative: bool = False) -> Layout:
+    """For lines that are written as `table`'s are, and have its columns."""
+    if table.is_json:
+        return Layout(JSON_ROWS)
+    return Layout(f"{__name__}:TableRows", {"table": table.to_json(), "types": types, "tentative": tentative})
 
 
 def lines_in(data: bytes) -> list[str]:

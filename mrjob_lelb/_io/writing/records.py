@@ -11,7 +11,7 @@ from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._io.tables import json_rows
 from mrjob_lelb._io.writing.fields import distinct_names
-from mrjob_lelb._io.writing.rows import Rows
+from mrjob_lelb._io.writing.rows import Rows, delimited
 
 _EXACT_IN_A_DOUBLE = 1 << 53
 
@@ -40,6 +40,9 @@ class RecordRows(Rows):
     def fields(self, data: bytes) -> Iterator[Sequence[str]]:
         for record in self.records(data):
             yield [_as_text(record.get(name)) for name in self._kinds]
+
+    def delimited(self, data: bytes, separator: str) -> bytes:
+        return delimited(self.fields(data), separator)
 
     def values(self, data: bytes) -> Iterator[tuple[Any, ...]]:
         return (tuple(map(record.get, self._kinds)) for record in self.records(data))

@@ -1,39 +1,71 @@
-"""One grouping as its tasks know it, and the cells that it shuffles.
+"""One grouping as its tasks know it: its aggregates, and the cells that it shuffles.
 
-A cell has a key, a count, and one field for each of `folds`. There are two kinds:
+A map turns rows into *cells*. Cells that have one key can be merged anywhere and in any order.
 
-    kind      key                                 count                    fields
-    summary   the group's key                     the group's rows         the folded aggregates' states
-    value     the group's key, a slot, a value    how often that occurs    `no_states`
+    kind      key                                 count                    states         keys
+    summary   the group's key                     the group's rows         one per fold   as they are written
+    value     the group's key, a slot, a value    how often that occurs    none           none
 
-A slot is one field's numbers or texts, and serves all the ordered aggregates that need them. In key order
-a group is its summary, then each slot's values in rising order.
+A *fold* is the count, sum, minimum or maximum of a field: a mean needs two. A *slot* is one field's numbers
+or texts, for `distinct` and percentiles. In key order a group is its summary, and then each slot's values in
+rising order. So a plan can cut a hot group between any two values. Nothing is rounded before the result.
 """
 
 from __future__ import annotations
 
 import re
-from typing import Any, Mapping, NamedTuple, Sequence
+from decimal import Context, Decimal
+from fractions import Fraction
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._io import tagged
 from mrjob_lelb._io.tables import Table
-from mrjob_lelb._tables.group.aggregates import Aggregate, Folded, Ordered, State, aggregate_of
-from mrjob_lelb._tables.group.numbers import MOST_PLACES, falling, is_within_limits, spelled
-from mrjob_lelb._tables.group.shelf import Shelf
-from mrjob_lelb._tables.keyed.keys import fields_of
-from mrjob_lelb._tables.keyed.style import Style
-from mrjob_lelb._tables.tables.numbers import read_number
+from mrjob_lelb._tables.keys import KEY_END
+from mrjob_lelb._tables.numbers import (
+    EXACT,
+    MOST_PLACES,
+    falling,
+    is_within_limits,
+    parsed,
+    read_number,
+    spelled,
+)
 
 _FIRST_SLOT = ord("0")
 _DIGIT = re.compile(b"[0-9]")
+_DOUBLE_DIGITS = 17
+_FOLDS_OF = {"count": ["count"], "sum": ["sum"], "min": ["min"], "max": ["max"], "mean": ["count", "sum"]}
+_MERGES: Mapping[str, Callable[[Any, Any], Decimal]] = {
+    "count": EXACT.add,
+    "sum": EXACT.add,
+    "min": min,
+    "max": max,
+}
 
 
-class Piece(NamedTuple):
-    """Consecutive cells of one group."""
+class Input(NamedTuple):
+    """What an aggregate takes of each row: a field's number, or else its value whatever that is."""
 
-    group: bytes
-    summary: Sequence[State] | None  # the state of each folded aggregate
-    values: Mapping[bytes, tuple[Sequence[bytes], Sequence[int]]]  # by slot, with their counts
+    field: Any
+    is_number: bool
+
+
+class Aggregate(NamedTuple):
+    """One column of the result. Only the `count` of rows has no input."""
+
+    function: str
+    input: Input | None
+
+    @property
+    def folds(self) -> Sequence[str]:
+        return _FOLDS_OF.get(self.function, ()) if self.input else ()
+
+    @property
+    def share(self) -> Fraction | None:
+        """Of a percentile."""
+        percent = "p50" if self.function == "median" else self.function
+        return Fraction(percent[1:]) / 100 if percent.startswith("p") else None
 
 
 class BadNumber(ValueError):
@@ -46,25 +78,27 @@ class BadNumber(ValueError):
 
 
 class Grouping:
-    """`key` is the plan's key definition, and `settings` are the kernel's.
-
-    A sample is `lenient` with bad numbers, as its windows may start inside a quoted field.
-    """
+    """`key` is the plan's key definition, and `settings` are the kernel's. States are spelled numbers."""
 
     def __init__(self, key: Mapping[str, Any], settings: Mapping[str, Any], lenient: bool = False) -> None:
+        """A sample is `lenient` with bad numbers, as its windows may start inside a quoted field."""
         self._lenient = lenient
         self.table = Table.from_json(settings["table"])
-        self.style = Style(self.table, settings["names"], settings["types"])
+        self.style = self.table.style(settings["names"])
+        self.result_schema: str = settings.get("schema", "")
         self.keys: Sequence[int] = key["keys"]
-        self.aggregates = [aggregate_of(function, field) for function, field in key["aggregates"]]
-        self.folded = [each for each in self.aggregates if isinstance(each, Folded)]
-        self.folds = [fold for each in self.folded for fold in each.folds]
-        self.no_states = [b"0" if fold == "count" else b"" for fold in self.folds]
-        #: What the aggregates take of the rows: each a field and "numbers" or "texts".
-        self.inputs = list(dict.fromkeys(input_of(each) for each in self.aggregates if each.field))
-        ordered = dict.fromkeys(input_of(each) for each in self.aggregates if isinstance(each, Ordered))
-        self.slots = {each: bytes([_FIRST_SLOT + place]) for place, each in enumerate(ordered)}
-        self.wanted = [*self.keys, *(field for field, _ in self.inputs)]
+        self.aggregates = [
+            Aggregate(
+                function,
+                field
+                and Input(field, function != "distinct" and [function, field] not in settings["of_values"]),
+            )
+            for function, field in key["aggregates"]
+        ]
+        self.folds = [(fold, each.input) for each in self.aggregates if each.input for fold in each.folds]
+        in_slots = dict.fromkeys(each.input for each in self.aggregates if each.input and not each.folds)
+        self.slots = {each: bytes([_FIRST_SLOT + place]) for place, each in enumerate(in_slots)}
+        self.inputs = list(dict.fromkeys(each.input for each in self.aggregates if each.input))
         #: The fields that had a number, and those that had digits in a text that is none.
         self.numbers_in: set[int] = set()
         self.unread_digits_in: set[int] = set()
@@ -85,43 +119,48 @@ class Grouping:
             self.unread_digits_in.add(field)
         return spelled(number)
 
-    def summary_fields(self, summary: Sequence[State]) -> list[bytes]:
-        return [field for each, state in zip(self.folded, summary) for field in each.as_fields(state)]
+    def merged(self, one: Sequence[bytes], other: Sequence[bytes]) -> list[bytes]:
+        """The counts and states of two cells."""
+        folds = ["count", *(fold for fold, _ in self.folds)]
+        return [folded(fold, [first, second]) for fold, first, second in zip(folds, one, other)]
 
-    def summary_of(self, fields: Sequence[bytes]) -> list[State]:
-        remaining = iter(fields)
-        return [each.from_fields([next(remaining) for _ in each.folds]) for each in self.folded]
-
-    def states_of(self, piece: Piece, shelf: Shelf) -> list[State]:
-        """One for each aggregate."""
-        summary = iter(piece.summary or ())
-        states = []
-        for each in self.aggregates:
-            state = each.create()
-            if not isinstance(each, Ordered):
-                state = next(summary, state)
-            elif self.slots[input_of(each)] in piece.values:
-                state = each.add(state, *piece.values[self.slots[input_of(each)]], shelf)
-            states.append(state)
-        return states
-
-    def merged(self, earlier: Sequence[State], later: Sequence[State]) -> list[State]:
-        return [each.merge(one, other) for each, one, other in zip(self.aggregates, earlier, later)]
-
-    def results(self, states: Sequence[State], shelf: Shelf) -> list[bytes]:
-        return [each.extract(state, shelf) for each, state in zip(self.aggregates, states)]
-
-    def line(self, group: bytes, results: Sequence[bytes], ranked: bool) -> bytes:
-        """A row of the result. Under `--top` it follows its rank."""
+    def line(self, keys: Sequence[bytes], results: Sequence[bytes]) -> bytes:
+        """A row of a result in text, without LF. `keys` are tagged."""
         numbers = [each.replace(b".", b",") for each in results] if self.writes_commas else results
-        line = self.style.line([*fields_of(group, len(self.keys)), *numbers])
-        return b"%b%b\t%b" % (falling(results[0]), group, line) if ranked else line
+        return self.style.line([*keys, *map(tagged.of_number, numbers)])
 
     @property
     def writes_commas(self) -> bool:
         """Text gets numbers back in the way that it had them."""
-        return self.table.decimal_mark == "," and self.table.format in ("text", "csv")
+        return self.table.decimal_mark == "," and not self.table.typed
 
 
-def input_of(aggregate: Aggregate) -> tuple[int, str]:
-    return aggregate.field, aggregate.reads
+def group_of(key: bytes) -> bytes:
+    """The group that a cell's key or a plan's cut lies in. Empty for a cut between two groups."""
+    return key[: key.find(KEY_END) + 1]
+
+
+def rank_of(group: bytes, first_result: bytes) -> bytes:
+    """Under `--top`."""
+    return falling(first_result) + group
+
+
+def folded(fold: str, states: Sequence[bytes]) -> bytes:
+    """An empty state has met no number yet."""
+    first, *others = [state for state in states if state] or [b""]
+    result = parsed(first) if others else None
+    for state in others:
+        result = _MERGES[fold](result, parsed(state))
+    return spelled(result) if others else first
+
+
+def mean(count: bytes, total: bytes) -> bytes:
+    """The exact sum over the count, rounded to the nearest double."""
+    exact = parsed(total)
+    if exact is None or not exact.is_finite():
+        return total
+    numerator, denominator = exact.as_integer_ratio()
+    try:
+        return spelled(Decimal(repr(numerator / (denominator * int(count)))))
+    except OverflowError:
+        return spelled(Context(prec=_DOUBLE_DIGITS).divide(exact, int(count)))

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import option
-from mrjob_lelb._tables.tables.options import TableKind, parse_field
+from mrjob_lelb._tables.options import TableKind, parse_field
 
 if TYPE_CHECKING:
     from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
     from mrjob_lelb._kind import Work
     from mrjob_lelb._mrjob.runner import Runner
+    from mrjob_lelb._tables.preparing import Prepared
 
 _MOST_AGGREGATES = 200  # one byte names a slot
 _FUNCTION = re.compile(r"count|sum|min|max|mean|distinct|median|p(100|[0-9]{1,2}(\.[0-9]{1,4})?)")
@@ -78,9 +79,14 @@ class GroupKind(TableKind):
         }
 
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+        from mrjob_lelb._tables.preparing import prepare
+
+        return self.work_on(prepare(self, sources, files, self.fields, only_fields=True))
+
+    def work_on(self, prepared: Prepared) -> Work:
         from mrjob_lelb._tables.group.work import work_of
 
-        return work_of(self, self.prepare_table(sources, files, self.fields), files)
+        return work_of(self.key_definition(prepared.fields), self.fields, prepared, self.header, self.top)
 
 
 def _parse_aggregate(text: str) -> tuple[str, int | str | None]:

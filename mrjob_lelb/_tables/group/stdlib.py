@@ -1,229 +1,147 @@
-"""Rows and cells with the standard library.
+"""The cells of `group` in plain Python. The definition in `jobs/` uses them too.
 
-A block is lines: the keys of all its cells, then their counts, then each of the other fields in turn.
+A cell is a tuple: its key, its count, its states, and the group's tagged keys. A row that was read is its
+summary cell, followed by what each slot adds to the key of a value cell.
 """
 
 from __future__ import annotations
 
 import heapq
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from decimal import Decimal
-from itertools import chain, compress, groupby, repeat
+from array import array
+from functools import lru_cache
+from itertools import groupby, repeat
 from operator import itemgetter
-from typing import Any, Iterable, Iterator, Sequence, Tuple
+from typing import Any, Sequence
 
-from mrjob_lelb._io.tables.stdlib import Fields
-from mrjob_lelb._tables.group.aggregates import Folded, State
-from mrjob_lelb._tables.group.grouping import Grouping, Piece, input_of
-from mrjob_lelb._tables.group.numbers import parsed, sortable
-from mrjob_lelb._tables.group.routing import group_of
-from mrjob_lelb._tables.group.shelf import Shelf
-from mrjob_lelb._tables.keyed.blank import without_blank_lines
-from mrjob_lelb._tables.keyed.keys import KEY_END, escaped, keys_of
-
-__all__ = ["NAME", "Cells", "Fields", "Rows"]
+from mrjob_lelb._engine.runs import rows_below
+from mrjob_lelb._io import tagged
+from mrjob_lelb._io.splits import Batch
+from mrjob_lelb._io.tables.fields import Fields
+from mrjob_lelb._io.writing.rows import Piece
+from mrjob_lelb._tables.group.grouping import Grouping, Input, folded, group_of, rank_of
+from mrjob_lelb._tables.group.partial import Partial, ValueFiles, Values, results
+from mrjob_lelb._tables.keys import KEY_END, escaped, key_of
+from mrjob_lelb._tables.numbers import sortable
+from mrjob_lelb._tables.rows import Row, Rows, without_blank_lines
 
 NAME = "stdlib"
-_Cell = Tuple[bytes, int, Any]  # a key, a count, and the states if it is a summary
-# What Python's objects take, beside the bytes of the text.
-_FIELD_BYTES, _CELL_BYTES, _STATE_BYTES = 48, 160, 112
-_ONE = Decimal(1)
-
-
-class Rows:
-    """Each row's group, and a column for each of the grouping's `inputs`."""
-
-    def __init__(self, grouping: Grouping, groups: list[bytes], columns: list[list[bytes]]) -> None:
-        self._grouping = grouping
-        self._groups = groups
-        self._columns = columns
-
-    @classmethod
-    def read(cls, grouping: Grouping, fields: Fields, data: bytes) -> Rows:
-        data = without_blank_lines(grouping.table, data)
-        found, keys = fields.lists(data), len(grouping.keys)
-        columns = []
-        for (field, reads), texts in zip(grouping.inputs, found[keys:]):
-            values = {
-                text: grouping.number(field, text) if reads == "numbers" else escaped(text)
-                for text in dict.fromkeys(texts)
-            }
-            columns.append(list(map(values.__getitem__, texts)))
-        return cls(grouping, keys_of(found[:keys], data.count(b"\n")), columns)
-
-    @classmethod
-    def joined(cls, tables: Sequence[Rows]) -> Rows:
-        columns = [list(chain(*pieces)) for pieces in zip(*(table._columns for table in tables))]
-        return cls(tables[0]._grouping, list(chain(*(table._groups for table in tables))), columns)
-
-    def __len__(self) -> int:
-        return len(self._groups)
-
-    @property
-    def size(self) -> int:
-        """With the cells that they may become."""
-        grouping, text = self._grouping, sum(map(len, chain(self._groups, *self._columns)))
-        cells = _CELL_BYTES * (1 + len(grouping.slots)) + _STATE_BYTES * len(grouping.folds)
-        return text + len(self) * (_FIELD_BYTES * (1 + len(self._columns)) + cells)
-
-    @property
-    def cell_count(self) -> int:
-        """Before any local reduce."""
-        columns = dict(zip(self._grouping.inputs, self._columns))
-        return len(self) + sum(len(self) - columns[each].count(b"") for each in self._grouping.slots)
-
-    def distinct_groups(self) -> Iterable[bytes]:
-        return set(self._groups)
-
-    def up_to(self, last: bytes) -> Rows:
-        kept = [group <= last for group in self._groups]
-        columns = [list(compress(column, kept)) for column in self._columns]
-        return Rows(self._grouping, list(compress(self._groups, kept)), columns)
-
-    def cells(self, reduce: bool) -> Cells:
-        grouping = self._grouping
-        columns = dict(zip(grouping.inputs, self._columns))
-        # A summary is of a group, or without the local reduce of one row.
-        owners: Sequence[Any] = self._groups if reduce else range(len(self))
-        groups = dict(zip(owners, self._groups))
-        states = [_folded(each, groups, owners, columns.get(input_of(each))) for each in grouping.folded]
-        counts = Counter(owners).values()
-        cells: list[_Cell] = list(zip(groups.values(), counts, zip(*states) if states else repeat(())))
-        keys = self._value_keys()
-        counted = Counter(keys).items() if reduce else zip(keys, repeat(1))
-        return Cells(grouping, cells + [(key, count, None) for key, count in counted])
-
-    def cell_keys(self) -> Iterable[bytes]:
-        """For the sample, which only this twin takes."""
-        return chain(self._groups, self._value_keys())
-
-    def _value_keys(self) -> Iterator[bytes]:
-        grouping = self._grouping
-        for (field, reads), slot in grouping.slots.items():
-            column = self._columns[grouping.inputs.index((field, reads))]
-            values = {text: slot + (sortable(text) if reads == "numbers" else text) for text in set(column)}
-            yield from [group + values[text] for group, text in zip(self._groups, column) if text]
-
-
-def _folded(
-    aggregate: Folded, distinct: Iterable[Any], owners: Sequence[Any], numbers: list[bytes] | None
-) -> Iterable[State]:
-    states = dict.fromkeys(distinct, aggregate.create())
-    add = aggregate.add
-    if numbers is None:
-        return [add(states[owner], _ONE, times) for owner, times in Counter(owners).items()]
-    decimals = {number: parsed(number) for number in set(numbers)}
-    for (owner, number), times in Counter(zip(owners, numbers)).items():
-        decimal = decimals[number]
-        if decimal is not None:
-            states[owner] = add(states[owner], decimal, times)
-    return states.values()
 
 
 class Cells:
-    """Summaries and values, in any order."""
+    """Makes, merges and finishes the cells of one grouping."""
 
-    def __init__(self, grouping: Grouping, cells: list[_Cell]) -> None:
+    batch_class: Any = Rows
+
+    def __init__(self, grouping: Grouping, numbers: Sequence[int] = ()) -> None:
+        """`numbers` are those of the keys' and the inputs' fields, where the grouping has them by name."""
         self._grouping = grouping
-        self._cells = cells
+        self._cell_width = 2 + len(grouping.folds) + len(grouping.keys)
+        self._number = lru_cache(1 << 12)(grouping.number)
+        self.fields = Fields(
+            grouping.table, numbers or [*grouping.keys, *(each.field for each in grouping.inputs)]
+        )
 
-    @classmethod
-    def decode(cls, grouping: Grouping, payload: bytes, count: int) -> Cells:
-        lines = payload.split(b"\n")
-        columns = [lines[start : start + count] for start in range(0, len(lines) - 1, count)]
-        cells = [
-            (key, int(times), grouping.summary_of(fields) if key.endswith(KEY_END) else None)
-            for key, times, *fields in zip(*columns)
+    def read(self, batch: Batch) -> Rows:
+        data = without_blank_lines(self._grouping.table, batch.data)
+        columns = self.fields.values(data)
+        return Rows(list(map(self._row, zip(*columns) if columns else repeat((), data.count(b"\n")))))
+
+    def row_with(self, batch: Batch, field: int, text: bytes) -> int:
+        """The index of the first row in which the field has this text."""
+        return Fields(self._grouping.table, [field]).texts(batch.data)[0].index(text)
+
+    def weight(self, rows: Rows) -> int:
+        """The memory that rows take, with the cells that they may become."""
+        return rows.size * (2 + len(self._grouping.slots))
+
+    def cell_count(self, rows: Rows) -> int:
+        """Before any local reduce."""
+        return sum(1 + sum(map(bool, row[self._cell_width :])) for row in rows.rows)
+
+    def cells(self, rows: Rows, reduce: bool) -> Rows:
+        nothing = (b"",) * (self._cell_width - 2)
+        values = [
+            (row[0] + end, b"1", *nothing) for row in rows.rows for end in row[self._cell_width :] if end
         ]
-        return cls(grouping, cells)
+        cells = Rows([row[: self._cell_width] for row in rows.rows] + values)
+        return self.reduced(cells) if reduce else cells
 
-    @classmethod
-    def joined(cls, tables: Sequence[Cells]) -> Cells:
-        return cls(tables[0]._grouping, list(chain(*(table._cells for table in tables))))
+    def of_no_rows(self) -> Rows:
+        """The summary of the one group that there is without keys."""
+        return Rows([(KEY_END, b"0", *[b""] * len(self._grouping.folds))])
 
-    def __len__(self) -> int:
-        return len(self._cells)
+    def reduced(self, cells: Rows) -> Rows:
+        """In order, and each key once. Of JSON's 1 and "1", which are one key, the text is written."""
+        folds = ["count", *(fold for fold, _ in self._grouping.folds)]
+        merged = []
+        for key, alike in groupby(cells.sorted().rows, itemgetter(0)):
+            columns = list(zip(*alike))[1:]
+            merged.append((key, *map(folded, folds, columns), *map(max, columns[len(folds) :])))
+        return Rows(merged)
 
-    def __getitem__(self, some: slice) -> Cells:
-        return Cells(self._grouping, self._cells[some])
-
-    @property
-    def size(self) -> int:
-        each = _CELL_BYTES + _STATE_BYTES * len(self._grouping.folds)
-        return sum(len(cell[0]) for cell in self._cells) + each * len(self)
-
-    @property
-    def total(self) -> int:
+    def total(self, cells: Rows) -> int:
         """How many cells these were before any local reduce."""
-        return sum(cell[1] for cell in self._cells)
+        return sum(int(cell[1]) for cell in cells.rows)
 
-    def encode(self) -> bytes:
-        no_states = self._grouping.no_states
-        fields_of = self._grouping.summary_fields
-        rows = [
-            (key, b"%d" % count, *(no_states if states is None else fields_of(states)))
-            for key, count, states in self._cells
-        ]
-        return b"\n".join([*chain(*zip(*rows)), b""])
+    # The rest takes cells that are reduced.
 
-    def by_range(self, cuts: Sequence[bytes]) -> Iterator[tuple[int, Cells]]:
-        ranges: dict[int, list[_Cell]] = defaultdict(list)
-        for cell in self._cells:
-            ranges[bisect_right(cuts, cell[0])].append(cell)
-        return ((number, Cells(self._grouping, cells)) for number, cells in ranges.items())
-
-    def reduced(self) -> Cells:
-        """Each key once."""
-        folded = self._grouping.folded
-        cells: dict[bytes, _Cell] = {}
-        for cell in self._cells:
-            key, count, states = cell
-            if key in cells:
-                _, so_far, earlier = cells[key]
-                states = states and [each.merge(a, b) for each, a, b in zip(folded, earlier, states)]
-                cell = key, so_far + count, states
-            cells[key] = cell
-        return Cells(self._grouping, list(cells.values()))
-
-    def sorted(self) -> Cells:
-        return Cells(self._grouping, sorted(self._cells, key=itemgetter(0)))
-
-    # The rest is for cells that are reduced and sorted.
-
-    def largest_groups(self, count: int) -> list[tuple[int, bytes]]:
+    def largest_groups(self, cells: Rows, count: int) -> list[tuple[int, bytes]]:
         """Each with its number of rows."""
-        summaries = [(rows, key) for key, rows, states in self._cells if states is not None]
+        summaries = [(int(cell[1]), cell[0]) for cell in cells.rows if cell[0].endswith(KEY_END)]
         return heapq.nlargest(count, summaries, key=itemgetter(0))
 
-    def inner_edges(self) -> tuple[int, int] | None:
-        """Where the second group starts, and where the last does. None if there is only one."""
-        starts = [place for place, cell in enumerate(self._cells) if place and cell[2] is not None]
-        return (starts[0], starts[-1]) if starts else None
+    def partial(self, cells: Rows, files: ValueFiles) -> Partial:
+        """The cells are of one group."""
+        group = group_of(cells.key_at(0))
+        keys, states = self._summary(cells[:1]) if cells.key_at(0) == group else ((), ())
+        slots = {}
+        for source, slot in self._grouping.slots.items():
+            own = cells[rows_below(cells, group + slot) : rows_below(cells, group + bytes([slot[0] + 1]))]
+            if len(own):
+                runs = [(self.total(own), files.put(*self._run(own)))] if source.is_number else []
+                slots[slot] = Values(len(own), own.key_at(0), own.key_at(len(own) - 1), runs)
+        return Partial(group, keys, states, slots)
 
-    def piece(self) -> Piece:
-        """The cells of a single group."""
-        return _piece(group_of(self._cells[0][0]), self._cells)
+    def finished(self, cells: Rows, top: int | None) -> Piece:
+        """The rows of whole groups, as a piece. Under --top: at least the top ones, with their ranks."""
+        files = ValueFiles()
+        groups = (Rows(list(own)) for _, own in groupby(cells.rows, lambda cell: group_of(cell[0])))
+        rows = [self.finished_group(self.partial(own, files), files, top) for own in groups]
+        return b"".join(rows) if top is None else Rows.joined(rows)
 
-    def lines(self, ranked: bool, keep: int | None) -> bytes:
-        """The rows of whole groups. Those that cannot be among the first `keep` may be missing."""
-        grouping, shelf = self._grouping, Shelf()
-        lines = [
-            grouping.line(
-                group, grouping.results(grouping.states_of(_piece(group, own), shelf), shelf), ranked
-            )
-            for group, own in groupby(self._cells, lambda cell: group_of(cell[0]))
+    def finished_group(self, whole: Partial, files: ValueFiles, top: int | None) -> Piece:
+        numbers = results(self._grouping, whole, files)
+        line = self._grouping.line(whole.keys, numbers)
+        return (
+            line + b"\n" if top is None else Rows.of_keys([rank_of(whole.group, numbers[0]) + b"\t" + line])
+        )
+
+    def _summary(self, cell: Rows) -> tuple[Sequence[bytes], Sequence[bytes]]:
+        """A summary cell's keys and states."""
+        keys_start = 2 + len(self._grouping.folds)
+        return cell.rows[0][keys_start:], cell.rows[0][1:keys_start]
+
+    def _run(self, cells: Rows) -> tuple[bytes, bytes]:
+        """As `ValueFiles.put` takes them."""
+        return cells.as_piece(), array("q", [int(cell[1]) for cell in cells.rows]).tobytes()
+
+    def _row(self, values: Sequence[bytes]) -> Row:
+        grouping, keys = self._grouping, values[: len(self._grouping.keys)]
+        taken = {each: self._taken(each, value) for each, value in zip(grouping.inputs, values[len(keys) :])}
+        states = [
+            b"" if (text := taken[each]) is None else b"1" if fold == "count" else text
+            for fold, each in grouping.folds
         ]
-        return b"\n".join([*lines, b""])
+        ends = [
+            b""
+            if (text := taken[each]) is None
+            else slot + (sortable(text) if each.is_number else escaped(text))
+            for each, slot in grouping.slots.items()
+        ]
+        return (key_of(map(tagged.text_of, keys)), b"1", *states, *keys, *ends)
 
-
-def _piece(group: bytes, cells: Iterable[_Cell]) -> Piece:
-    summary, slot_end = None, len(group) + 1
-    values = {}
-    for slot, run in groupby(cells, lambda cell: cell[0][slot_end - 1 : slot_end]):
-        keys, counts, states = zip(*run)
-        if slot:
-            values[slot] = [key[slot_end:] for key in keys], counts
-        else:
-            summary = states[0]
-    return Piece(group, summary, values)
+    def _taken(self, source: Input, value: bytes) -> bytes | None:
+        """None for a value that does not count. In text, an empty field is null."""
+        if source.is_number:
+            return self._number(source.field, value[1:]) or None
+        return tagged.text_of(value) if self._grouping.table.typed else value[1:] or None

@@ -1,80 +1,125 @@
-"""One grouping, prepared for its input."""
+"""One grouping, prepared for its input: its result's columns, and what the driver does after the tasks."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
+from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import printable
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Files
-from mrjob_lelb._io.writing.fields import distinct_names
-from mrjob_lelb._kind import Work
-from mrjob_lelb._tables.group import pieces
-from mrjob_lelb._tables.group.aggregates import Max, Min, Percentile, Sum, aggregate_of
+from mrjob_lelb._io.writing.fields import distinct_names, layout_of
+from mrjob_lelb._io.writing.rows import Piece
+from mrjob_lelb._kind import Findings, Work
 from mrjob_lelb._tables.group.grouping import Grouping
-from mrjob_lelb._tables.group.routing import Routing
-from mrjob_lelb._tables.keyed.ranked import merged_by_rank
-from mrjob_lelb._tables.keyed.result import Column, columns_in, written_as
-from mrjob_lelb._tables.tables.preparing import Prepared
-
-if TYPE_CHECKING:
-    from mrjob_lelb._tables.group.kind import GroupKind
+from mrjob_lelb._tables.group.kernel import GroupKernel, shared_groups_of
+from mrjob_lelb._tables.group.partial import ValueFiles, shared_groups
+from mrjob_lelb._tables.preparing import Prepared
+from mrjob_lelb._tables.ranking import merged_by_rank
 
 _TOP_OBSTACLE = "--top orders by an aggregate, so each reducer picks after grouping"
+_COUNTING = ("count", "distinct")
 
 
-def work_of(kind: GroupKind, prepared: Prepared, files: Files) -> Work:
-    table, key = prepared.table, kind.key_definition(prepared.fields)
-    columns = _result_columns(kind, prepared, files)
-    header, layout = written_as(table, columns, kind.header or bool(table.names))
-    names, types = [column.name for column in columns], [column.type for column in columns]
+def work_of(
+    key: dict[str, Any], asked: Sequence[int | str], prepared: Prepared, has_header: bool, top: int | None
+) -> Work:
+    """`asked` are the keys' and the aggregates' fields, as the user named them."""
+    table = prepared.table
+    given = dict(zip(prepared.fields, asked))
+    # An empty file has no header to take the names from.
+    name_at = [
+        table.name_of(n) if table.names or isinstance(name, int) else name
+        for n, name in zip(prepared.fields, asked)
+    ]
+    of_aggregates = iter(name_at[len(key["keys"]) :])
+    names = distinct_names(
+        [
+            *name_at[: len(key["keys"])],
+            *(
+                f"{function}_{next(of_aggregates)}" if number else function
+                for function, number in key["aggregates"]
+            ),
+        ]
+    )
+    of_values = [
+        [function, number]
+        for function, number in key["aggregates"]
+        if _counts_values(prepared, function, number)
+    ]
+    settings = {
+        "table": table.to_json(),
+        "names": names,
+        "of_values": of_values,
+        "in_batches": bool(table.schema),
+    }
+    if table.schema:
+        from mrjob_lelb._io.writing.typed import typed_layout
+
+        layout = typed_layout(_result_schema(key, prepared, names))
+        settings["schema"] = layout.settings["schema"]
+    else:
+        types = ["text"] * len(key["keys"]) + [
+            "integer" if f in _COUNTING else "number" for f, _ in key["aggregates"]
+        ]
+        layout = layout_of(replace(table, names=names), types)
     return _Grouping(
         key,
         "mrjob_lelb._tables.group.kernel:GroupKernel",
-        prepared.narrowed(),
+        prepared.sources,
         Traits(ordered=True),  # ranges keep the rows in key order, and cut a hot group by its values
-        {"table": table.to_json(), "names": names, "types": types},
-        header=header,
+        settings,
+        header=table.style(names).header() if has_header or table.names else b"",
         layout=layout,
-        pushdown_obstacle=None if kind.top is None else _TOP_OBSTACLE,
+        pushdown_obstacle=None if top is None else _TOP_OBSTACLE,
         outgrows_input=True,  # several reducers need ranges, however little there is to do
         notes=prepared.notes,
+        warnings=prepared.warnings,
         prepared=prepared,
-        asked=dict(zip(prepared.fields, kind.fields)),
+        asked=given,
     )
 
 
-def _result_columns(kind: GroupKind, prepared: Prepared, files: Files) -> list[Column]:
-    read = columns_in(prepared, files, prepared.fields)
-    if not prepared.table.names:  # an empty file has no header to take the names from
-        read = [
-            each._replace(name=name) if isinstance(name, str) else each
-            for each, name in zip(read, kind.fields)
-        ]
-    columns, remaining = read[: len(kind.keys)], iter(read[len(kind.keys) :])
-    for function, named in kind.functions:
-        aggregate = aggregate_of(function, named)
-        source = None if named is None else next(remaining)
-        column = Column(f"{function}_{source.name}" if source else function, aggregate.column_type)
-        if source and source.arrow_type and isinstance(aggregate, (Sum, Min, Max, Percentile)):
-            column = column._replace(arrow_type=_exact_type(source, grows=isinstance(aggregate, Sum)))
-        columns.append(column)
-    names = distinct_names([column.name for column in columns])
-    return [column._replace(name=name) for column, name in zip(columns, names)]
+def _counts_values(prepared: Prepared, function: str, number: int | None) -> bool:
+    """In typed input `count` counts what is not null, as in SQL. Among floats it leaves out NaN too."""
+    if function != "count" or not number or not prepared.table.typed:
+        return False
+    own = prepared.arrow_field(number)
+    return own is None or not str(own.type).endswith(("float", "double"))
 
 
-def _exact_type(source: Column, grows: bool) -> object:
-    """Parquet's integers and decimals stay such. None leaves a double."""
+def _result_schema(key: Mapping[str, Any], prepared: Prepared, names: Sequence[str]) -> Any:
     import pyarrow as pa
+    from pyarrow import types
 
-    if pa.types.is_integer(source.arrow_type):
-        return pa.int64() if grows else source.arrow_type
-    if pa.types.is_decimal128(source.arrow_type):
-        return pa.decimal128(38, source.arrow_type.scale) if grows else source.arrow_type
-    return None
+    def type_of(function: str, number: int) -> Any:
+        if function in _COUNTING:
+            return pa.int64()
+        name, kind = (own := prepared.arrow_field(number)).name, own.type
+        if function in ("sum", "mean") and types.is_temporal(kind) and not types.is_duration(kind):
+            raise LELBError(f"{prepared.where}: the column {name!r} is {kind}, which has no {function}")
+        is_exact = (
+            types.is_integer(kind)
+            or types.is_decimal(kind)
+            or types.is_temporal(kind)
+            or types.is_boolean(kind)
+        )
+        if function == "mean" or not is_exact:
+            return pa.float64()
+        if function != "sum" or types.is_duration(kind):
+            return kind
+        if types.is_decimal(kind):
+            return pa.decimal256(76, kind.scale) if kind.precision > 38 else pa.decimal128(38, kind.scale)
+        return pa.int64()
+
+    fields = [
+        *map(prepared.arrow_field, key["keys"]),
+        *(pa.field("", type_of(*each)) for each in key["aggregates"]),
+    ]
+    return pa.schema([each.with_name(name) for each, name in zip(fields, names)])
 
 
 @dataclass
@@ -84,29 +129,31 @@ class _Grouping(Work):
     prepared: Prepared | None = None
     asked: Mapping[int, int | str] = field(default_factory=dict)  # how the user named each field
 
-    def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, bytes]:
-        grouping, follows = Grouping(self.key, self.settings), Routing(spec.plan).shared
-        return {
-            follows[group]: grouping.line(group, results, spec.limit.ranked) + b"\n"
-            for group, results in pieces.finished(grouping, files, pending)
+    def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, Piece]:
+        grouping, top = Grouping(self.key, self.settings), spec.limit.stop if spec.limit.ranked else None
+        cells = GroupKernel.load_twin(replace(spec, code=spec.code._replace(twin="stdlib"))).Cells(grouping)
+        rows = {
+            shared_groups_of(spec)[whole.group]: cells.finished_group(whole, ValueFiles(files, pending), top)
+            for whole in shared_groups(grouping, files, pending)
         }
+        return rows if top is None else {unit: row.as_piece() for unit, row in rows.items()}
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
-        return merged_by_rank(parts, spill) if spec.limit.ranked else None
+    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
+        return merged_by_rank(self.layout, parts, spill) if spec.limit.ranked else None
 
-    def verify(self, tally: Mapping[str, int]) -> list[str]:
-        if not (self.prepared and tally.get("input_records")):
+    def verify(self, findings: Findings) -> list[str]:
+        if not (self.prepared and findings.tally["input_records"]):
             return []
         for number, name in self.asked.items():
-            if not tally.get(f"field {number}"):
+            if number not in findings.listed("fields"):
                 raise self.prepared.missing(name)
-        doubts = []
-        for number, reads in Grouping(self.key, self.settings).inputs:
+        notes = []
+        for number, is_number in Grouping(self.key, self.settings).inputs:
             shown = printable(str(self.asked[number]))
-            if reads == "numbers" and not tally.get(f"number {number}"):
-                doubts.append(f"field {shown} has no number in any row")
-            elif reads == "numbers" and tally.get(f"unread {number}"):
-                doubts.append(
+            if is_number and number not in findings.listed("numbers"):
+                notes.append(f"field {shown} has no number in any row")
+            elif is_number and number in findings.listed("digits"):
+                notes.append(
                     f"some values of field {shown} have digits but are no number; they were left out"
                 )
-        return doubts
+        return notes

@@ -1,194 +1,259 @@
-"""The Arrow twin, with the same blocks."""
+"""The rows of `join` as Arrow columns: reading them, looking them up, and writing pairs."""
 
 from __future__ import annotations
 
 from functools import reduce
-from typing import Iterable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrjob_lelb._core.plan import Plan
-from mrjob_lelb._engine.arrow_routing import ArrowRouter
-from mrjob_lelb._engine.columns import Array, bytes_of, grouped, lines_of, ranges_of, with_line_ends
-from mrjob_lelb._io.tables.arrow import Fields
-from mrjob_lelb._tables.join import stdlib
-from mrjob_lelb._tables.join.joining import ARROW_ROW_BYTES, LEFT, RIGHT, Joining
-from mrjob_lelb._tables.keyed import arrow_style
-from mrjob_lelb._tables.keyed.arrow_keys import columns_of, keys_of
-from mrjob_lelb._tables.keyed.blank import without_blank_lines
+from mrjob_lelb._io import tagged
+from mrjob_lelb._io.arrow import schemas
+from mrjob_lelb._io.arrow.arrays import (
+    Array,
+    bytes_of,
+    coded,
+    concatenated,
+    counting,
+    decoded,
+    lines_of,
+    ranges_of,
+    sorted_places,
+)
+from mrjob_lelb._io.arrow.text import csv_rows, texts
+from mrjob_lelb._io.splits import BadRow, Batch
+from mrjob_lelb._io.writing.rows import Piece
+from mrjob_lelb._tables.arrow_rows import ArrowRows, ColumnReader, key_bytes, tagged_array
+from mrjob_lelb._tables.join.joining import LEFT, RIGHT, Joining
+from mrjob_lelb._tables.join.matching import matching_texts, type_in
+from mrjob_lelb._tables.rows import Rows, without_blank_lines
 
 NAME = "arrow"
-
-
-class Rows:
-    """The standard-library twin's rows, as Arrow arrays."""
-
-    def __init__(self, keys: Array, texts: Array) -> None:
-        self.keys = keys
-        self.texts = texts
-
-    @classmethod
-    def of(cls, keys: list[bytes], texts: list[bytes]) -> Rows:
-        return cls(pa.array(keys, pa.binary()), pa.array(texts, pa.binary()))
-
-    @classmethod
-    def decode(cls, payload: bytes, start: int = 0) -> Rows:
-        lines = lines_of(payload, start)
-        return cls(lines[: len(lines) // 2], lines[len(lines) // 2 :])
-
-    @classmethod
-    def joined(cls, tables: Sequence[Rows]) -> Rows:
-        if len(tables) < 2:
-            return tables[0] if tables else cls.of([], [])
-        return cls(
-            pa.concat_arrays([each.keys for each in tables]),
-            pa.concat_arrays([each.texts for each in tables]),
-        )
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def __getitem__(self, some: slice) -> Rows:
-        return Rows(self.keys[some], self.texts[some])
-
-    @property
-    def size(self) -> int:
-        return len(bytes_of(self.keys)) + len(bytes_of(self.texts)) + ARROW_ROW_BYTES * len(self)
-
-    def encode(self) -> bytes:
-        return b"".join([bytes_of(with_line_ends(self.keys)), bytes_of(with_line_ends(self.texts))])
-
-    def lists(self) -> tuple[list[bytes], list[bytes]]:
-        return self.keys.to_pylist(), self.texts.to_pylist()
-
-    def count(self, key: bytes) -> int:
-        return int(pc.equal(self.keys, key).true_count)
-
-    def where(self, kept: Array) -> Rows:
-        return self if kept.true_count == len(self) else Rows(self.keys.filter(kept), self.texts.filter(kept))
-
-    def taken(self, rows: Array) -> Rows:
-        return Rows(self.keys.take(rows), self.texts.take(rows))
-
-    def sorted_up_to(self, last: bytes | None) -> Rows:
-        rows = self if last is None else self.where(pc.less_equal(self.keys, last))
-        return rows.taken(pc.array_sort_indices(pc.binary_join_element_wise(rows.keys, rows.texts, b"")))
-
-    def without_left(self, joining: Joining) -> Rows:
-        style, numbers = joining.styles[LEFT], joining.keys[LEFT]
-        filled = dict(zip(numbers, columns_of(self.keys, len(numbers))))
-        empty = pa.repeat(b"", len(self))
-        columns = [filled.get(number, empty) for number in range(1, len(style.types) + 1)]
-        return Rows(self.keys, arrow_style.joined(style, columns, style.opening, b""))
-
-    def lines(self, right: Rows | bytes) -> bytes:
-        ends = right if isinstance(right, bytes) else right.texts
-        return bytes(bytes_of(pc.binary_join_element_wise(self.texts, ends, b"\n", b"")))
+BATCH_CLASS = ArrowRows
+ROW_BYTES = 48
 
 
 class Reader:
-    """Takes the batches in which every row has all its fields, and leaves the texts of others to its twin."""
+    """As the plain one. Python cuts JSON, and the batches in which some row lacks a field or has too many."""
 
     def __init__(self, joining: Joining, side: int) -> None:
-        self._joining = joining
-        self._side = side
-        self._table = joining.tables[side]
-        self._slow = stdlib.Reader(joining, side)
-        self._rest = joining.rest if side == RIGHT and joining.pairs else []
-        self._nulls = pa.array(list(joining.nulls), pa.binary())
-        self.fields = Fields(self._table, joining.keys[side])
-        self._all_fields = Fields(self._table, [*joining.keys[side], *self._rest])
-        self._all_fields.found = self.fields.found
+        self._joining, self._side, self._table = joining, side, joining.tables[side]
+        self._keys = joining.keys[side]
+        if side == RIGHT:
+            self._others: Sequence[int] = joining.rest
+        else:
+            self._others = range(1, len(joining.styles[LEFT].names) + 1) if joining.result_schema else ()
+        self._columns = ColumnReader(
+            self._table, [*self._keys, *(() if self._table.is_json else self._others)]
+        )
+        self.fields = self._columns.fields
+        self._types = [list(map(type_in, joining.tables, numbers)) for numbers in zip(*joining.keys)]
+        self._texts_of: list[Any] = [matching_texts(*kinds) for kinds in self._types]
+        self._nulls = pa.array(list(joining.nulls[side]), pa.binary())
 
-    def read(self, data: bytes) -> tuple[Rows, Rows]:
-        keys, texts = self._keys_and_texts(data)
-        if pc.min(pc.binary_length(keys[0])).as_py() == 0:  # only then can a line be blank
-            filled = without_blank_lines(self._table, data)
-            keys, texts = (keys, texts) if filled is data else self._keys_and_texts(filled)
-        rows = Rows(keys_of(keys, 0), texts)
-        is_null = reduce(pc.or_, [pc.is_in(column, self._nulls) for column in keys])
+    def read(self, batch: Batch) -> tuple[ArrowRows, ArrowRows]:
+        columns, count = self._columns.read(batch)
+        keys, others = columns[: len(self._keys)], columns[len(self._keys) :]
+        matched = [texts_of(column) for texts_of, column in zip(self._texts_of, keys)]
+        carry = self._typed if self._joining.result_schema else self._as_text
+        rows = ArrowRows([key_bytes(matched, count), *carry(batch, keys, matched, others)])
+        is_null = reduce(pc.or_, [pc.or_(each.is_null(), pc.is_in(each, self._nulls)) for each in matched])
         return rows.where(pc.invert(is_null)), rows.where(is_null)
 
-    def _keys_and_texts(self, data: bytes) -> tuple[list[Array], Array]:
-        columns = self._all_fields.parsed(data) if self._may_be_regular(data) else None
-        if columns is None:
-            return self.fields.columns(data), pa.array(self._slow.texts(data), pa.binary())
-        keys, rest = columns[: len(self.fields.wanted)], columns[len(self.fields.wanted) :]
+    def sampled(self, batch: Batch) -> list[tuple[bytes, int, bool]]:
+        try:
+            both = zip(self.read(batch), (True, False))
+        except BadRow:
+            return []
+        return [
+            (key, size, can_match)
+            for rows, can_match in both
+            for key, size in zip(rows.keys(), rows.row_bytes())
+        ]
+
+    def _as_text(
+        self, batch: Batch, keys: Sequence[Array], matched: Sequence[Array], others: Sequence[Array]
+    ) -> list[Array]:
+        joining, count = self._joining, len(keys[0])
+        if self._side == RIGHT and not joining.pairs:
+            return [pa.repeat(pa.scalar(b""), count)]
+        if not self._is_regular():
+            text_of = joining.left_text if self._side == LEFT else joining.right_text
+            text = pa.array(map(text_of, self._data(batch).split(b"\n")[:-1]), pa.binary())
+        elif self._side == LEFT:
+            text = lines_of(batch.data.replace(b"\r\n", b"\n") if b"\r" in batch.data else batch.data)
+            text = text if len(text) == count else text.filter(pc.not_equal(text, b""))
+        else:
+            style = joining.styles[RIGHT]
+            others = list(map(self._empty_as_null, others)) if joining.tables[LEFT].typed else others
+            fields = [
+                piece
+                for at, each in enumerate(others)
+                for piece in (style.separator, style.field_array(at, each))
+            ]
+            text = (
+                concatenated(*fields, style.closing) if fields else pa.repeat(pa.scalar(style.closing), count)
+            )
+        return [
+            text,
+            *(
+                map(self._written_key, range(len(keys)), keys)
+                if self._side == RIGHT and joining.is_full
+                else ()
+            ),
+        ]
+
+    def _written_key(self, place: int, column: Array) -> Array:
+        joining = self._joining
+        if not joining.writes_numbers[place]:
+            return joining.styles[LEFT].field_array(
+                joining.keys[LEFT][place] - 1, self._empty_as_null(column)
+            )
+        found = coded(column)
+        written = [joining.written_key(place, tagged.TEXT + text) for text in found.values.to_pylist()]
+        return found.spread(pa.array(written, pa.binary()))
+
+    def _typed(
+        self, batch: Batch, keys: Sequence[Array], matched: Sequence[Array], others: Sequence[Array]
+    ) -> list[Array]:
+        joining, table = self._joining, self._table
+        if not self._is_regular() and (self._side == LEFT or joining.pairs):
+            rows = list(
+                map(table.values, self._data(batch).split(b"\n")[:-1])
+            )  # it refuses a row with too many
+            if table.is_json:
+                others = [tagged_array([row[number - 1] for row in rows]) for number in self._others]
+        columns = list(map(decoded, others))
         if self._side == LEFT:
-            return keys, lines_of(data.replace(b"\r\n", b"\n") if b"\r" in data else data)
-        style = self._joining.styles[RIGHT]
-        if not rest:
-            return keys, pa.repeat(style.closing if self._joining.pairs else b"", len(keys[0]))
-        return keys, arrow_style.joined(style, rest, style.separator, style.closing)
+            return [
+                texts(column) if place in joining.tentative else column
+                for place, column in enumerate(columns)
+            ]
+        columns = list(map(self._empty_as_null, columns))
+        for column, text, number, (left, _) in (
+            zip(keys, matched, joining.keys[LEFT], self._types) if joining.is_full else ()
+        ):
+            if number - 1 in joining.tentative or schemas.is_bytes(
+                left
+            ):  # its key, as the left column travels
+                column = text if schemas.is_number(left) else texts(self._empty_as_null(column))
+                columns.append(self._empty_as_null(column))
+            else:
+                columns.append(schemas.cast_exactly(column, left))
+        return columns
 
-    def _may_be_regular(self, data: bytes) -> bool:
-        """Arrow's reader then sees to it that all rows are as wide as the first."""
-        table, into = self._table, self._joining.tables[LEFT]
-        keeps_quotes = self._rest and table.format == into.format == "parquet" and b'""' in data
-        if not data or table.format == "jsonl" or keeps_quotes:
-            return False
-        return len(table.fields(data[: data.index(b"\n")])) == table.width
+    def _is_regular(self) -> bool:
+        """Whether every row of the last batch had just the table's columns."""
+        return bool(self._table.schema) or self.fields.common_width == self._table.width > 0
 
+    def _data(self, batch: Batch) -> bytes:
+        return without_blank_lines(self._table, batch.data)
 
-class Router:
-    """Cuts rows by the units of a plan."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._router = ArrowRouter(plan)
-
-    def by_unit(self, rows: Rows) -> Iterable[tuple[int, Rows]]:
-        order, runs = grouped(self._router.units_of(rows.keys))
-        return ((unit, rows.taken(order.slice(start, count))) for unit, start, count in runs)
+    def _empty_as_null(self, column: Array) -> Array:
+        return column if self._table.typed else pc.if_else(pc.equal(column, b""), None, column)
 
 
 class Index:
     """The distinct keys of one side, and for each the stretch of `_order` that lists its rows."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: ArrowRows) -> None:
         self._rows = rows
-        coded = rows.keys.dictionary_encode()
-        self._keys, self._key_of_row = coded.dictionary, coded.indices
+        self._keys, self._key_of_row = coded(rows.columns[0])
         self._is_unique = len(self._keys) == len(rows)
         if not self._is_unique:
-            self._order = pc.array_sort_indices(coded.indices)
-            self._counts = pc.value_counts(coded.indices).field("counts")  # in the order of the keys
+            self._order = pc.array_sort_indices(self._key_of_row)
+            self._counts = pc.value_counts(self._key_of_row).field("counts")  # in the order of the keys
             self._ends = pc.cumulative_sum(self._counts)
         self._widest = _widest(rows)
         self._matched = pa.array([], pa.int32())
 
-    def look_up(self, probe: Rows, remember: bool) -> Array:
+    def look_up(self, probe: ArrowRows, remember: bool) -> Array:
         """For each row of `probe` the number of its key, or null."""
-        found = pc.index_in(probe.keys, self._keys)
+        found = pc.index_in(probe.columns[0], self._keys)
         if remember:
             self._matched = pa.concat_arrays([self._matched, found.drop_null()]).unique()
         return found
 
-    def pairs(self, probe: Rows, found: Array, size: int) -> Iterator[tuple[Rows, Rows]]:
+    def pairs(self, probe: ArrowRows, found: Array, size: int) -> Iterator[tuple[ArrowRows, ArrowRows]]:
         """Pairs are numbered, and a running count tells whose each is. So one row may have any number."""
         probe, found = probe.where(found.is_valid()), found.drop_null()
-        at_once = size // (_widest(probe) + self._widest + ARROW_ROW_BYTES) + 1
+        at_once = size // (_widest(probe) + self._widest + ROW_BYTES) + 1
         if self._is_unique:
             for start in range(0, len(probe), at_once):
-                own = probe[start : start + at_once]
-                yield own, Rows(own.keys, self._rows.texts.take(found[start : start + at_once]))
+                yield self._beside(probe[start : start + at_once], found[start : start + at_once])
             return
         ends = pc.cumulative_sum(self._counts.take(found))
         shifts = pc.subtract(self._ends.take(found), ends)
         total = ends[-1].as_py() if len(ends) else 0
         for start in range(0, total, at_once):
-            numbers = pc.cumulative_sum(pa.repeat(1, min(at_once, total - start)), start=start - 1)
+            numbers = counting(min(at_once, total - start), start)
             rows = ranges_of(numbers, ends)
-            own, partners = probe.taken(rows), self._order.take(pc.add(numbers, shifts.take(rows)))
-            yield own, Rows(own.keys, self._rows.texts.take(partners))
+            yield self._beside(probe.taken(rows), self._order.take(pc.add(numbers, shifts.take(rows))))
 
-    def probing(self, probe: Rows, found: Array, matched: bool) -> Rows:
+    def probing(self, probe: ArrowRows, found: Array, matched: bool) -> ArrowRows:
         return probe.where(found.is_valid() if matched else found.is_null())
 
-    def own(self, matched: bool) -> Rows:
+    def own(self, matched: bool) -> ArrowRows:
         has_match = pc.is_in(self._key_of_row, self._matched)
         return self._rows.where(has_match if matched else pc.invert(has_match))
 
+    def _beside(self, probe: ArrowRows, partners: Array) -> tuple[ArrowRows, ArrowRows]:
+        return probe, ArrowRows(
+            [probe.columns[0], *(column.take(partners) for column in self._rows.columns[1:])]
+        )
 
-def _widest(rows: Rows) -> int:
-    return int(pc.max(pc.binary_length(rows.texts)).as_py() or 0)
+
+class Writer:
+    """As the plain one."""
+
+    def __init__(self, joining: Joining) -> None:
+        self._joining = joining
+
+    def piece(self, left: ArrowRows | None, right: ArrowRows | None) -> Piece:
+        if self._joining.result_schema:
+            return ArrowRows(self._columns(left, right)).as_piece()
+        return bytes(bytes_of(concatenated(*self._texts(left, right), b"\n")))
+
+    def ranked(self, left: ArrowRows | None, right: ArrowRows | None) -> Any:
+        keys = next(rows.columns[0] for rows in (left, right) if rows)
+        if not self._joining.result_schema:
+            return Rows.of_keys(concatenated(keys, b"\t", *self._texts(left, right)).to_pylist())
+        columns = self._columns(left, right)
+        return ArrowRows([concatenated(keys, b"\t", csv_rows(columns)), *columns])
+
+    def by_rank(self, side: int, rows: ArrowRows) -> ArrowRows:
+        return rows.taken(sorted_places(self._least_ranks(side, rows)))
+
+    def least_rank(self, side: int, rows: ArrowRows) -> bytes:
+        return bytes(self._least_ranks(side, rows[:1])[0].as_py())
+
+    def _least_ranks(self, side: int, rows: ArrowRows) -> Array:
+        key, *others = rows.columns
+        if side == RIGHT or not others:
+            return key
+        return concatenated(key, b"\t", csv_rows(others) if self._joining.result_schema else others[0])
+
+    def _texts(self, left: ArrowRows | None, right: ArrowRows | None) -> list[Any]:
+        start = (
+            self._joining.no_left(right.columns[2:] if right else ()) if left is None else [left.columns[1]]
+        )
+        return [*start, self._joining.no_right if right is None else right.columns[1]]
+
+    def _columns(self, left: ArrowRows | None, right: ArrowRows | None) -> list[Array]:
+        joining, nulls = self._joining, pa.nulls(len(left or right or ()))
+        added = right.columns[1 : 1 + len(joining.rest)] if right else [nulls] * len(joining.rest)
+        if left:
+            return [*left.columns[1:], *added]
+        keys = dict(zip(joining.keys[LEFT], right.columns[1 + len(joining.rest) :] if right else ()))
+        return [*(keys.get(place + 1, nulls) for place in range(len(joining.styles[LEFT].names))), *added]
+
+
+def _widest(rows: ArrowRows) -> int:
+    """About the most bytes that a row has."""
+    return sum(
+        int(pc.max(pc.binary_length(column)).as_py() or 0)
+        if schemas.is_bytes(column.type)
+        else column.nbytes // max(len(rows), 1)
+        for column in rows.columns
+    )

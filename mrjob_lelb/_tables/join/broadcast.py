@@ -10,10 +10,9 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._io.formats import read_spans
 from mrjob_lelb._io.splits import Chunk, Span
-from mrjob_lelb._tables.join.joiner import Alone, Joiner
+from mrjob_lelb._tables.join.joiner import Alone, Joiner, Output
 from mrjob_lelb._tables.join.kernel import JoinKernel
-from mrjob_lelb._tables.join.output import Output
-from mrjob_lelb._tables.join.stdlib import Rows
+from mrjob_lelb._tables.rows import Rows
 
 
 class BroadcastKernel(JoinKernel):
@@ -31,7 +30,7 @@ class BroadcastKernel(JoinKernel):
 
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
         copied: int = self.spec.code.settings["copied"]
-        output = Output(self, self._joining, parts)
+        output = Output(self, self._twin, self._joining, parts)
         alone = self._alone_to(output)
         if alone[copied].matched is None or len(self.spec.splits) == 1:
             self._join(copied, chunks, split, output, alone, settles=True)
@@ -51,7 +50,7 @@ class BroadcastKernel(JoinKernel):
         settles: bool,
     ) -> None:
         joiner = Joiner(self, self._twin, output, self._joining.pairs, alone)
-        with joiner.hold(self.spec.budget.total // 4) as held:
+        with joiner.spool(self.spec.budget.total // 4) as held:
             for _, batch in self._batches(self._whole(copied, counted=split == 0)):
                 rows, nulls = self._read(copied, batch, counted=split == 0)
                 held.add(rows)
@@ -71,7 +70,7 @@ class BroadcastKernel(JoinKernel):
         for chunk in self.bad_records.sifted(
             read_spans(self.context.files, sources, spans, self.spec.budget.batch)
         ):
-            self.tally["input_bytes"] += len(chunk.data) * counted
+            self.tally["input_bytes"] += sources[chunk.source].bytes_for(chunk) * counted
             yield chunk
 
 
@@ -80,18 +79,17 @@ class SettlingKernel(BroadcastKernel):
 
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
         copied: int = self.spec.code.settings["copied"]
-        output = Output(self, self._joining, parts)
+        output = Output(self, self._twin, self._joining, parts)
         alone = self._alone_to(output)
         alone[1 - copied] = alone[1 - copied]._replace(matched=None)
         joiner = Joiner(self, self._twin, output, False, alone)
-        with joiner.hold() as held:
+        with joiner.spool() as held:
             for rows in self._passing(chunks, output, counted=False):
                 held.add(rows)
             matched = (chunk.data.split(b"\n")[:-1] for chunk in self._whole(1 - copied, counted=False))
-            joiner.join(copied, held, (self._rows.of(keys, [b""] * len(keys)) for keys in matched))
+            joiner.join(copied, held, map(self._rows.of_keys, matched))
         output.finish()
 
 
 def _write_keys(file: BinaryIO, rows: Rows) -> None:
-    keys, _ = rows.lists()
-    file.writelines(key + b"\n" for key in set(keys))
+    file.writelines(key + b"\n" for key in rows.distinct_keys())

@@ -1,18 +1,21 @@
-"""One join as its tasks know it.
+"""One join as its tasks know it, and how it cuts a row of text.
 
-A row of either side is a key and a text. The texts are cut so that a row of the result is the left text
-followed by the right one, and nothing is parsed twice.
+Where the result is text, a row of either side is its key and a text. The texts are cut so that a row of the
+result is the left text followed by the right one. So the left row keeps its bytes.
+Where the result is typed, a row is its key and its columns.
+
+In a full join a right row also has its key fields as the result writes them, in case it finds no match.
 """
 
 from __future__ import annotations
 
-import re
+from decimal import Decimal
 from typing import Any, Mapping, Sequence
 
+from mrjob_lelb._io import tagged
 from mrjob_lelb._io.splits import BadRow
 from mrjob_lelb._io.tables import Table, json_rows
-from mrjob_lelb._tables.keyed.keys import fields_of
-from mrjob_lelb._tables.keyed.style import Style
+from mrjob_lelb._tables.numbers import is_within_limits, spelled
 
 LEFT, RIGHT = SIDES = 0, 1
 #: Which rows of each side come out without a partner: those that have a match (True), those that have
@@ -26,10 +29,6 @@ ALONE: Mapping[str, Sequence[bool | None]] = {
 }
 #: The joins in which matching rows come out in pairs.
 PAIRING = ("inner", "left", "full")
-#: What a row takes in each twin beside its bytes, with its share of an index.
-ARROW_ROW_BYTES, PYTHON_ROW_BYTES = 48, 160
-
-_PARQUET_FIELD = re.compile(rb'((?:"[^"]*")+|[^,]*),')
 
 
 class Joining:
@@ -39,75 +38,95 @@ class Joining:
         self.keys: Sequence[Sequence[int]] = key["keys"]
         self.pairs = key["how"] in PAIRING
         self.alone = ALONE[key["how"]]
-        self.nulls = {b"", *map(bytes.fromhex, settings["nulls"])}
+        self.is_full = self.alone[RIGHT] is not None
         self.tables = left, right = [Table.from_json(table) for table in settings["tables"]]
+        #: For each side, the texts of a key that match nothing. In text, an empty field is null.
+        self.nulls = [
+            {*map(bytes.fromhex, settings["nulls"]), *[b""] * (not each.typed)} for each in self.tables
+        ]
         #: The right table's fields that the result has.
-        self.rest = [number for number in range(1, right.width + 1) if number not in self.keys[RIGHT]]
-        self.styles = [Style(left, names, types) for names, types in settings["columns"]]
+        self.rest = [n for n in range(1, right.width + 1) if n not in self.keys[RIGHT]] if self.pairs else []
+        self.styles = [left.style(names) for names in settings["names"]]
+        self.result_schema: str = settings.get("schema", "")
+        self.tentative: Sequence[int] = settings.get("tentative", ())
+        #: For each key, whether the left table has JSON numbers there, and so the right's digits become one.
+        self.writes_numbers: Sequence[bool] = settings["writes_numbers"]
         #: What follows a left row that comes out alone.
-        self.no_right = self._right_of([b""] * len(self.rest)) if self.pairs else self.styles[LEFT].closing
+        self.no_right = self._right_of([tagged.NULL] * len(self.rest))
+
+    def key_text(self, side: int, value: bytes) -> bytes | None:
+        """What a key's tagged value is matched by. Numbers in JSON match those in JSON by value."""
+        is_by_value = self.tables[1 - side].is_json and value.startswith(tagged.LITERAL)
+        return by_value(value[1:]) if is_by_value else tagged.text_of(value)
 
     def left_text(self, line: bytes) -> bytes:
         """The row as it was written, with any missing fields added."""
         table = self.tables[LEFT]
-        if table.format == "jsonl":
+        if table.is_json:
             return self._json_left(line)
-        fields = self._within_width(table, line)
-        if len(fields) > table.width:
-            return table.line(fields[: table.width])
-        return (line[:-1] if line.endswith(b"\r") else line) + table.separator * (table.width - len(fields))
+        values, width = table.values(line), len(table.fields(line))
+        if width > table.width:
+            return self.styles[LEFT].fields(values)
+        return (line[:-1] if line.endswith(b"\r") else line) + table.separator * (table.width - width)
 
     def right_text(self, line: bytes) -> bytes:
         """The row without its key, in the format of the left table."""
         left, right = self.tables
         if not self.pairs:
             return b""
-        if left.format == right.format == "jsonl":
+        if left.is_json and right.is_json:
             return self._json_right(line)
-        if left.format == right.format == "parquet":  # as they are, since quotes tell empty text from null
-            written = _PARQUET_FIELD.findall(line + b",")
-            return b"".join([b"," + written[number - 1] for number in self.rest])
-        fields = self._within_width(right, line) + [b""] * right.width
-        return self._right_of([fields[number - 1] for number in self.rest])
+        values = right.values(line)
+        return self._right_of([self._of_right(values[number - 1]) for number in self.rest])
 
-    def no_left(self, key: bytes) -> bytes:
-        """What stands before a right row that comes out alone: its key, in the left table's columns."""
-        style = self.styles[LEFT]
-        filled = dict(zip(self.keys[LEFT], fields_of(key, len(self.keys[LEFT]))))
-        return style.opening + style.joined([filled.get(n, b"") for n in range(1, len(style.types) + 1)])
+    def written_key(self, place: int, value: bytes) -> bytes:
+        """One of a right row's tagged keys, as it stands in the left table's column."""
+        if self.writes_numbers[place] and (
+            tagged.is_json_number(value[1:]) or value[1:] in (b"true", b"false")
+        ):
+            value = tagged.LITERAL + value[1:]
+        return self.styles[LEFT].field(self.keys[LEFT][place] - 1, self._of_right(value))
+
+    def no_left(self, written_keys: Sequence[Any]) -> list[Any]:
+        """What stands before a right row that comes out alone, in pieces."""
+        style, filled = self.styles[LEFT], dict(zip(self.keys[LEFT], written_keys))
+        fields = [filled.get(place + 1, style.field(place, tagged.NULL)) for place in range(len(style.names))]
+        return [style.opening, *[piece for field in fields for piece in (style.separator, field)][1:]]
+
+    def _of_right(self, value: bytes) -> bytes:
+        return tagged.NULL if value == tagged.TEXT and not self.tables[RIGHT].typed else value
 
     def _right_of(self, values: Sequence[bytes]) -> bytes:
         style = self.styles[RIGHT]
-        return style.separator + style.joined(values) + style.closing if values else style.closing
-
-    @staticmethod
-    def _within_width(table: Table, line: bytes) -> list[bytes]:
-        """A longer row would shift the columns after it, unless all that it has too many are empty."""
-        fields = table.fields(line)
-        if len(fields) > table.width and any(fields[table.width :]):
-            others = "the header has" if table.names else "the first rows have"
-            raise BadRow(line, f"the row has {len(fields)} fields, but {others} {table.width}")
-        return fields
+        return style.separator + style.fields(values) + style.closing if values else style.closing
 
     def _json_left(self, line: bytes) -> bytes:
-        row, style = json_rows.parsed(line), self.styles[LEFT]
+        row = json_rows.parsed(line)
         if self.pairs:
-            self._refuse_clash(line, row.keys() & self.styles[RIGHT].names)
-        return line.strip()[:-1] if row else style.opening + style.joined([b""] * len(style.types))
+            _refuse_clash(line, row.keys() & self.styles[RIGHT].names)
+        return line.strip()[:-1] if row else b"".join(self.no_left([]))
 
     def _json_right(self, line: bytes) -> bytes:
-        """Values keep their types, and keys that the first rows lacked are kept too."""
+        """Keys that the first rows lacked are kept too."""
         row, names = json_rows.parsed(line), self.tables[RIGHT].names
         known = [row.pop(name, None) for name in names]
-        self._refuse_clash(line, row.keys() & {*self.styles[LEFT].names, *self.styles[RIGHT].names})
+        _refuse_clash(line, row.keys() & {*self.styles[LEFT].names, *self.styles[RIGHT].names})
         renamed = dict(zip(self.styles[RIGHT].names, (known[number - 1] for number in self.rest)))
         members = json_rows.as_field({**renamed, **row})[1:]
         return members if members == b"}" else b"," + members
 
-    @staticmethod
-    def _refuse_clash(line: bytes, names: set[str]) -> None:
-        if names:
-            raise BadRow(
-                line,
-                f"the key {min(names)!r} is also the other table's, but in none of this one's first rows",
-            )
+
+def by_value(text: bytes) -> bytes:
+    """A number in its one spelling. Any other text stays."""
+    is_short = len(text.lower().partition(b"e")[2]) < 6  # its exponent
+    number = (
+        Decimal(text.decode()) if not text.isdigit() and is_short and tagged.is_json_number(text) else None
+    )
+    return spelled(number) if number is not None and is_within_limits(number) else text
+
+
+def _refuse_clash(line: bytes, names: set[str]) -> None:
+    if names:
+        raise BadRow(
+            line, f"the key {min(names)!r} is also the other table's, but in none of this one's first rows"
+        )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import choice, option
-from mrjob_lelb._tables.tables.options import TableKind, parse_field
+from mrjob_lelb._tables.options import TableKind, parse_field
 
 if TYPE_CHECKING:
     from mrjob_lelb._io.files import Files
@@ -61,7 +61,9 @@ class JoinKind(TableKind):
         self.fields = [list(side) for side in zip(*map(_parse_key, self.keys))]
 
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+        from mrjob_lelb._tables.join.joining import PAIRING
         from mrjob_lelb._tables.join.work import work_of
+        from mrjob_lelb._tables.preparing import prepare
 
         if {source.argument for source in sources} != {0, 1}:
             raise UsageError(
@@ -69,9 +71,11 @@ class JoinKind(TableKind):
                 "give several files as a directory, or as a glob in quotes"
             )
         sides = [[source for source in sources if source.argument == side] for side in (0, 1)]
-        return work_of(
-            self, [self.prepare_table(own, files, keys) for own, keys in zip(sides, self.fields)], files
-        )
+        only_keys = [False, self.how not in PAIRING]
+        prepared = [
+            prepare(self, own, files, keys, only) for own, keys, only in zip(sides, self.fields, only_keys)
+        ]
+        return work_of(prepared, self.fields, self.how, self.null, self.method)
 
 
 def _parse_key(text: str) -> tuple[int | str, int | str]:

@@ -6,16 +6,16 @@ import heapq
 import random
 import re
 from collections import Counter
+from decimal import Decimal
 from typing import Iterator, Sequence
 
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import read_spans
-from mrjob_lelb._io.splits import BadRow, Source, Span, Split
-from mrjob_lelb._io.tables.stdlib import Fields
+from mrjob_lelb._io.splits import Source, Span, Split, batches
 from mrjob_lelb._io.windows import windows_of
-from mrjob_lelb._tables.join.joining import LEFT, Joining
-from mrjob_lelb._tables.keyed.blank import without_blank_lines
-from mrjob_lelb._tables.keyed.keys import fields_of, key_of, keys_of
+from mrjob_lelb._tables.join.stdlib import Reader
+from mrjob_lelb._tables.keys import key_of, texts_in
+from mrjob_lelb._tables.numbers import is_within_limits, spelled
 
 _LEAST_BYTES, _MOST_BYTES, _SHARE = 1 << 20, 16 << 20, 0.01  # of a table that is read
 _WINDOWS = 256
@@ -23,20 +23,12 @@ _WINDOW_BYTES = _MOST_BYTES // _WINDOWS
 # Rows of one key often stand together. Only a key that is in this many windows is surely elsewhere too.
 _WIDESPREAD = 3
 _MOST_HOT_KEYS = 2000
-_NUMBER = re.compile(rb"(?:\+|(-))?0*([0-9]+)(?:(\.[0-9]*[1-9])0*|\.0*)?")
-_TIME = re.compile(rb"(.*:[0-9]{2})(?:(\.[0-9]*[1-9])0*|\.0*)(Z?)")  # Parquet's units differ in their zeros
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]{1,3})?")
+_TIME = re.compile(r"(.*:[0-9]{2})(?:(\.[0-9]*[1-9])0*|\.0*)?z?")  # Parquet's units differ in their zeros
 # Any key that `_plain` would change matches this, which spares the others that work.
-_MAY_BE_ODD = re.compile(rb"(?:^|\x01)(?:[ +\x0b\xc2]|-?0)|(?:[ .\xa0\r]|\x0b.|\.[0-9]*0Z?)[\x01\x02]")
-
-
-def keyed_lines(joining: Joining, side: int, data: bytes) -> Iterator[tuple[bytes, bytes, bool]]:
-    """Each row's key and line, and whether it can match. Sampled rows need not be readable."""
-    data = without_blank_lines(joining.tables[side], data)
-    try:
-        columns = Fields(joining.tables[side], joining.keys[side]).lists(data)
-    except BadRow:
-        return iter(())
-    return zip(keys_of(columns, 0), data.split(b"\n"), map(joining.nulls.isdisjoint, zip(*columns)))
+_MAY_BE_ODD = re.compile(
+    rb"[A-Z\x80-\xff]|[0-9]e[-+]?[0-9]|(?:^|\x01)(?:[ +\x0b]|-?0)|(?:[ .\r]|\x0b.|\.[0-9]*0)[\x01\x02]"
+)
 
 
 def rows_out_per_row(left: float, right: float) -> float:
@@ -48,13 +40,7 @@ class Survey:
     """Windows of one side. Its figures are estimates for the whole table."""
 
     def __init__(
-        self,
-        joining: Joining,
-        side: int,
-        sources: Sequence[Source],
-        files: Files,
-        most: int | None,
-        seed: int,
+        self, reader: Reader, side: int, sources: Sequence[Source], files: Files, most: int | None, seed: int
     ) -> None:
         whole = Split(0, [Span(number, source.skip, source.size) for number, source in enumerate(sources)])
         wanted = min(max(whole.size * _SHARE, _LEAST_BYTES), most or _MOST_BYTES, _MOST_BYTES)
@@ -64,14 +50,13 @@ class Survey:
         self._rows: Counter[bytes] = Counter()
         self._windows: Counter[bytes] = Counter()
         rows = size = 0
-        has_texts = side == LEFT or joining.pairs
-        for chunk in read_spans(files, sources, windows.spans, _WINDOW_BYTES, sampled=True):
-            found = list(keyed_lines(joining, side, chunk.data))
+        for window in batches(read_spans(files, sources, windows.spans, _WINDOW_BYTES, sampled=True), 1):
+            found = reader.sampled(window)
             keys = [key for key, _, can_match in found if can_match]
             self._rows.update(keys)
             self._windows.update(set(keys))
             rows += len(found)
-            size += sum(map(len, keys)) + len(chunk.data) * has_texts
+            size += sum(own for _, own, _ in found)
         self.keys = self._rows.keys()
         self.rows = rows * self._scale
         self.size = size * self._scale
@@ -97,7 +82,7 @@ def pairs_out(left: Survey, right: Survey) -> float:
 
 
 def near_miss(left: Survey, right: Survey) -> tuple[bytes, bytes] | None:
-    """A left and a right key that differ only in spaces or needless digits, of which one has no match."""
+    """Keys of the two sides that differ only in spaces, case or needless digits, where one has no match."""
     spellings = [
         {_plain(key): key for key in filter(_MAY_BE_ODD.search, each.keys)} for each in (left, right)
     ]
@@ -109,6 +94,11 @@ def near_miss(left: Survey, right: Survey) -> tuple[bytes, bytes] | None:
 
 
 def _plain(key: bytes) -> bytes:
-    fields = [field.replace(b"\xc2\xa0", b" ").strip() for field in fields_of(key, len(key))]
-    numbers = [_NUMBER.fullmatch(field) or _TIME.fullmatch(field) for field in fields]
-    return key_of(b"".join(number.groups(b"")) if number else field for number, field in zip(numbers, fields))
+    return key_of(_plain_text(text.decode(errors="replace").strip().casefold()) for text in texts_in(key))
+
+
+def _plain_text(text: str) -> bytes:
+    if _NUMBER.fullmatch(text) and is_within_limits(Decimal(text)):
+        return spelled(Decimal(text))
+    time = _TIME.fullmatch(text)
+    return ("".join(time.groups("")) if time else text).encode()

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby
 from types import ModuleType
 from typing import Iterable, Iterator
 
-from mrjob_lelb._core.budget import ROW_OVERHEAD
+from mrjob_lelb._core.budget import ROW_OVERHEAD, gathered
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
 from mrjob_lelb._engine.native import native_twin
-from mrjob_lelb._engine.parts import Parts, first_lines
+from mrjob_lelb._engine.parts import Parts
+from mrjob_lelb._engine.ranges import RangeRouter
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import gathered, packed, sorted_in_runs
+from mrjob_lelb._engine.spill import packed, sorted_in_runs
 from mrjob_lelb._io.splits import BadRow, Batch, Chunk, batches
-from mrjob_lelb._text.sort import doubts
-from mrjob_lelb._text.sort.order import Order
-from mrjob_lelb._text.sort.routing import Routing
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._io.tables.fields import Fields
+from mrjob_lelb._io.writing.rows import first_lines
+from mrjob_lelb._tables.kernel import note_wide_rows
+from mrjob_lelb._tables.sort import checks
+from mrjob_lelb._tables.sort.order import Order
 from mrjob_lelb._text.sort.stdlib import Engine
 
 
@@ -33,29 +37,34 @@ class SortKernel(Kernel):
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)
-        self._order = Order(spec.plan.key)
         self._unique: bool = spec.code.settings["unique"]
-        self._engine: Engine = self.load_twin(spec).Engine(self._order, (), self._unique)
+        self._order = Order(spec.plan.key, self._unique)
+        described = spec.code.settings.get("table")
+        self._table = Table.from_json(described) if described else None
+        self._engine: Engine = self.load_twin(spec).Engine(self._order, ())
         self.name = self._engine.name
         self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
         self._held_bytes = 0
 
     @classmethod
     def load_twin(cls, spec: Spec) -> ModuleType:
-        name = "native_keys" if spec.plan.key["keys"] or spec.plan.key["reverse"] else "native"
-        return native_twin(spec, f"{cls.twins}.{name}") or super().load_twin(spec)
+        needs_arrow = spec.plan.key["keys"] or spec.plan.key["reverse"]
+        can_be_native = not needs_arrow or native_twin(spec, f"{cls.twins}.arrow")
+        return (native_twin(spec, f"{cls.twins}.native") if can_be_native else None) or super().load_twin(
+            spec
+        )
 
     @cached_property
-    def _routing(self) -> Routing:
+    def _router(self) -> RangeRouter:
         """Only a map needs it, and making it takes time for every unit."""
-        return Routing(self.spec.plan, deals=not self._unique)
+        return RangeRouter(self.spec.plan, deals=not self._unique)
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
-        self._engine = type(self._engine)(self._order, self._routing.cuts, self._unique)
+        self._engine = type(self._engine)(self._order, self._router.cuts)
         combiner = ConditionalCombiner(self.spec, merging=not self._unique)
         # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
         buffer_bytes = self.spec.budget.map_buffer // (4 if self.spec.shuffle.overlap else 1)
-        remaining = self._looked_at(batches(chunks, self.spec.budget.batch))
+        remaining = self._checked(batches(chunks, self.spec.budget.batch))
         if self.spec.limit.pushed_down and self.spec.limit.stop is not None:
             self._hold(self._first_rows(remaining, self.spec.limit.stop))
         for batch in remaining:
@@ -65,7 +74,8 @@ class SortKernel(Kernel):
                 self._flush(sender, combiner)
         self._flush(sender, combiner)
         self.tally["records"] = self.tally["input_records"]
-        doubts.count_keys(self._order, self._engine.fields.found, self.tally)
+        if self._table:
+            self.findings.update(checks.of_map(self._order, self._engine.fields.found))
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         for unit, blocks in delivery.units():
@@ -73,8 +83,8 @@ class SortKernel(Kernel):
                 return
             for data, rows in self._sorted(blocks):
                 first = data[: data.index(b"\n") + 1]
-                if not parts.rows and self.spec.code.settings["is_table"]:
-                    doubts.count_top_row(self._order, unit, first[:-1], self.tally)
+                if not parts.rows and self._table:
+                    self.findings.update(checks.of_top_row(unit, first[:-1]))
                 if rows > 1 and len(first) * rows == len(data) and data.endswith(b"\n" + first):
                     self.note_keys([(rows, first[:-1])])
                 parts.write(data, rows, unit)
@@ -93,11 +103,18 @@ class SortKernel(Kernel):
                 sizes[key] += count * (len(line) + 1)
         return Seen(records, sizes)
 
-    def _looked_at(self, some: Iterator[Batch]) -> Iterator[Batch]:
-        for batch in islice(some, 1):
-            doubts.count_first_rows(self._order, batch.data, self.tally)
+    def _checked(self, some: Iterator[Batch]) -> Iterator[Batch]:
+        """Of a table, look at the first rows' keys, and at each batch's widths once it has been read."""
+        table, order = self._table, self._order
+        for number, batch in enumerate(some):
+            if table and not number:
+                first = b"".join(line + b"\n" for line in batch.data.split(b"\n", checks.FIRST_ROWS)[:-1])
+                with batch.naming_rows():
+                    texts = Fields(order.table, [key.field for key in order.keys]).texts(first)
+                self.findings.update(checks.of_first_rows(order, texts))
             yield batch
-        yield from some
+            if table and table.header:
+                note_wide_rows(self, self._engine.fields, batch, table.width)
 
     def _first_rows(self, remaining: Iterator[Batch], keep: int) -> bytes:
         """The rows that can be among the first `keep`. Stops reading once they outgrow the buffer."""
@@ -131,11 +148,13 @@ class SortKernel(Kernel):
 
     def _hold(self, data: bytes) -> int:
         total = 0
-        for found in self._engine.partition(data) if data else ():
-            for unit, lines, rows in self._routing.route(*found):
-                self._held[unit].append((lines, rows))
-                self._held_bytes += len(lines) + 256  # the slice's own size
-                total += rows
+        for number, lines, rows in self._engine.partition(data) if data else ():
+            for unit, share in self._router.shares(number, rows):  # only copies of one line are shared
+                self._held[unit].append(
+                    (lines if share == rows else lines[: len(lines) // rows * share], share)
+                )
+            self._held_bytes += len(lines) + 256  # the slice's own size
+            total += rows
         return total
 
     def _flush(self, sender: Sender, combiner: ConditionalCombiner) -> None:

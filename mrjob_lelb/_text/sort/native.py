@@ -1,4 +1,4 @@
-"""The native twin. Lines that are their own keys need no pyarrow."""
+"""Sorting batches of lines in C. Arrow encodes any keys; lines that are their own keys need no pyarrow."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from array import array
 from itertools import accumulate
 from typing import Any, Iterator, Sequence
 
-from mrjob_lelb._io.tables.stdlib import Fields
-from mrjob_lelb._text.sort._lines import partition, sort
-from mrjob_lelb._text.sort.order import Order
+from mrjob_lelb._io._lines import partition, sort
+from mrjob_lelb._io.tables.fields import Fields
+from mrjob_lelb._tables.sort.order import Order
 
 
 class Engine:
@@ -16,11 +16,15 @@ class Engine:
 
     name = "native"
 
-    def __init__(self, order: Order, cuts: Sequence[bytes], unique: bool) -> None:
-        self.fields = Fields(order.table, [])
+    def __init__(self, order: Order, cuts: Sequence[bytes]) -> None:
+        self.fields: Any = Fields(order.table, [])
+        if order.key:
+            from mrjob_lelb._io.tables.arrow_fields import ArrowFields
+
+            self.fields = ArrowFields(order.table, [key.field for key in order.keys], order.null)
         self._order = order
         self._cuts = _column(cuts)
-        self._unique = unique
+        self._unique = order.unique
 
     def partition(self, data: bytes) -> Iterator[tuple[int, bytes | memoryview, int]]:
         with_lines = bool(self._order.keys) and not self._unique
@@ -38,7 +42,12 @@ class Engine:
 
     def _starts(self, data: bytes) -> Sequence[Any]:
         """The offsets and bytes of what stands before each line in its key."""
-        return ()
+        if not self._order.key:
+            return ()
+        from mrjob_lelb._io.arrow.arrays import buffers_of
+        from mrjob_lelb._text.sort.arrow import starts_of
+
+        return buffers_of(starts_of(self._order, self.fields, data))
 
 
 def _column(values: Sequence[bytes]) -> tuple[array[int], bytes]:

@@ -8,8 +8,8 @@ from itertools import groupby
 from operator import add, itemgetter
 from typing import Iterator, Sequence
 
-from mrjob_lelb._io.tables.stdlib import Fields
-from mrjob_lelb._text.sort.order import Order
+from mrjob_lelb._io.tables.fields import Fields
+from mrjob_lelb._tables.sort.order import Order
 
 
 class Engine:
@@ -17,11 +17,11 @@ class Engine:
 
     name = "stdlib"
 
-    def __init__(self, order: Order, cuts: Sequence[bytes], unique: bool) -> None:
-        self.fields = Fields(order.table, [key.field for key in order.keys])
+    def __init__(self, order: Order, cuts: Sequence[bytes]) -> None:
+        self.fields = Fields(order.table, [key.field for key in order.keys], order.null)
         self._order = order
         self._cuts = cuts
-        self._unique = unique
+        self._unique = order.unique
 
     def partition(self, data: bytes) -> Iterator[tuple[int, bytes | memoryview, int]]:
         """Each range that has rows: its number, its lines and how many they are."""
@@ -59,7 +59,7 @@ class Engine:
         if order.keys:
             try:
                 encoded = [
-                    map(encode, column) for encode, column in zip(order.encoders, self.fields.lists(data))
+                    map(encode, column) for encode, column in zip(order.encoders, self.fields.texts(data))
                 ]
                 return list(encoded[0] if len(encoded) == 1 else map(b"".join, zip(*encoded)))
             except ValueError:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.acero  # grouping needs it, and loaded here it is loaded once for all forked tasks
 import pyarrow.compute as pc
 
-from mrjob_lelb._engine.arrow_routing import ArrowRouter, heads_of
-from mrjob_lelb._engine.columns import Array, as_value, bytes_of, grouped, lines_of, with_line_ends
+from mrjob_lelb._engine.arrow_routing import ArrowRouter
+from mrjob_lelb._io.arrow.arrays import Array, as_value, bytes_of, grouped, heads_of, lines_of, with_line_ends
 from mrjob_lelb._text.wordcount.tokens import Tokens
 
 NAME = "arrow"

@@ -8,6 +8,7 @@ from itertools import chain, groupby
 from types import ModuleType
 from typing import Iterable, Iterator
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
@@ -17,7 +18,7 @@ from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import gathered, packed
+from mrjob_lelb._engine.spill import packed
 from mrjob_lelb._io.splits import Chunk, batches
 from mrjob_lelb._text.wordcount.stdlib import Router, Words
 from mrjob_lelb._text.wordcount.tokens import Tokens, rank_of, word_of

@@ -6,7 +6,7 @@ from typing import Iterator
 
 import pyarrow as pa
 
-from mrjob_lelb._engine.columns import binary_array, buffers_of
+from mrjob_lelb._io.arrow.arrays import binary_array, buffers_of
 from mrjob_lelb._text.wordcount import _tally, arrow
 from mrjob_lelb._text.wordcount.tokens import Tokens
 

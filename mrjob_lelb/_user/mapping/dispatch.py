@@ -7,10 +7,10 @@ from collections import defaultdict
 from itertools import islice
 from typing import Any, Callable, Iterable, Iterator
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._user.records.codec import KEY_OVERHEAD, VALUE_OVERHEAD, Codec, Held, Pair
 from mrjob_lelb._user.records.natural import ordering
 from mrjob_lelb._user.settings import Settings

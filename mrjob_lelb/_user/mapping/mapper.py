@@ -8,7 +8,7 @@ from operator import length_hint
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._io.formats import format_of
-from mrjob_lelb._io.splits import Chunk, Rejected, Source
+from mrjob_lelb._io.splits import ARROW, Chunk, Rejected, Source
 from mrjob_lelb._user.records.codec import Pair, Read
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep, Phase
@@ -80,6 +80,8 @@ class MapperLoop:
         line = self._begun_in_chunk() - 1
         if self._chunk is None or line < 0:
             return None
+        if self._chunk.measure == ARROW:
+            return self._chunk.source, self._chunk.offset_of_row(line)
         self._starts = self._starts or [0, *accumulate(len(line) + 1 for line in self._lines)]
         return self._chunk.source, self._chunk.offset_of(self._starts[line])
 
@@ -135,7 +137,7 @@ class MapperLoop:
 
     def _arguments(self) -> Iterator[Pair]:
         """For each unread row of the chunk at hand. Some formats give their rows as values, such as dicts."""
-        if not self._chunk or not self._lines:
+        if not self._chunk or not self._rows_kept:
             return iter(())
         source = self._sources[self._chunk.source]
         is_the_jobs_to_read = self._has_own_protocol and source.reading.jsonl
@@ -169,9 +171,11 @@ class MapperLoop:
             if portion is None:
                 return False
             self._portion, self._chunk = portion, chunk_of(portion)
-            self._lines, self._starts = self._chunk.data.split(b"\n")[:-1], []
+            is_text = self._chunk.measure != ARROW
+            self._lines, self._starts = self._chunk.data.split(b"\n")[:-1] if is_text else [], []
+            rows = len(self._lines) or self._chunk.rows
             self._rows_before += self._rows_kept
-            self._rows_kept, self._unread = len(self._lines), iter(range(len(self._lines)))
+            self._rows_kept, self._unread = rows, iter(range(rows))
             self._is_at_new_run = portion.begins_run
             return True
 
@@ -181,6 +185,8 @@ class MapperLoop:
             if not self._next_chunk():
                 return b""
             self._is_at_new_run = False  # the call at hand has rows of both
+        if self._chunk and not self._lines:
+            self._lines = self._chunk.as_lines().data.split(b"\n")[:-1]
         return self._lines[number] + b"\n"
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
-from mrjob_lelb._engine.spill import gathered
+from mrjob_lelb._core.budget import gathered
 
 Pair = Tuple[Any, Any]
 Read = Callable[[bytes], Pair]

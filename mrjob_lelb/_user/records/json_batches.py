@@ -6,7 +6,7 @@ from collections import Counter, deque
 from itertools import accumulate, chain, repeat
 from typing import Any, Iterable, Iterator
 
-from mrjob_lelb._engine.spill import gathered
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._user.records.codec import (
     Group,
     Held,

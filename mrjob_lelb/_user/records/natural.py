@@ -6,9 +6,9 @@ import contextlib
 from itertools import groupby
 from typing import Any, Iterable, Iterator
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._user.records.codec import Codec, key_of
 from mrjob_lelb._user.records.sorting import Sorter
 

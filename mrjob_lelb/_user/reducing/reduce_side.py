@@ -8,11 +8,11 @@ from functools import partial
 from itertools import chain, groupby, starmap
 from typing import Any, Callable, Iterator, Sequence
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.slices import REDUCE, Slice
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import key_of

@@ -9,11 +9,11 @@ from collections import defaultdict
 from itertools import chain, groupby
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 
+from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.kernel import TOP_KEYS
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import gathered
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.records.codec import Group, batches_of, key_of
 from mrjob_lelb._user.records.natural import NumbersAsText, checked_order, in_natural_order

@@ -6,8 +6,9 @@ import os
 from typing import BinaryIO
 
 from mrjob_lelb._engine.kernel import Kernel
-from mrjob_lelb._engine.parts import Parts, first_lines
+from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.slices import Segment
+from mrjob_lelb._io.writing.rows import first_lines
 from mrjob_lelb._user.records.ordering import framed
 
 #: An instance's messages, for `RowWriter.write` and `RowWriter.begin_run`.

@@ -1,1 +1,0 @@
-"""What `sort`, `group` and `join` share: the options of a table, finding its header, and its numbers."""
