@@ -40,7 +40,7 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     notes = [*outcome.notes, *step.work.verify(Findings(tally, [task["findings"] for task in tasks]))]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
     run.record.add_slices(
-        measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.map_slots
+        measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.workers
     )
     measured["bad_records"] = skipped
     if drift := drift_note(measured):

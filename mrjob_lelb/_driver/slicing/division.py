@@ -27,7 +27,7 @@ class Division:
 
     def __init__(self, run: DriverRun, spec: Spec, watcher: Watcher) -> None:
         self._run, self._spec, self._watcher = run, spec, watcher
-        self._workers, self._round_seconds = run.backend.topology.map_slots, run.backend.round_seconds
+        self._workers, self._round_seconds = run.backend.topology.workers, run.backend.round_seconds
         self._asked: dict[TaskName, float] = {}  # and when
         self._dealt: set[TaskName] = set()
         self._rounds: dict[int, int] = {}  # of each slice

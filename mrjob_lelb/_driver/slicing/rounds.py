@@ -61,7 +61,7 @@ def _divisible_phases(run: Run, work: Work, spec: Spec) -> list[str]:
     if not work.traits.users_code or options.fixed_tasks or options.in_process:
         return []
     asked = {MAP: sizing.asked_maps(run, spec.step), REDUCE: sizing.asked_reducers(run, spec.step)}
-    return [phase for phase, tasks in asked.items() if tasks != 1 and run.backend.topology.map_slots > 1]
+    return [phase for phase, tasks in asked.items() if tasks != 1 and run.backend.topology.workers > 1]
 
 
 class _Rounds:
@@ -78,7 +78,7 @@ class _Rounds:
         with using_store(run, spec), watching(run, spec, divides) as self._watcher:
             self._division = Division(run, spec, self._watcher)
             outcome = self._run_round(spec, self._directory)
-            while later := self._division.next_round(self._tasks, run.backend.topology.map_slots):
+            while later := self._division.next_round(self._tasks, run.backend.topology.workers):
                 self._run_later(later._replace(kept=self._kept if later.phase == MAP else ()))
             if last := self._division.merging_round(self._tasks.values()):
                 self._run_later(last)
