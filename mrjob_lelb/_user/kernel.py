@@ -25,6 +25,7 @@ from mrjob_lelb._user.records.ordering import marks_order
 from mrjob_lelb._user.reducing.reduce_side import ReduceSide
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.slicing.output import RowWriter
+from mrjob_lelb._user.step import quickest_json_codec
 
 
 class UserKernel(Kernel):
@@ -42,6 +43,7 @@ class UserKernel(Kernel):
     def warm_up() -> None:
         """In a process that many tasks are forked from, do what each of them would. Call it before each."""
         quick_parsers.prepare(for_many=True)
+        quickest_json_codec(native=True)
         ahead.hear_from_tasks()
         ahead.import_learnt()
 

@@ -347,3 +347,20 @@ def test_in_process_serves_our_own_jobs_but_no_other_runner(words):
     mrjob_lelb.wordcount(words, options=mrjob_lelb.Options(in_process=True, reducers=2), stdout=stdout)
     assert stdout.getvalue() == b"cat\t1\nthe\t1\n"
     assert "--in-process" in error_of(Lengths, words, in_process=True, runner="local")
+
+
+@RUNNERS
+def test_reducers_that_share_a_task_have_their_own_directory_and_number(tmp_path, runner):
+    source = """
+    class J(MRJob):
+        FILES = ["shipped"]
+        def mapper(self, _, line):
+            yield line, 1
+        def reducer_init(self):
+            open("mine", "x").close()
+            yield os.environ["mapreduce_task_partition"], open("shipped").read()
+    """
+    (tmp_path / "shipped").write_text("text")
+    job, keys = script(tmp_path / "job.py", source), text_file(tmp_path / "keys", range(200))
+    rows = rows_of(job, keys, runner=runner, reducers=10, workers=1)
+    assert sorted(row for row in rows if "text" in row) == [f'"{number}"\t"text"' for number in range(10)]

@@ -17,7 +17,6 @@ from mrjob_lelb._backends.fork.context import scratch_store
 from mrjob_lelb._backends.fork.processes import Task, Watcher, run_forked
 from mrjob_lelb._backends.fork.task import Home
 from mrjob_lelb._core.keytext import printable, shorten
-from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._engine.slices import Round
 from mrjob_lelb._engine.spec import Spec
@@ -25,7 +24,7 @@ from mrjob_lelb._io import globs
 from mrjob_lelb._io.files import copy_file, copy_parts, is_uri
 from mrjob_lelb._mrjob.sim import SimRunner
 
-_WAVES = 8  # of processes that our own reducers share: enough to keep every core busy to the end
+_WAVES = 8  # of processes that the reducers share: enough to keep every core busy to the end
 
 StartTask = Callable[[str, Home], None]  # takes `mapper` or `reducer`
 
@@ -108,8 +107,8 @@ class ForkBackend(Backend):
         """What a task's process calls."""
 
     def _reduce_tasks(self, spec: Spec) -> int:
-        """A process costs more than a small reducer of ours does. A user's reducer counts on a new one."""
-        if load(spec.code.kernel).runs_users_code:
+        """A process costs more than a small reducer does. A user's code gets a child of it for each."""
+        if self.options.in_process:
             return spec.reducers
         return min(spec.reducers, _WAVES * self.topology.map_slots)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import sys
 from dataclasses import replace
 from itertools import groupby
@@ -12,6 +13,7 @@ from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple
 from mrjob_lelb._backends.failures import leaving_word
 from mrjob_lelb._backends.fork.context import InlineContext, LocalContext
 from mrjob_lelb._backends.process import attempt_and_output, take_over
+from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.task import run_map, run_reduce
 
@@ -95,7 +97,22 @@ def _run(spec: Spec, phase: str, stdin: BinaryIO, context: LocalContext) -> None
         run_map(spec, int(stdin.read()), context)
     else:
         # One process may stand for several reducers. Each is an attempt of its own, with its own status.
-        for turn, (_, lines) in enumerate(groupby(stdin, lambda line: line[:5])):
+        inboxes = [list(lines) for _, lines in groupby(stdin, lambda line: line[:5])]
+        shares_directory = len(inboxes) > 1 and load(spec.code.kernel).runs_users_code
+        for turn, lines in enumerate(inboxes):
             attempt = f"{context.attempt}.{turn}" if turn else context.attempt
-            run_reduce(spec, replace(context, attempt=attempt, inbox=lines))
+            scratch = _directory_like_ours(turn) if shares_directory else context.scratch
+            run_reduce(spec, replace(context, attempt=attempt, scratch=scratch, inbox=lines))
     context.upload_task_files()
+
+
+def _directory_like_ours(turn: int) -> str:
+    """A user's reducer counts on a working directory in which no other has left files."""
+    directory = os.path.abspath(f"../wd-{turn}")
+    os.mkdir(directory)
+    for name in os.listdir():
+        try:
+            os.symlink(os.path.abspath(name), f"{directory}/{name}")
+        except OSError:  # a file system without links
+            (shutil.copytree if os.path.isdir(name) else shutil.copy)(name, f"{directory}/{name}")
+    return directory

@@ -173,7 +173,8 @@ def end_as_python_does() -> None:
 
 def _open_files() -> list[Any]:
     found = gc.get_objects()
-    file_types = {kind for kind in set(map(type, found)) if issubclass(kind, io.IOBase)}
+    base = io.IOBase.__mro__[1]  # no abstract class, which would search all its subclasses for each type
+    file_types = {kind for kind in set(map(type, found)) if issubclass(kind, base)}
     return [each for each in found if type(each) in file_types]
 
 
