@@ -61,7 +61,7 @@ def launch(request: Request) -> Record:
         if is_file:
             if options.runner == "inline" and not options.in_process:
                 server = stack.enter_context(_task_server(is_clean=request.caller.is_command))
-            loaded = stack.enter_context(_load(str(named), [*request.inputs, *request.args]))
+            loaded = _load(stack, str(named), [*request.inputs, *request.args], options.requirements)
         job = _instantiate(loaded.job_class if loaded else _class_of(named), request)
         merged = options_of(job, options)
         if merged.report != options.report:  # an LELBJob's options can name one too
@@ -169,10 +169,18 @@ def _task_server(is_clean: bool) -> contextlib.AbstractContextManager[Any]:
     return contextlib.closing(TaskServer(KERNEL, is_clean))
 
 
-def _load(name: str, args: Sequence[str]) -> contextlib.AbstractContextManager[Loaded]:
+def _load(stack: contextlib.ExitStack, name: str, args: Sequence[str], requirements: str | None) -> Loaded:
     from mrjob_lelb._user.loading.finding import from_file
 
-    return from_file(name, args)
+    try:
+        return stack.enter_context(from_file(name, args))
+    except ModuleNotFoundError:
+        if not requirements:
+            raise
+    from mrjob_lelb._backends.packages.supplying import supplying_driver
+
+    stack.enter_context(supplying_driver(requirements))
+    return stack.enter_context(from_file(name, args))
 
 
 def _class_of(named: str | type) -> Any:

@@ -11,7 +11,7 @@ _TOPICS = {
     "Input": "jsonl encoding escape_char comment recursive max_bad_records",
     "Output": "output_format output_compression overwrite offset",
     "Tasks": "maps nodes workers memory kernel fixed_tasks in_process checkpoint resume_from "
-    "jobconf conf_path",
+    "requirements worker_python jobconf conf_path",
     "Sampling and planning": "algorithm ltv tolerance combine complexity balance capacities learn_from "
     "plan save_plan seed sample_bytes sample_on",
     "The shuffle": "shuffle no_overlap compress",

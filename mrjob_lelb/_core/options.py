@@ -99,6 +99,16 @@ class Options:
     kernel: str = choice(
         "auto", ("auto", "arrow", "stdlib"), "Default: the fastest that is installed, of C, Arrow and Python."
     )
+    requirements: str | None = option(
+        None, str, "FILE", "Give the tasks the packages of this requirements file.", also_for=_SAMPLE
+    )
+    worker_python: str | None = option(
+        None,
+        str,
+        "VERSION",
+        "The cluster's Python, for --requirements. Default: as on this machine.",
+        also_for=_SAMPLE,
+    )
     fixed_tasks: bool = switch("Never divide a running task.")
     in_process: bool = switch("Run the tasks in the calling process, for tests and debuggers.")
 
@@ -186,6 +196,8 @@ class Options:
             raise UsageError("--output: the name is empty")
         if self.resume_from and not self.checkpoint:
             raise UsageError("--resume-from needs --checkpoint")
+        if self.worker_python and not self.requirements:
+            raise UsageError("--worker-python needs --requirements")
         cost_function(self.complexity or "n")
         if self.plan and (self.algorithm or self.learn_from):
             other = "--algorithm" if self.algorithm else "--learn-from"

@@ -82,6 +82,10 @@ def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     check_written_files(run, paths, counts)
     run.record.counters = run.runner.step_counters
     has_stock_steps = any(run.kind.stock_reason(step, run.runner) for step in run.steps)
+    if run.options.requirements:
+        from mrjob_lelb._backends.packages.supplying import supply_tasks
+
+        supply_tasks(run.backend, run.options.requirements)
     run.backend.start(run.kind.ships_job, has_stock_steps)
     run.progress("reading the input")
     return Inputs(run, paths)

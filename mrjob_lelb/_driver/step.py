@@ -78,7 +78,8 @@ def has_small_limit(run: Run, spec: Spec) -> bool:
 def samples_on_cluster(run: Run, sample_bytes: int = 0) -> bool:
     """Where tasks start quickly, a job of its own is better than fetching a large sample."""
     pays = run.backend.topology.quick_tasks and sample_bytes > _LARGE_SAMPLE and not run.options.dry_run
-    default = "cluster" if run.runner.needs_task_setup or pays else "driver"
+    needs_workers = run.runner.needs_task_setup or (run.options.requirements and run.kind.ships_job)
+    default = "cluster" if needs_workers or pays else "driver"
     return run.on_cluster and (run.options.sample_on or default) == "cluster"
 
 

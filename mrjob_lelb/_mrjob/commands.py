@@ -10,6 +10,7 @@ from mrjob_lelb._mrjob.runner import Runner
 import_bin()
 
 from mrjob.bin import MRJobBinRunner  # noqa: E402
+from mrjob.setup import parse_setup_cmd  # noqa: E402
 
 
 class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
@@ -17,6 +18,21 @@ class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
 
     #: The zip from which a step that runs as stock imports mrjob. Set it before `prepare_files`.
     stock_bundle: str | None = None
+
+    @property
+    def runs_on_this_machine(self) -> bool:
+        return False
+
+    @property
+    def task_python(self) -> list[str]:
+        return list(self._task_python_bin())
+
+    def add_setup(self, command: str, last: bool = False) -> None:
+        """One more command like those of `--setup`, before or after the user's."""
+        parsed = parse_setup_cmd(command)
+        for archive in (token for token in parsed if isinstance(token, dict)):
+            self._working_dir_mgr.add(**archive)
+        self._setup.insert(len(self._setup) if last else 0, parsed)
 
     def prepare_files(self) -> None:
         super().prepare_files()

@@ -137,6 +137,10 @@ class InlineRunner(SimRunner, InlineMRJobRunner):  # type: ignore[misc]
 class LocalRunner(SimRunner, CommandRunner, LocalMRJobRunner):  # type: ignore[misc]
     """`-r local`."""
 
+    @property
+    def runs_on_this_machine(self) -> bool:
+        return True
+
     def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
         invoke = super()._invoke_task_func(task_type, step_num, task_num)
         return self._telling_failure(invoke, task_type, step_num, task_num)

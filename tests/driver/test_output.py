@@ -237,7 +237,9 @@ def test_workers_without_pyarrow_are_told_before_any_work(tmp_path, table):
     bare = ("-r", "local", "--python-bin", f"{sys.executable} -S")
     done = lelb("sort", table, *bare, "--output-file", tmp_path / "out.parquet", code=1)
     warning, error = done.stderr.decode().splitlines()
-    assert warning == "warning: to write Parquet, the Python on every worker needs pyarrow"
+    assert (
+        warning == "warning: to write Parquet, the Python on every worker needs pyarrow; see --requirements"
+    )
     assert "--python-bin" in error
 
 

@@ -30,6 +30,7 @@ _HARMLESS = {
     *("output_file", "output_format", "output_compression", "overwrite", "limit", "offset"),
     *("workers", "memory", "kernel", "in_process", "shuffle", "no_overlap", "compress", "sample_on"),
     *("report", "profile", "save_plan", "dry_run", "checkpoint", "resume_from"),
+    *("requirements", "worker_python"),  # the packages that they give count as a file or a variable
 }
 
 

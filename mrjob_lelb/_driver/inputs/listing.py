@@ -138,8 +138,10 @@ class Inputs:
     def _tell_of(self, sources: Sequence[Source]) -> None:
         run = self._run
         needy = (s for s in sources if s.compression.startswith(".zst") or format_of(s).in_batches)
-        if run.on_cluster and (source := next(needy, None)):
-            run.backend.caller.warn(f"to read {source.name}, the Python on every worker needs pyarrow")
+        if run.on_cluster and not run.options.requirements and (source := next(needy, None)):
+            run.backend.caller.warn(
+                f"to read {source.name}, the Python on every worker needs pyarrow; see --requirements"
+            )
         tables = (source for source in sources if source.format != FORMATS["lines"])
         if named := next(filter(None, (re.search(r"/(\w+=[^/]*)/", source.uri) for source in tables)), None):
             run.record.notes.append(f"directory names such as {named[1]} are not read as columns")

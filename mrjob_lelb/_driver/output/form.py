@@ -107,8 +107,14 @@ def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Out
     if limit is None or is_left_to_the_driver(run, work, limit, ordered):
         return for_the_driver(work.layout)._replace(ordered=ordered)
     output = result_output(run, work)
-    if output.needs_pyarrow and (run.on_cluster or run.runner.option("python_bin")):
-        run.backend.caller.warn(f"to write {output.needs_pyarrow}, the Python on every worker needs pyarrow")
+    if (
+        output.needs_pyarrow
+        and not run.options.requirements
+        and (run.on_cluster or run.runner.option("python_bin"))
+    ):
+        run.backend.caller.warn(
+            f"to write {output.needs_pyarrow}, the Python on every worker needs pyarrow; see --requirements"
+        )
     return with_header(run, output, output.load_rows(), work)._replace(ordered=ordered)
 
 

@@ -22,7 +22,11 @@ def check_written_files(run: Run, paths: Sequence[str], counts: str | None) -> N
     files = [path for path in (counts, options.save_plan, options.report) if path]
     if options.output_file and os.path.isfile(options.output_file):
         files.append(options.output_file)
-    read = [*paths, *runner.shipped_paths, *filter(None, [options.plan, options.learn_from])]
+    read = [
+        *paths,
+        *runner.shipped_paths,
+        *filter(None, [options.plan, options.learn_from, options.requirements]),
+    ]
     if any(map(os.path.isfile, files)):  # only then is it worth finding the modules that the job imports
         from mrjob_lelb._backends.bundle import siblings_of
 

@@ -48,7 +48,7 @@ class Output(NamedTuple):
         if self.needs_pyarrow and not importlib.util.find_spec("pyarrow"):
             raise DataError(
                 f"writing {self.needs_pyarrow} needs pyarrow, which {sys.executable} on the workers lacks; "
-                "install it there, or name another Python with --python-bin"
+                "list it in --requirements, or name another Python with --python-bin"
             )
 
     def load_rows(self) -> Rows:

@@ -1,0 +1,1 @@
+"""`--requirements`: packages that are installed on the driver, for the workers' Python, and sent to them."""

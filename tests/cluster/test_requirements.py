@@ -1,0 +1,76 @@
+"""--requirements for workers whose Python has no packages."""
+
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from benchmarks.spark_cluster import MASTER, spark_on
+from tests.support import LELB
+from tests.user_support import script, text_file
+
+pytestmark = [pytest.mark.cluster, pytest.mark.stress]
+
+JOB = """
+import inflection, numpy
+class J(MRJob):
+    def mapper(self, _, line):
+        yield inflection.pluralize(line), 1.5
+    def reducer(self, key, values):
+        yield key, float(numpy.sum(list(values)))
+"""
+ANSWER = b'"mice"\t3.0\n"people"\t1.5\n'
+
+
+@pytest.fixture
+def given(tmp_path, monkeypatch):
+    """The cluster's hosts reach no index, so the wheels are fetched first."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "the cache"))
+
+    def given_for(version, *names):
+        download = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "-d", tmp_path]
+        subprocess.run([*download, "--python-version", version, *names], check=True)
+        requirements = text_file(tmp_path / "requirements.txt", ["--no-index", f"-f {tmp_path}", *names])
+        return "--requirements", requirements
+
+    return given_for
+
+
+@pytest.fixture
+def job(tmp_path):
+    return "run", script(tmp_path / "job.py", JOB), text_file(tmp_path / "in", ["mouse", "person", "mouse"])
+
+
+def test_numpy_and_a_pure_package_and_parquet_on_hadoop(tmp_path, given, job, on_hadoop, bare_python):
+    bare = ("--python-bin", bare_python)
+    assert on_hadoop(*job, *bare, *given("3.8", "numpy", "inflection")).stdout == ANSWER
+    table, result = tmp_path / "in.parquet", tmp_path / "out.parquet"
+    pq.write_table(pa.table({"n": [3, 1, 2]}), table)
+    on_hadoop(
+        "sort", table, "-k", "n:n", "--output-file", f"file://{result}", *bare, *given("3.8", "pyarrow")
+    )
+    assert pq.read_table(result).to_pydict() == {"n": [1, 2, 3]}
+
+
+def test_packages_for_another_python_are_refused(given, job, on_hadoop, bare_python):
+    wrong = (
+        "--python-bin",
+        bare_python,
+        "--worker-python",
+        "3.9",
+        "--jobconf",
+        "mapreduce.map.maxattempts=1",
+    )
+    done = on_hadoop(*job, *wrong, *given("3.9", "inflection"), check=False)
+    assert done.returncode and b"run again with --worker-python 3.8-" in done.stderr
+
+
+def test_on_spark(tmp_path, given, job, clusters):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    settings = ("-r", "spark", "--spark-master", MASTER, "--python-bin", tmp_path / "bare/bin/python")
+    requirements = given(f"3.{sys.version_info.minor}", "numpy", "inflection")
+    with spark_on(clusters.get("3.4.2"), quick=True) as spark:
+        command = [*spark.command(), LELB, *job, *settings, *requirements]
+        assert subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout == ANSWER
