@@ -13,6 +13,7 @@ from mrjob_lelb._backends.hadoop import stock_inputs
 from mrjob_lelb._backends.hadoop.client import Client
 from mrjob_lelb._backends.hadoop.command import tuned_command
 from mrjob_lelb._backends.hadoop.containers import Settings, container_for
+from mrjob_lelb._backends.hadoop.jobconf import asks_for_encryption
 from mrjob_lelb._backends.hadoop.placement import SHUFFLE_PLUGIN, Abilities, choose_placement
 from mrjob_lelb._backends.hadoop.submission import describe_failure
 from mrjob_lelb._core.budget import Budget
@@ -73,6 +74,35 @@ def test_on_yarn_tasks_claim_and_nothing_waits():
     assert not {"lelb.announce", "mapred.reduce.tasks"} & set(properties)
     last_generic = max(place for place, arg in enumerate(command) if arg in ("-D", "-files", "-libjars"))
     assert last_generic < command.index("-inputformat")
+
+
+@pytest.mark.parametrize("cluster", [YARN, CLASSIC])
+def test_the_optimising_compiler_stays_where_a_cipher_may_need_it(cluster):
+    assert "TieredStopAtLevel" in " ".join(command_for(cluster, spec_of())[0])
+    assert "TieredStopAtLevel" not in " ".join(command_for(cluster, spec_of(), is_plain=False)[0])
+    assert asks_for_encryption(settings_of(site={"hadoop.rpc.protection": "privacy"}))
+    assert asks_for_encryption(settings_of(job={"mapreduce.shuffle.ssl.enabled": "true"}))
+    assert not asks_for_encryption(settings_of(site={"hadoop.rpc.protection": "authentication"}))
+
+
+def test_a_task_parses_only_the_splits_that_it_asks_for():
+    spec = spec_of()
+    damaged = spec.dumps().replace(b"[0, [[0, 0, ", b"[0, [[?, 0, ")
+    loaded = Spec.loads(damaged)
+    assert (len(loaded.splits), loaded.splits[1:], loaded.splits[-1]) == (3, spec.splits[1:], spec.splits[2])
+    assert [source.path for source in loaded.sources] == ["hdfs://second/in"]
+    with pytest.raises(ValueError):
+        loaded.splits[0]
+
+
+def test_a_server_that_the_client_keeps_trying_is_named():
+    line = (
+        "26/12/29 INFO ipc.Client: Retrying connect to server: master/10.77.0.1:8032. Already tried 3 time(s)"
+    )
+    for times, named in ((2, None), (10, "master:8032")):
+        client = Client(["printf", "%s\n", *[line] * times], {"PATH": "/bin:/usr/bin"}, None)
+        client.wait(lambda: None)
+        assert client.unreachable == named
 
 
 def test_on_0_20_reducers_announce_and_names_are_the_old_ones():

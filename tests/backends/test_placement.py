@@ -95,6 +95,16 @@ def sizes_for(size, nodes, containers=8, asked_maps=None):
 
 
 @pytest.mark.parametrize(
+    ("size", "spare", "reducers"),
+    [(1 << 40, 2**31, 4096), (1 << 40, 98, 100), (1 << 40, 0, 2), (100 << 20, 98, 2)],
+)
+def test_reducers_follow_the_work_and_the_slots_that_can_be_had(size, spare, reducers):
+    assert (
+        reducers_for(size, Topology(["a", "b"], 2, 2, quick_tasks=True, spare_slots=spare), None) == reducers
+    )
+
+
+@pytest.mark.parametrize(
     ("size", "nodes", "maps", "reducers"),
     [(0, 3, 1, 1), (10**3, 1000, 1, 1), (3 * 10**8, 3, 3, 3), (8 * 10**12, 200, 29_800, 1600)],
 )

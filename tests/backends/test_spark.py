@@ -1,5 +1,6 @@
 """`-r spark` on a local master. tests/cluster/test_spark.py has what needs several hosts."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -164,6 +165,22 @@ def test_a_step_that_mrjob_cannot_run_on_spark_is_refused_before_spark_starts(tm
     assert "does not support commands" in refusal(
         "run", write(tmp_path / "cat.py", job), WORDNET, *args, code=2
     )
+
+
+def test_a_master_in_the_settings_counts_and_no_secret_is_logged(tmp_path):
+    echoing = write(
+        tmp_path / "spark-submit", f'#!/bin/sh\necho "$@" "remote=$SPARK_REMOTE" > {tmp_path}/args\n'
+    )
+    echoing.chmod(0o700)
+    args = ["sort", WORDNET, "-r", "spark", "--spark-submit-bin", echoing, "-Dspark.master=local[7]"]
+    environment = {**os.environ, "SPARK_REMOTE": "sc://127.0.0.1:1"}
+    verbosely = [sys.executable, EVENTFUL, *args[1:], "-v", "-Dfs.s3a.secret.key=sesame"]
+    said = subprocess.run(verbosely, env=environment, capture_output=True).stderr
+    given = (tmp_path / "args").read_text()
+    assert "--master local[7]" in given and given.endswith("remote=\n")
+    assert b"fs.s3a.secret.key" in said and b"sesame" not in said
+    assert "contradict each other" in refusal(*args, "--spark-master=yarn", code=2)
+    assert "use client mode" in refusal(*args, "-Dspark.submit.deployMode=cluster", code=2)
 
 
 def test_in_cluster_deploy_mode_a_command_refuses_and_a_job_runs_as_stock():

@@ -104,7 +104,14 @@ def test_a_users_job_on_hadoop_with_all_its_files_there(hadoop, bucket):
     assert b"came from the checkpoint" in hadoop.run(*args, "--overwrite").stderr
     assert sorted(bucket.output("counted").splitlines()) == stock_rows(JOB, WORDNET)
     assert bucket.objects("store") == bucket.objects("tmp") == {}
-    assert b"TieredStopAtLevel" not in hadoop.run(*args, "--overwrite", "--dry-run").stdout
+
+
+@pytest.mark.stress
+def test_a_dry_run_shows_no_secret_and_keeps_the_compiler_for_s3(hadoop, bucket):
+    dry = ("-r", "hadoop", "--dry-run", "-Dmy.password=sesame")
+    on_s3, on_hdfs = (hadoop.run(LELB, "sort", path, *dry).stdout for path in ("s3://data/words", WORDNET))
+    assert b"TieredStopAtLevel" in on_hdfs and b"TieredStopAtLevel" not in on_s3
+    assert b"my.password=***" in on_s3
 
 
 @pytest.mark.stress

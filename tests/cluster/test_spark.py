@@ -242,6 +242,9 @@ def test_dynamic_allocation_at_its_bounds(spark, limit):
 
 @pytest.mark.stress
 def test_all_executors_are_awaited_whatever_spark_logs(spark, tmp_path):
+    asking = "from mrjob_lelb._backends.spark.allowance import expected_slots\nimport pyspark\n"
+    asking += "print(expected_slots(pyspark.SparkContext()))"
+    assert spark.run("spark-submit", "--master", MASTER, write(tmp_path / "ask.py", asking)).stdout == b"3\n"
     spark.run(
         *(LELB, "sort", WORDNET, "-r", "spark", "--spark-master", MASTER, "-Dspark.log.level=ERROR"),
         *("--maps=3", "--report", tmp_path / "report.json"),

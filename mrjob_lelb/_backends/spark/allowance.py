@@ -21,14 +21,20 @@ def ask_for_first_executors(conf: Any) -> None:
 
 def expected_slots(context: Any) -> int:
     """Those that a standalone master would give at once, if it had no other application. Elsewhere 0."""
-    return 0 if _is_dynamic(context.getConf()) else _standalone_slots(context) or 0
+    if _is_dynamic(context.getConf()) or not _is_standalone(context):
+        return 0
+    return _standalone_slots(context) or _UNBOUNDED
 
 
 def most_slots(context: Any, slots_of_one: int) -> int:
     conf, of_master = context.getConf(), _standalone_slots(context)
-    if of_master is not None and not _is_dynamic(conf):
+    if _is_standalone(context) and not _is_dynamic(conf):
         return of_master
     return min(_most_executors(conf) * slots_of_one, of_master or _UNBOUNDED)
+
+
+def _is_standalone(context: Any) -> bool:
+    return bool(context.master.startswith("spark://"))
 
 
 def _is_dynamic(conf: Any) -> bool:
@@ -42,10 +48,10 @@ def _most_executors(conf: Any) -> int:
     return int(conf.get("spark.executor.instances", "1"))
 
 
-def _standalone_slots(context: Any) -> int | None:
-    """By the cores of the master's workers, and the application's limit."""
-    if not context.master.startswith("spark://"):
-        return None
+def _standalone_slots(context: Any) -> int:
+    """By the cores of the master's workers, and the application's limit. 0 if no master tells."""
+    if not _is_standalone(context):
+        return 0
     conf, jvm = context.getConf(), context._jvm
     spark = jvm.org.apache.spark
     question = _scala_object(spark.deploy, "DeployMessages$RequestMasterState")
@@ -53,10 +59,10 @@ def _standalone_slots(context: Any) -> int | None:
     for address in context.master[len("spark://") :].split(","):  # a master that stands by has no workers
         with contextlib.suppress(Py4JError):
             located = spark.rpc.RpcAddress.fromSparkURL(f"spark://{address}")
-            master = context._jsc.sc().env().rpcEnv().setupEndpointRef(located, "Master")
+            master = context._jsc.sc().schedulerBackend().rpcEnv().setupEndpointRef(located, "Master")
             state = master.askSync(question, _scala_object(jvm.scala.reflect, "ClassTag").AnyRef())
             cores += sum(worker.cores() for worker in state.workers())
-    cores = min(cores or _UNBOUNDED, int(conf.get("spark.cores.max", str(_UNBOUNDED))))
+    cores = min(cores, int(conf.get("spark.cores.max", str(_UNBOUNDED))))
     return cores // int(conf.get("spark.task.cpus", "1"))
 
 
