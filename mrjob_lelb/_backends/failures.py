@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Iterator, Sequence
 
-from mrjob_lelb._core.errors import DataError, LELBError, cause_of
+from mrjob_lelb._core.errors import DamagedFileError, DataError, LELBError, cause_of
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._io.files import Files, read_file, write_file
 
@@ -17,12 +17,18 @@ class TaskFailed(LELBError):
     """A task's error, as the driver gets it."""
 
     def __init__(
-        self, message: str, place: Sequence[int] | None = None, final: bool = False, attempt: str = ""
+        self,
+        message: str,
+        place: Sequence[int] | None = None,
+        final: bool = False,
+        attempt: str = "",
+        damage: bool = False,
     ) -> None:
         super().__init__(message)
         self.place = place  # a source, and an offset in it
         self.final = final  # no other attempt could succeed
         self.attempt = attempt
+        self.damage = damage  # an input file cannot be read whole
 
 
 @contextlib.contextmanager
@@ -40,6 +46,7 @@ def leaving_word(job_dir: str, context: TaskContext) -> Iterator[None]:
             "message": message,
             "place": getattr(error, "place", None),
             "final": isinstance(error, DataError),
+            "damage": isinstance(error, DamagedFileError),
         }
         with contextlib.suppress(OSError):
             print(message, file=sys.stderr, flush=True)

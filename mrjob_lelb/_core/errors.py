@@ -15,6 +15,10 @@ class DataError(LELBError):
     """The input is at fault, so another attempt would fail too."""
 
 
+class DamagedFileError(DataError):
+    """A file cannot be read whole. The message starts with its name."""
+
+
 class InputError(DataError):
     """A task's error at one place in the input. The driver turns the place into a file and line."""
 

@@ -47,6 +47,9 @@ class Options:
     max_bad_records: int = option(
         0, int, "N", "Skip up to N rows that cannot be read.", least=0, also_for=_SAMPLE
     )
+    max_bad_files: int = option(
+        0, int, "N", "Skip up to N files that cannot be read whole.", least=0, also_for=_SAMPLE
+    )
 
     # The result
     output_file: str | None = option(

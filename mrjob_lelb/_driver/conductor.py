@@ -10,6 +10,7 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import save_plans
 from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
+from mrjob_lelb._driver.inputs.bad_files import naming_all_damage
 from mrjob_lelb._driver.inputs.listing import Inputs, input_after
 from mrjob_lelb._driver.output.finishing import Finished, finish, publish
 from mrjob_lelb._driver.output.publishing import result_staging, staging
@@ -95,7 +96,7 @@ def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> Finish
     """Return the finished parts, or None after a dry run."""
     sources = inputs.sources()
     *earlier, last = run.steps
-    with checkpointing(run, inputs.entries, sources) as checkpoint:
+    with naming_all_damage(run, sources), checkpointing(run, inputs.entries, sources) as checkpoint:
         plans.used += checkpoint.plans
         for number in earlier:
             parts = checkpoint.finished(number)

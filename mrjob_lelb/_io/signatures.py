@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._core.errors import DamagedFileError
 
 _UNPACK = "unpack it first"
 _EXPORT = "export it as text first"
@@ -54,10 +54,10 @@ def refuse_binary(name: str, head: bytes, encoding: str = "") -> None:
         if re.match(signature, head, re.DOTALL):
             if encoding and advice.startswith(f"say --encoding {encoding[:6]}"):
                 return
-            raise DataError(f"{name}: this is {kind}; {advice}")
+            raise DamagedFileError(f"{name}: this is {kind}; {advice}")
 
 
 def refuse_suffix(name: str, path: str) -> None:
     for suffix, kind in _SUFFIXES.items():
         if path.lower().endswith(suffix):
-            raise DataError(f"{name}: by its suffix this is {kind}, which we cannot read; {_EXPORT}")
+            raise DamagedFileError(f"{name}: by its suffix this is {kind}, which we cannot read; {_EXPORT}")

@@ -31,6 +31,7 @@ class Record:
         self.steps: list[Measured] = []
         self.counters: Sequence[Mapping[str, Mapping[str, int]]] = []
         self.rows: int | None = None  # where the driver cut the reducers' output
+        self.bad_files: list[dict[str, str]] = []  # each skipped `file`, with the `cause`
         self.dry_run = ""
         self.reader_left = False
         self.result: Any = None  # reads the published rows, for `Result.rows`
@@ -122,6 +123,7 @@ class Record:
                 "seconds": {phase: round(seconds, 3) for phase, seconds in self.seconds.items()},
                 "notes": self.notes,
                 "counters": list(self.counters),
+                **({"bad_files": self.bad_files} if self.bad_files else {}),
                 **heaviest,
                 "steps": self.steps,
             },

@@ -14,7 +14,7 @@ from mrjob_lelb._backends.fork.processes import Task, Watcher
 from mrjob_lelb._backends.fork.server import TaskServer
 from mrjob_lelb._backends.fork.task import serve_in_process, serve_inline
 from mrjob_lelb._backends.process import without_unused_modules
-from mrjob_lelb._core.errors import DataError, InputError, LELBError, OwnError
+from mrjob_lelb._core.errors import DamagedFileError, DataError, InputError, LELBError, OwnError
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.spec import Spec
@@ -108,7 +108,7 @@ class _TravellingSpec:
 def _run_here(task: Task, is_stock: bool) -> None:
     try:
         task.run()
-    except OwnError:
+    except (OwnError, DamagedFileError):
         raise
     except LELBError as error:
         place = error.place if isinstance(error, InputError) else None

@@ -30,6 +30,7 @@ _HARMLESS = {
     *("output_file", "output_format", "output_compression", "overwrite", "limit", "offset"),
     *("workers", "memory", "kernel", "in_process", "shuffle", "no_overlap", "compress", "sample_on"),
     *("report", "profile", "save_plan", "dry_run", "checkpoint", "resume_from"),
+    "max_bad_files",  # the files that are skipped count
     *("requirements", "worker_python"),  # the packages that they give count as a file or a variable
 }
 
@@ -44,6 +45,8 @@ def fingerprint_of(run: Run, entries: Sequence[Entry], sources: Sequence[Source]
     }
     things.update((f"mrjob's {name}", runner.option(name)) for name in _MRJOB_SETTINGS)
     things.update((f.long, getattr(run.options, f.name)) for f in SHARED_FLAGS if f.name not in _HARMLESS)
+    if run.record.bad_files:
+        things["the files that are skipped"] = [file["file"] for file in run.record.bad_files]
     for name, path in _files_of_job(run):
         things.setdefault(f"the file {name}", []).append(_content(run.files, path))
     return {

@@ -8,9 +8,10 @@ import re
 from typing import Iterator, Sequence
 
 from mrjob_lelb._backends.failures import TaskFailed
-from mrjob_lelb._core.errors import InputError, LELBError, UsageError
+from mrjob_lelb._core.errors import DamagedFileError, InputError, LELBError, UsageError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._driver.inputs.bad_files import sound_sources
 from mrjob_lelb._driver.inputs.reading import reading_of
 from mrjob_lelb._driver.inputs.spooling import STDIN, spooled
 from mrjob_lelb._driver.inputs.unfinished import refuse_unfinished
@@ -48,6 +49,7 @@ class Inputs:
         as_rows = self._run.kind.reads_rows(self._run.runner)
         given = [name for name, value in self._reading._asdict().items() if value]
         unserved = [name for name in given if name != "encoding" or not as_rows]
+        unserved += ["max_bad_files"] if self._run.options.max_bad_files and not as_rows else []
         if unserved and (self._stock_reason or not as_rows):
             raise UsageError(
                 f"--{unserved[0].replace('_', '-')} cannot apply, since step 1 runs as stock mrjob runs it: "
@@ -56,10 +58,18 @@ class Inputs:
         if self._run.runner.opens_its_input(0):
             return [self._source(entry, number, False) for number, entry in enumerate(self._named)]
         waits = any(is_uri(entry.path) or entry.path.lower().endswith(COMPRESSIONS) for entry in self.entries)
-        read = side_by_side(
-            lambda n: self._source(self.entries[n], n, as_rows), range(len(self.entries)), waits
-        )
-        sources = [source._replace(argument=argument) for source, argument in zip(read, self._arguments)]
+
+        def opened(number: int) -> Source | str:
+            try:
+                return self._source(self.entries[number], number, as_rows)._replace(
+                    argument=self._arguments[number]
+                )
+            except DamagedFileError as error:
+                return str(error)
+
+        read = side_by_side(opened, range(len(self.entries)), waits)
+        damaged = {entry.path: found for entry, found in zip(self.entries, read) if isinstance(found, str)}
+        sources = sound_sources(self._run, [found for found in read if not isinstance(found, str)], damaged)
         if as_rows:
             self._tell_of(sources)
         return sources
@@ -114,7 +124,7 @@ class Inputs:
             reason = f"step 1 runs as stock mrjob, which reads only text: {self._stock_reason}"
             raise LELBError(f"{source.name}: {reason}")
         if source.compression and not entry.size and not _is_stream(entry):
-            raise LELBError(f"{source.name}: the compressed file is cut short")
+            raise DamagedFileError(f"{source.name}: the compressed file is cut short")
         stays = is_uri(source.path) and rows_format.is_text and not self._is_beyond_stock(source)
         if _is_stream(entry) or (source.streamed and not stays):
             original = "" if _is_stream(entry) or self._is_beyond_stock(source) else source.path

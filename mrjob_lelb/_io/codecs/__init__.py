@@ -7,7 +7,7 @@ import contextlib
 import io
 from typing import BinaryIO, Iterable, Iterator
 
-from mrjob_lelb._core.errors import DataError, LELBError, cause_of
+from mrjob_lelb._core.errors import DamagedFileError, DataError, LELBError, cause_of
 from mrjob_lelb._core.iterable_stream import IterableStream
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._io.files import Files
@@ -55,12 +55,14 @@ def naming_faults(name: str) -> Iterator[None]:
     try:
         yield
     except EOFError:
-        raise DataError(f"{name}: the compressed file is cut short") from None
+        raise DamagedFileError(f"{name}: the compressed file is cut short") from None
     except Damaged as error:
-        raise DataError(f"{name}: the compressed file is damaged: {error}") from None
+        raise DamagedFileError(f"{name}: the compressed file is damaged: {error}") from None
     except ImportError as error:
         raise DataError(f"{name}: the Python that runs the tasks cannot read it: {error}") from None
-    except OSError as error:
+    except PermissionError as error:
+        raise DamagedFileError(f"{name}: cannot read: {cause_of(error)}") from None
+    except OSError as error:  # it may pass, so the file is never skipped for it
         raise LELBError(f"{name}: cannot read: {cause_of(error)}") from None
 
 
@@ -100,7 +102,7 @@ def _as_utf8(slices: Iterable[bytes], source: Source, head_only: bool) -> Iterat
             with contextlib.suppress(UnicodeError):
                 line += decoder.decode(sound).count("\n")
         cause = getattr(error, "reason", error)
-        raise DataError(
+        raise DamagedFileError(
             f"{source.name}:{line}: the text is not {encoding} ({cause}); check --encoding"
         ) from None
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import types
 
-from mrjob_lelb._core.errors import DataError, LELBError
+from mrjob_lelb._core.errors import DamagedFileError, DataError, LELBError
 from mrjob_lelb._io.arrow import schemas
 from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, packed, unpacked, without_dictionaries
 from mrjob_lelb._io.arrow.schemas import Schema
@@ -278,8 +278,10 @@ def _naming_faults(source: Source) -> Iterator[None]:
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0]
         if "crypt" in cause.lower():
-            raise DataError(f"{source.name}: the Parquet file is encrypted; decrypt it first") from None
-        raise DataError(f"{source.name}: the Parquet file is cut short or damaged: {cause}") from None
+            raise DamagedFileError(
+                f"{source.name}: the Parquet file is encrypted; decrypt it first"
+            ) from None
+        raise DamagedFileError(f"{source.name}: the Parquet file is cut short or damaged: {cause}") from None
 
 
 class _Sized(io.RawIOBase):
