@@ -44,6 +44,7 @@ class Options:
     )
     comment: str | None = option(None, str, "C", "Leave out lines that start with this.", also_for=_SAMPLE)
     recursive: bool = switch("Read the directories inside input directories too.", also_for=_SAMPLE)
+    hive: bool = switch("Read directories such as year=2013 as columns.", also_for=_SAMPLE)
     max_bad_records: int = option(
         0, int, "N", "Skip up to N rows that cannot be read.", least=0, also_for=_SAMPLE
     )

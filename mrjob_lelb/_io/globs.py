@@ -5,10 +5,10 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import LELBError
-from mrjob_lelb._io.files import Entry, Files, is_uri
+from mrjob_lelb._io.files import Entry, Files, is_uri, side_by_side
 
 _MOST_ALTERNATIVES = 10_000
 _INNERMOST_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -20,14 +20,26 @@ def matches(files: Files, pattern: str) -> list[Entry]:
     return list({entry.path: entry for entry in found if not entry.hidden}.values())
 
 
-def below(files: Files, directory: Entry, above: Sequence[str] = ()) -> Iterator[Entry]:
-    """The visible files at any depth."""
-    real = directory.path if is_uri(directory.path) else os.path.realpath(directory.path)
-    if real in above:
-        raise LELBError(f"{directory.path}: a link to a directory above it")
-    for entry in files.children(directory.path):
-        if not entry.hidden:
-            yield from below(files, entry, [*above, real]) if entry.is_dir else [entry]
+def _is_visible(entry: Entry) -> bool:
+    return not entry.hidden
+
+
+def below(files: Files, directory: Entry, takes: Callable[[Entry], bool] = _is_visible) -> list[Entry]:
+    """The files at any depth, in order. `takes` chooses among files and directories."""
+    found: list[tuple[Entry, Sequence[str]]] = [(directory, ())]  # each with the directories above it
+
+    def opened(item: tuple[Entry, Sequence[str]]) -> list[tuple[Entry, Sequence[str]]]:
+        entry, above = item
+        if not entry.is_dir:
+            return [item]
+        real = entry.path if is_uri(entry.path) else os.path.realpath(entry.path)
+        if real in above:
+            raise LELBError(f"{entry.path}: a link to a directory above it")
+        return [(child, (*above, real)) for child in files.children(entry.path) if takes(child)]
+
+    while any(entry.is_dir for entry, _ in found):
+        found = [item for items in side_by_side(opened, found, is_uri(directory.path)) for item in items]
+    return [entry for entry, _ in found]
 
 
 def alternatives(pattern: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import InputError
 from mrjob_lelb._core.registry import FORMATS
+from mrjob_lelb._io import hive
 
 
 class Reading(NamedTuple):
@@ -38,6 +39,7 @@ class Source(NamedTuple):
     argument: int = 0  # which of the command's inputs named it
     reading: Reading = Reading()
     rows: int = 0  # where the file states their number
+    partition: Sequence[hive.Column] = ()  # what its directories add to each row
 
     @property
     def streamed(self) -> bool:
@@ -46,7 +48,9 @@ class Source(NamedTuple):
 
     def bytes_for(self, chunk: Chunk) -> int:
         """How much of the file a chunk of it stands for."""
-        return self.size * chunk.rows // self.rows if self.rows else len(chunk.data)
+        if self.rows:
+            return self.size * chunk.rows // self.rows
+        return len(chunk.data) - (chunk.added and chunk.added * chunk.rows)
 
     def read_with(self, **changes: Any) -> Source:
         """The same file, with these fields of `Reading` changed."""
@@ -55,7 +59,8 @@ class Source(NamedTuple):
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> Source:
         source = cls(*fields)
-        return source._replace(reading=Reading(*source.reading))
+        partition = tuple(hive.Column(*column) for column in source.partition)
+        return source._replace(reading=Reading(*source.reading), partition=partition)
 
 
 class Span(NamedTuple):
@@ -109,6 +114,7 @@ class Chunk(NamedTuple):
     #: batch (`ARROW`) and in the lines made of one ("rows"), it counts rows.
     measure: str = "bytes"
     rejected: Sequence[Rejected] = ()  # rows that the format left out, under --max-bad-records
+    added: int = 0  # bytes in each line that the file does not have
 
     @property
     def rows(self) -> int:
@@ -131,7 +137,7 @@ class Chunk(NamedTuple):
                 end = self.data.index(b"\n", end) + 1
                 if end == len(self.data):
                     break
-            piece = Chunk(self.source, offset, self.data[start:end], self.measure)
+            piece = Chunk(self.source, offset, self.data[start:end], self.measure, added=self.added)
             offset, start = piece.offset_of(len(piece.data)), end
             yield piece
 
@@ -148,7 +154,8 @@ class Chunk(NamedTuple):
         if self.measure == "rows":
             return self.offset + self.data.count(b"\n", 0, position)
         escapes = self.data.count(b"\v", 0, position) if self.measure == "escaped" else 0
-        return self.offset + position - escapes
+        added = self.added and self.added * self.data.count(b"\n", 0, position)
+        return self.offset + position - escapes - added
 
     def offset_of_row(self, row: int) -> int:
         """The same for the row with this index."""

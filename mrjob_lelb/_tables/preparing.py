@@ -17,6 +17,7 @@ from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import JsonTable, Table
 from mrjob_lelb._tables.headers import describe_separated, places_of
 from mrjob_lelb._tables.options import TableKind
+from mrjob_lelb._tables.partitions import partition_names, with_partitions
 
 #: Finds a field such as `Total` in a line.
 TOTALS = re.compile(
@@ -73,6 +74,7 @@ def prepare(
     unlike = next((source for source in sources if source.format != sources[0].format), None)
     if unlike:
         raise LELBError(f"{unlike.name}: its format differs from that of {sources[0].name}")
+    in_directories = partition_names(sources)
     notes: list[str] = []
     if sources and format_of(sources[0]).in_batches:
         from mrjob_lelb._tables.typed_files import describe_typed
@@ -87,7 +89,9 @@ def prepare(
     elif named and sources and not options.header:
         raise UsageError(f"{named[0]!r}: a field is a number from 1, or a name under --header or --jsonl")
     else:
-        table, sources, notes = describe_separated(options, sources, files, fields)
+        in_files = [field for field in fields if field not in in_directories]
+        table, sources, notes = describe_separated(options, sources, files, in_files)
+        table, sources = with_partitions(table, sources)
     if table.typed and options.skip:
         raise UsageError(f"--skip is for separated text, and {where} names its own columns")
     table = replace(table, decimal_mark=options.decimal_mark)

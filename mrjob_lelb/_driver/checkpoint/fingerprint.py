@@ -32,6 +32,7 @@ _HARMLESS = {
     *("report", "profile", "save_plan", "dry_run", "checkpoint", "resume_from"),
     "max_bad_files",  # the files that are skipped count
     *("requirements", "worker_python"),  # the packages that they give count as a file or a variable
+    "hive",  # what it changes is a part of the input
 }
 
 
@@ -74,7 +75,7 @@ def _identities(files: Files, entries: Sequence[Entry], sources: Sequence[Source
             identities.append([os.path.realpath(entry.path), entry.size, os.stat(entry.path).st_ctime_ns])
     if len(identities) < len(entries):  # a pipe is known only by what came through it
         identities += [digest(read_slices(files, s.path)) for s in sources if os.path.isfile(s.path)]
-    return identities
+    return identities + [source.partition for source in sources if source.partition]
 
 
 def _files_of_job(run: Run) -> list[tuple[str, str]]:

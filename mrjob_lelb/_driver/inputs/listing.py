@@ -12,6 +12,7 @@ from mrjob_lelb._core.errors import DamagedFileError, InputError, LELBError, Usa
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.registry import FORMATS
 from mrjob_lelb._driver.inputs.bad_files import sound_sources
+from mrjob_lelb._driver.inputs.partitions import holds_only_partitions, is_partition, with_partitions
 from mrjob_lelb._driver.inputs.reading import reading_of
 from mrjob_lelb._driver.inputs.spooling import STDIN, spooled
 from mrjob_lelb._driver.inputs.unfinished import refuse_unfinished
@@ -39,6 +40,7 @@ class Inputs:
         self._named: list[Entry] = []  # the same files, with directories and globs left as they were given
         self._stock_reason = run.kind.stock_reason(0, run.runner)
         self._matches: list[Entry] = []
+        self._in_hive: set[str] = set()  # the paths of the files whose directories are columns
         listed = [list(self._listed(path)) for path in paths or [STDIN]]
         self.entries = [entry for entries in listed for entry in entries]
         with naming_faults(paths[0] if paths else STDIN):
@@ -48,6 +50,7 @@ class Inputs:
     def sources(self) -> list[Source]:
         as_rows = self._run.kind.reads_rows(self._run.runner)
         given = [name for name, value in self._reading._asdict().items() if value]
+        given += ["hive"] * self._run.options.hive
         unserved = [name for name in given if name != "encoding" or not as_rows]
         unserved += ["max_bad_files"] if self._run.options.max_bad_files and not as_rows else []
         if unserved and (self._stock_reason or not as_rows):
@@ -56,14 +59,17 @@ class Inputs:
                 f"{self._stock_reason or 'it reads the files itself'}"
             )
         if self._run.runner.opens_its_input(0):
-            return [self._source(entry, number, False) for number, entry in enumerate(self._named)]
+            named = zip(self._as_sources(self._named), self._named)
+            return [self._readied(source, entry, n, False) for n, (source, entry) in enumerate(named)]
+        given_sources = [
+            source._replace(argument=argument)
+            for source, argument in zip(self._as_sources(self.entries), self._arguments)
+        ]
         waits = any(is_uri(entry.path) or entry.path.lower().endswith(COMPRESSIONS) for entry in self.entries)
 
         def opened(number: int) -> Source | str:
             try:
-                return self._source(self.entries[number], number, as_rows)._replace(
-                    argument=self._arguments[number]
-                )
+                return self._readied(given_sources[number], self.entries[number], number, as_rows)
             except DamagedFileError as error:
                 return str(error)
 
@@ -99,22 +105,39 @@ class Inputs:
             for match in matches:
                 yield from self._below(match) if match.is_dir else [match]
 
-    def _below(self, directory: Entry) -> Iterator[Entry]:
-        if self._recursive:
-            yield from globs.below(self._run.files, directory)
-            return
-        for entry in self._run.files.children(directory.path):
-            if entry.is_dir and not entry.hidden:
+    def _below(self, directory: Entry) -> list[Entry]:
+        files, is_hive = self._run.files, self._run.options.hive
+        if not (is_hive or self._recursive):
+            children = files.children(directory.path)
+            if not any(entry.is_dir for entry in children):
+                return [entry for entry in children if not entry.hidden]
+            is_hive = holds_only_partitions(children)
+
+        def takes(entry: Entry) -> bool:
+            if is_hive and is_partition(entry):
+                return True
+            if entry.is_dir and not (entry.hidden or self._recursive):
                 raise LELBError(
                     f"{entry.path}: a directory inside an input directory; "
-                    "add --recursive, or name its files with a glob"
+                    f"add {'--hive or ' * is_partition(entry)}--recursive, or name its files with a glob"
                 )
-            if not entry.hidden:
-                yield entry
+            return not entry.hidden
 
-    def _source(self, entry: Entry, number: int, as_rows: bool) -> Source:
+        found = globs.below(files, directory, takes)
+        self._in_hive.update(entry.path for entry in found if is_hive)
+        return found
+
+    def _as_sources(self, entries: Sequence[Entry]) -> list[Source]:
+        sources = [_as_source("standard input" if e.path == STDIN else e.path, e) for e in entries]
+        is_asked = self._run.options.hive
+        paths = [
+            source.path if (is_asked and entry.path != STDIN) or entry.path in self._in_hive else None
+            for entry, source in zip(entries, sources)
+        ]
+        return with_partitions(sources, paths)
+
+    def _readied(self, source: Source, entry: Entry, number: int, as_rows: bool) -> Source:
         """Without `as_rows`, the file is left for the job's own code or input format to read."""
-        source = _as_source("standard input" if entry.path == STDIN else entry.path, entry)
         if not as_rows:
             source = source._replace(compression="")
             return spooled(self._run, source, number, entry.path, False) if _is_stream(entry) else source
@@ -152,9 +175,9 @@ class Inputs:
             run.backend.caller.warn(
                 f"to read {source.name}, the Python on every worker needs pyarrow; see --requirements"
             )
-        tables = (source for source in sources if source.format != FORMATS["lines"])
+        tables = (source for source in sources if source.format != FORMATS["lines"] and not source.partition)
         if named := next(filter(None, (re.search(r"/(\w+=[^/]*)/", source.uri) for source in tables)), None):
-            run.record.notes.append(f"directory names such as {named[1]} are not read as columns")
+            run.record.notes.append(f"directory names such as {named[1]} are columns only under --hive")
 
 
 def local_source(path: str, name: str, options: Options) -> Source:

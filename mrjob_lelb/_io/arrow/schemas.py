@@ -21,6 +21,7 @@ CATEGORIES = b"mrjob_lelb.categories"  # the values of a dictionary, in their or
 GEOMETRY = b"mrjob_lelb.geometry"  # Parquet's own logical type
 GEOPARQUET = b"mrjob_lelb.geoparquet"  # the column's entry in the file's `geo` metadata
 
+_SPARKS_COLUMNS = b"org.apache.spark.sql.parquet.row.metadata"
 _INTEGER_DIGITS = {8: 3, 16: 5, 32: 10, 64: 20}
 
 
@@ -64,6 +65,12 @@ def serialised(schema: Schema) -> str:
 @lru_cache(maxsize=16)
 def loaded(text: str) -> Schema:
     return pa.ipc.read_schema(pa.py_buffer(zlib.decompress(base64.b64decode(text))))
+
+
+def with_other_columns(schema: Schema) -> Schema:
+    """Spark believes its own list of a file's columns, so that must go when they change."""
+    metadata = schema.metadata or {}
+    return schema.with_metadata({key: metadata[key] for key in metadata if key != _SPARKS_COLUMNS})
 
 
 def plain_type(kind: DataType) -> DataType:

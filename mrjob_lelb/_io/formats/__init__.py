@@ -52,12 +52,12 @@ class Format(ABC):
 
     def row_bytes(self, files: Files, source: Source) -> float:
         """How much of the file a row takes, by its first rows."""
-        first = b"\n"
+        first = Chunk(0, 0, b"\n")
         # A task will meet a bad row too, and knows which source it is in.
         with contextlib.suppress(InputError), naming_faults(source.name), files.open(source.path) as stream:
             chunks = self.sample(stream, source, [Span(0, source.skip, source.size)], _FIRST_ROWS_BYTES)
-            first = next((chunk.data for chunk in chunks if chunk.data), first)
-        return len(first) / first.count(b"\n")
+            first = next((chunk for chunk in chunks if chunk.data), first)
+        return source.bytes_for(first) / first.rows
 
     def places(self, files: Files, source: Source, offsets: Sequence[int]) -> list[str]:
         """Rising offsets, as messages name them."""

@@ -22,9 +22,9 @@ class Fetched(Format):
         self._windows = windows
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
-        for position, length, offset, measure in self._windows.get(str(span.start), ()):
+        for position, length, offset, measure, added in self._windows.get(str(span.start), ()):
             stream.seek(position)
-            yield Chunk(span.source, offset, stream.read(length), measure)
+            yield Chunk(span.source, offset, stream.read(length), measure, added=added)
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
         own_format, settings = self._own
@@ -48,7 +48,7 @@ def fetched(files: Files, sources: Sequence[Source], splits: Sequence[Split], di
         own = places[portion[0].source].setdefault(str(portion[0].start), [])
         for chunk in read_spans(files, sources, portion, 1 << 20, sampled=True):
             with lock:
-                own.append([copy.tell(), len(chunk.data), chunk.offset, chunk.measure])
+                own.append([copy.tell(), len(chunk.data), chunk.offset, chunk.measure, chunk.added])
                 copy.write(chunk.data)
 
     with files.create(path) as copy:

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, Iterable, Iterator, Sequence
 from mrjob_lelb._io.files import Files, is_uri, side_by_side
 from mrjob_lelb._io.formats import read_spans, rejected
 from mrjob_lelb._io.formats.lines import Lines
+from mrjob_lelb._io.formats.partitioned import with_members
 from mrjob_lelb._io.splits import BadRow, Chunk, Source, Span
 from mrjob_lelb._io.tables import json_rows
 
@@ -28,7 +29,8 @@ class JsonLines(Lines):
         if not source.reading.jsonl:
             return chunks
         checks = source.reading.max_bad_records or not self._parsed_later
-        return (part for chunk in chunks for part in _objects(chunk, source, bool(checks)))
+        objects = (part for chunk in chunks for part in _objects(chunk, source, bool(checks)))
+        return with_members(objects, source) if source.partition else objects
 
     def keys(self, files: Files, sources: Sequence[Source]) -> list[str]:
         """The columns are the keys that the first rows have, in the order in which they appear."""
@@ -47,6 +49,7 @@ class JsonLines(Lines):
 
         some = sources[:: -(-len(sources) // _MOST_HEADS)]
         found = side_by_side(keys_of, some, waits=any(is_uri(source.path) for source in some))
+        found.append({column.name: None for column in sources[0].partition})
         return list(dict.fromkeys(key for keys in found for key in keys))
 
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:

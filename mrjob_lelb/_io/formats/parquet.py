@@ -111,8 +111,15 @@ class _File:
         self._leaves = [
             range(start, end) for start, end in _pairs(accumulate(map(_leaf_count, own.types), initial=0))
         ]
+        #: What its directories say. A column that the file has itself is read from there.
+        self._constants = {
+            column.name: pa.scalar(column.value, pa.type_for_alias(column.type))
+            for column in source.partition
+            if column.name not in own.names
+        }
         self.schema = schemas.loaded(schema) if schema else self._described(own)
-        self._places = schemas.places_in(own.names, self.schema.names)
+        stored_names = [name for name in self.schema.names if name not in self._constants]
+        self._places = schemas.places_in(own.names, stored_names)
         described = [self._metadata.row_group(n) for n in range(file.num_row_groups)]
         rows = [0, *accumulate(group.num_rows for group in described)]
         weights = [0, *accumulate(group.total_byte_size + 1 for group in described)]
@@ -151,6 +158,7 @@ class _File:
         row_bytes = (
             sum(max(each.total_uncompressed_size, 8 * each.num_values) for each in stored) / group.rows
         )
+        row_bytes += sum(8 + len(str(value)) for value in self._constants.values())
         wanted = min(most_rows or group.rows, group.rows)
         at_once = min(max(int(size / max(row_bytes, 1)), 1), wanted)
         done = 0
@@ -198,15 +206,18 @@ class _File:
                 }
                 noted[schemas.GEOPARQUET] = json.dumps({**entry, "geometry_types": []})
             fields.append(field.with_metadata(noted) if noted else field)
-        return pa.schema(
-            fields, {key: value for key, value in metadata.items() if key.startswith(b"org.apache.spark.")}
-        )
+        fields += [pa.field(name, value.type) for name, value in self._constants.items()]
+        of_spark = {key: value for key, value in metadata.items() if key.startswith(b"org.apache.spark.")}
+        schema = pa.schema(fields, of_spark)
+        return schemas.with_other_columns(schema) if self._constants else schema
 
     def _conformed(self, batch: ArrowTable) -> ArrowTable:
         by_place = dict(zip(sorted(self._places), batch.columns))
+        stored = map(by_place.__getitem__, self._places)
         columns = []
-        for place, field in zip(self._places, self.schema):
-            column, kind = by_place[place], schemas.plain_type(field.type)
+        for field in self.schema:
+            constant, kind = self._constants.get(field.name), schemas.plain_type(field.type)
+            column = next(stored) if constant is None else pa.repeat(constant, len(batch))
             try:
                 keeps_dictionary = types.is_dictionary(column.type) and column.type.value_type == kind
                 columns.append(column if keeps_dictionary else schemas.cast_exactly(column, kind))

@@ -120,7 +120,7 @@ class SortKind(TableKind):
     def _reads_a_table(self, sources: Sequence[Source]) -> bool:
         has_fields = self._asked or self.header or self.csv or self.skip or self.separator is not None
         return bool(has_fields) or any(
-            source.reading.jsonl or format_of(source).in_batches for source in sources
+            source.reading.jsonl or source.partition or format_of(source).in_batches for source in sources
         )
 
     def _numbers_as_text(self, prepared: Prepared) -> Iterator[str]:
