@@ -58,6 +58,8 @@ def test_a_skipped_file_gives_no_row_and_is_named(tmp_path, texts):
     kept = list(map(json.loads, (tmp_path / "out/_bad_files.jsonl").read_text().splitlines()))
     assert kept[0] == {"file": str(texts[0]), "cause": "the compressed file is cut short"}
     assert len(kept) == 3 and all(file["file"].encode() in done.stderr for file in kept)
+    lelb("wordcount", texts[1], "-o", tmp_path / "out", "--overwrite")
+    assert not (tmp_path / "out/_bad_files.jsonl").exists()
     assert lelb("wordcount", texts[0], "--max-bad-files", 1).stdout == b""
 
 

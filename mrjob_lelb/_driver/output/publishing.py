@@ -30,7 +30,8 @@ from mrjob_lelb._io.files import (
 )
 
 _OF_A_JOB = re.compile(
-    rf"\.?(part-([mr]-)?\d+(-[0-9a-f-]{{36}}[-.]c\d+)?(\.\w+){{0,2}}|{SUCCESS}|{bad_records.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
+    rf"\.?(part-([mr]-)?\d+(-[0-9a-f-]{{36}}[-.]c\d+)?(\.\w+){{0,2}}|{SUCCESS}"
+    rf"|{bad_records.FILE_NAME}|{bad_files.FILE_NAME})(\.crc)?|_logs|\.DS_Store"
 )
 
 
