@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+import contextlib
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
+from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.once import once_per_spec
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.writing.rows import Piece
+from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.writing import Output
+from mrjob_lelb._io.writing.formats import Writer
+from mrjob_lelb._io.writing.rows import Piece, Rows
 
 
 def part_name(number: int) -> str:
@@ -36,6 +41,26 @@ def _layout_of(spec: Spec) -> tuple[list[int], list[list[int]]]:
     for part, writer in enumerate(writers):
         of_reducer[writer].append(part)
     return of_unit, of_reducer
+
+
+class Part(NamedTuple):
+    """Where one part is written, and how."""
+
+    files: Files
+    path: str
+    output: Output
+    rows: Rows
+    budget: Budget
+    scratch: str
+
+    def open(self, first: bool) -> Writer:
+        return self.output.open(self.files.create(self.path), self.rows, first, self.budget.total)
+
+    @contextlib.contextmanager
+    def continued(self) -> Iterator[Writer]:
+        """For more rows, after those that the part has."""
+        with self.output.continued(self.files, self.path, self.rows, self.budget.total) as writer:
+            yield writer
 
 
 class Parts:
@@ -87,7 +112,7 @@ class Parts:
 
     def _open_next(self) -> None:
         self._part = self._unopened.pop()
-        output, memory = self._spec.output, self._spec.budget.total
-        path = f"{self._context.output}/parts/{part_name(self._part)}{output.suffix}"
-        file = self._context.files.create(path)
-        self._writer = output.open(file, self._table_rows, self._part == 0, memory)
+        spec, context = self._spec, self._context
+        path = f"{context.output}/parts/{part_name(self._part)}{spec.output.suffix}"
+        part = Part(context.files, path, spec.output, self._table_rows, spec.budget, context.scratch)
+        self._writer = part.open(first=self._part == 0)

@@ -6,15 +6,17 @@ import contextlib
 from collections import Counter
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, BinaryIO, Iterable, Iterator, Mapping, Sequence
+from typing import Any, BinaryIO, Callable, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._engine.kernel import TOP_KEYS
-from mrjob_lelb._engine.parts import lay_out, part_name
+from mrjob_lelb._engine.parts import Part, lay_out, part_name
 from mrjob_lelb._engine.slices import Segment
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import TRANSFER_BYTES, Files, read_slices
+from mrjob_lelb._io.files import TRANSFER_BYTES, Files
+from mrjob_lelb._io.writing.formats import next_frame
+from mrjob_lelb._io.writing.rows import Piece
 
 Figures = Mapping[str, Any]
 
@@ -35,24 +37,19 @@ def check_each_once(tasks: Sequence[tuple[str, tuple[str, int], Figures]]) -> No
 
 
 def add_segments(run: Run, spec: Spec, directory: str, tasks: Iterable[Figures]) -> None:
-    """Text can be put end to end, even where it is compressed. So each part gets its slices' rows added."""
+    """Each part gets its slices' rows added, in the order of its task's work."""
     segments = sorted(Segment(*segment) for task in tasks for segment in task.get("segments", ()))
     if not segments:
         return
     writers = range(len(spec.splits)) if spec.map_only else lay_out(spec.plan, spec.output.ordered)[1]
-    output = spec.output._replace(header="", every_header="")
+    rows = spec.output.load_rows()
+    read = _whole_lines if isinstance(rows.empty, bytes) else _table
     for task, own in groupby(segments, lambda segment: segment.task):
-        part = f"{directory}/parts/{part_name(writers.index(task))}{output.suffix}"
-        stream = run.files.create(f"{directory}/_longer-part")
-        with contextlib.closing(stream):
-            stream.writelines(read_slices(run.files, part))
-            with contextlib.closing(
-                output.open(stream, output.load_rows(), False, spec.budget.total)
-            ) as writer:
-                for data in _contents(run.files, own):
-                    writer.write(data)
-        run.files.delete(part)
-        run.files.rename(f"{directory}/_longer-part", part)
+        path = f"{directory}/parts/{part_name(writers.index(task))}{spec.output.suffix}"
+        part = Part(run.files, path, spec.output, rows, spec.budget, run.runner.local_scratch)
+        with part.continued() as writer:
+            for piece in _contents(run.files, own, read):
+                writer.write(piece)
 
 
 def with_slices_figures(reducer: Figures, slices: Sequence[Figures]) -> Figures:
@@ -84,18 +81,29 @@ def with_slices_figures(reducer: Figures, slices: Sequence[Figures]) -> Figures:
     }
 
 
-def _contents(files: Files, segments: Iterable[Segment]) -> Iterator[bytes]:
-    """Whole lines."""
+def _contents(
+    files: Files, segments: Iterable[Segment], read: Callable[[BinaryIO, int], Piece]
+) -> Iterator[Piece]:
     streams: dict[str, BinaryIO] = {}
     with contextlib.ExitStack() as opened:
         for _, _, path, start, end in segments:
             if path not in streams:
                 streams[path] = opened.enter_context(files.open(path))
-            streams[path].seek(start)
+            stream = streams[path]
+            stream.seek(start)
             while start < end:
-                data = streams[path].read(min(TRANSFER_BYTES, end - start))
-                data += b"" if data.endswith(b"\n") else streams[path].readline()
-                if not data:
+                yield read(stream, end - start)
+                if stream.tell() == start:
                     raise LELBError(f"{path}: a slice's output is cut short")
-                start += len(data)
-                yield data
+                start = stream.tell()
+
+
+def _whole_lines(stream: BinaryIO, most: int) -> bytes:
+    data = stream.read(min(TRANSFER_BYTES, most))
+    return data if data.endswith(b"\n") else data + stream.readline()
+
+
+def _table(stream: BinaryIO, most: int) -> Piece:
+    from mrjob_lelb._io.arrow.arrays import unpacked
+
+    return unpacked(next_frame(stream))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import sys
-from typing import Any, BinaryIO, Mapping, NamedTuple
+from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple, cast
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._core.registry import load
+from mrjob_lelb._io.files import Entry, Files, read_slices
 from mrjob_lelb._io.writing.compression import SUFFIXES
 from mrjob_lelb._io.writing.formats import FILE_FORMATS, FileFormat, Writer
 from mrjob_lelb._io.writing.rows import Layout, Rows
@@ -59,3 +61,18 @@ class Output(NamedTuple):
         """What takes the pieces of one part."""
         header = self.every_header or (self.header if first else "")
         return self.file_format.open(stream, rows, unescape(header), self.compression, memory)
+
+    @contextlib.contextmanager
+    def continued(self, files: Files, path: str, rows: Rows, memory: int) -> Iterator[Writer]:
+        """What adds pieces to a finished file. Text is only copied, even where it is compressed."""
+        directory, _, name = path.rpartition("/")
+        longer, file_format = f"{directory}/_longer-{name}", self.file_format
+        stream = files.create(longer)
+        if file_format.is_text:
+            stream.writelines(read_slices(files, path))
+        with contextlib.closing(file_format.open(stream, rows, b"", self.compression, memory)) as writer:
+            for table in () if file_format.is_text else file_format.read(files, Entry(path, False, 0, 0)):
+                cast(Any, writer).write_table(table)
+            yield writer
+        files.delete(path)
+        files.rename(longer, path)

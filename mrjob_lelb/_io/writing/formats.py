@@ -156,21 +156,15 @@ class ArrowStreams(FileFormat):
     suffix = ".arrows"
 
     def open(self, stream: BinaryIO, rows: Rows, header: bytes, compression: str, memory: int) -> Writer:
-        from mrjob_lelb._io.arrow.arrays import packed
-
-        def framed(piece: Piece) -> Iterator[bytes]:
-            for data in map(packed, rows.portions(piece, memory)):
-                yield from (_LENGTH.pack(len(data)), bytes(data))
-
         stream.writelines([_LENGTH.pack(len(header)), header])
-        return _Converting(stream, framed)
+        return _Converting(stream, lambda piece: map(as_frame, rows.portions(piece, memory)))
 
     def read(self, files: Files, part: Entry, header: int = 0) -> Iterator[Piece]:
         from mrjob_lelb._io.arrow.arrays import unpacked
 
         frames = self._frames(files, part)
         next(frames)
-        return map(unpacked, frames)
+        return map(unpacked, filter(None, frames))  # a part that was continued has an empty header inside
 
     def printed(self, files: Files, part: Entry, rows: Callable[[], Rows], header: int) -> Iterator[bytes]:
         yield from filter(None, [next(self._frames(files, part))])
@@ -183,8 +177,20 @@ class ArrowStreams(FileFormat):
     def _frames(files: Files, part: Entry) -> Iterator[bytes]:
         """The first is the header of the rows' own text."""
         with naming_faults(part.path), files.open(part.path) as file:
-            while length := file.read(_LENGTH.size):
-                yield file.read(*_LENGTH.unpack(length))
+            while file.tell() < part.size:
+                yield next_frame(file)
+
+
+def as_frame(table: Piece) -> bytes:
+    """An IPC stream after its length."""
+    from mrjob_lelb._io.arrow.arrays import packed
+
+    data = packed(table)
+    return b"".join([_LENGTH.pack(len(data)), data])
+
+
+def next_frame(stream: BinaryIO) -> bytes:
+    return stream.read(*_LENGTH.unpack(stream.read(_LENGTH.size)))
 
 
 class _Converting:

@@ -8,7 +8,8 @@ from typing import BinaryIO
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.slices import Segment
-from mrjob_lelb._io.writing.rows import first_lines
+from mrjob_lelb._io.writing.formats import as_frame
+from mrjob_lelb._io.writing.rows import Piece, first_lines
 from mrjob_lelb._user.records.ordering import framed
 
 #: An instance's messages, for `RowWriter.write` and `RowWriter.begin_run`.
@@ -32,14 +33,18 @@ class RowWriter:
     def write(self, data: bytes, keys: list[bytes], ends: list[int]) -> None:
         """Takes a batch of the job's `Output`."""
         rows, most = data.count(b"\n"), self._kernel.spec.limit.stop
+        if self._parts and not self._segments and most is not None and self._parts.rows + rows > most:
+            rows = most - self._parts.rows
+            data = first_lines(data, rows)
+        if rows:
+            self.write_piece(framed(data, keys, ends) if self._marks_order else data, rows)
+
+    def write_piece(self, piece: Piece, rows: int) -> None:
+        """Whole lines, or an Arrow table where the layout is `in_batches`."""
         if self._parts and not self._segments:
-            if most is not None and self._parts.rows + rows > most:
-                rows = most - self._parts.rows
-                data = first_lines(data, rows)
-            if rows:
-                self._parts.write(framed(data, keys, ends) if self._marks_order else data, rows)
+            self._parts.write(piece, rows)
             return
-        data = framed(data, keys, ends) if self._marks_order else data
+        data = piece if isinstance(piece, bytes) else as_frame(piece)
         self._stream = self._stream or self._kernel.context.files.create(self._path)
         self._stream.write(data)
         self._segments[-1] = self._segments[-1]._replace(end=self._segments[-1].end + len(data))
