@@ -33,6 +33,7 @@ class LELBJob(MRJob):  # type: ignore[misc]
             how: dict[str, Any] = (
                 {"type": flag.parse, "metavar": flag.name.upper()} if flag.parse else {"action": "store_true"}
             )
+            how.update({"action": "append"} if flag.repeats else {})
             how.update(dest=f"lelb_{flag.name}", default=None, help=flag.help)
             try:
                 group.add_argument(flag.long, f"--lelb-{flag.long[2:]}", **how)

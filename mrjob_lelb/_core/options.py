@@ -60,6 +60,9 @@ class Options:
         None, ("csv", "tsv", "jsonl", "parquet"), "Write parts that each stand alone."
     )
     output_compression: str | None = choice(None, ("gzip", "bzip2", "zstd"), "Compress the parts.")
+    partition_by: Sequence[str] = option(
+        (), str, "FIELD", "Write DIR/FIELD=VALUE/part-*. Repeat it for several.", repeats=True
+    )
     overwrite: bool = switch("Replace an earlier job's output, once this one has succeeded.")
     limit: int | None = option(None, int, "K", "Only the first K results in key order.", least=0)
     offset: int = option(0, int, "J", "Skip the first J results.", least=0)
@@ -195,6 +198,8 @@ class Options:
         for name, value in vars(self).items():
             if isinstance(value, os.PathLike):
                 object.__setattr__(self, name, os.fspath(value))
+        fields = [self.partition_by] if isinstance(self.partition_by, (str, int)) else self.partition_by
+        object.__setattr__(self, "partition_by", tuple(map(str, fields or ())))
         check_flags(self)
         if self.output == "":
             raise UsageError("--output: the name is empty")

@@ -11,7 +11,7 @@ from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._driver.inputs.listing import naming_places
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.watching import watching
-from mrjob_lelb._engine.parts import lay_out
+from mrjob_lelb._engine.parts import lay_out, listed_parts
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import open_store
 from mrjob_lelb._io.files import is_uri, read_file, side_by_side, visible_files
@@ -31,7 +31,7 @@ def submit(run: Run, work: Work, spec: Spec, directory: str) -> list[Stats]:
 
 def check_parts(run: Run, spec: Spec, directory: str) -> None:
     parts = len(spec.splits) if spec.map_only else len(lay_out(spec.plan, spec.output.ordered)[1])
-    found = visible_files(run.files, f"{directory}/parts") if run.files.stat(f"{directory}/parts") else []
+    found = listed_parts(run.files, f"{directory}/parts")
     if len(found) != parts:
         raise LELBError(f"the job left {len(found)} of {parts} parts")
 

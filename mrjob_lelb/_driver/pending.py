@@ -12,9 +12,8 @@ from mrjob_lelb._driver.job import Stats, submit
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, describe_step
-from mrjob_lelb._engine.parts import lay_out, part_name
+from mrjob_lelb._engine.parts import Part, lay_out, listed_parts, part_name
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import visible_files
 from mrjob_lelb._io.writing.rows import Piece
 
 
@@ -41,8 +40,8 @@ def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:
         output=step.spec.output._replace(header=""),
     )
     stats = submit(run, work, spec, own)
-    first = len(visible_files(run.files, f"{directory}/parts"))
-    for place, part in enumerate(visible_files(run.files, f"{own}/parts"), first):
+    first = len(listed_parts(run.files, f"{directory}/parts"))
+    for place, part in enumerate(listed_parts(run.files, f"{own}/parts"), first):
         run.files.rename(part.path, _part_path(spec, directory, place))
     return stats
 
@@ -50,14 +49,15 @@ def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:
 def _insert_rows(run: Run, spec: Spec, directory: str, rows: Mapping[int, Piece]) -> None:
     """Each row becomes a part, and the later parts move up. So all stay in order, and none is copied."""
     part_of_unit, _ = lay_out(spec.plan, spec.output.ordered)
-    written = visible_files(run.files, f"{directory}/parts")
+    written = listed_parts(run.files, f"{directory}/parts")
     # Each as the part that it is or follows, the unit that it follows, and its path.
     parts = [(number, -1, part.path) for number, part in enumerate(written)]
     for unit, row in rows.items():
         path = f"{directory}/settled/{unit}"
-        file = run.files.create(path)
-        writer = spec.output.open(file, spec.output.load_rows(), False, spec.budget.total)
-        with contextlib.closing(writer):
+        part = Part(
+            run.files, path, spec.output, spec.output.load_rows(), spec.budget, run.runner.local_scratch
+        )
+        with contextlib.closing(part.open(first=False)) as writer:
             writer.write(row)
         parts.append((part_of_unit[unit], unit, path))
     for place, (number, _, path) in reversed(list(enumerate(sorted(parts)))):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Iterable, Iterator, NamedTuple, Sequence
+from typing import ContextManager, Iterable, NamedTuple, Sequence
 
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.once import once_per_spec
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.files import Entry, Files
 from mrjob_lelb._io.writing import Output
 from mrjob_lelb._io.writing.formats import Writer
 from mrjob_lelb._io.writing.rows import Piece, Rows
@@ -18,6 +18,11 @@ from mrjob_lelb._io.writing.rows import Piece, Rows
 
 def part_name(number: int) -> str:
     return f"part-{number:05d}"
+
+
+def listed_parts(files: Files, directory: str) -> list[Entry]:
+    """What our own tasks left: files, or under --partition-by, directories."""
+    return [entry for entry in files.children(directory) if not entry.hidden] if files.stat(directory) else []
 
 
 def lay_out(plan: Plan, ordered: bool) -> tuple[list[int], list[int]]:
@@ -54,13 +59,19 @@ class Part(NamedTuple):
     scratch: str
 
     def open(self, first: bool) -> Writer:
+        if self.output.partition_by:
+            from mrjob_lelb._engine.partitions import PartitionWriter
+
+            return PartitionWriter(*self)
         return self.output.open(self.files.create(self.path), self.rows, first, self.budget.total)
 
-    @contextlib.contextmanager
-    def continued(self) -> Iterator[Writer]:
+    def continued(self) -> ContextManager[Writer]:
         """For more rows, after those that the part has."""
-        with self.output.continued(self.files, self.path, self.rows, self.budget.total) as writer:
-            yield writer
+        if self.output.partition_by:
+            from mrjob_lelb._engine.partitions import PartitionWriter, partitions_in
+
+            return contextlib.closing(PartitionWriter(*self, partitions_in(self.files, self.path)))
+        return self.output.continued(self.files, self.path, self.rows, self.budget.total)
 
 
 class Parts:

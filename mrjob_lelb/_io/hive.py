@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import datetime
 import re
-from typing import Any, Iterable, NamedTuple
+from collections import defaultdict
+from typing import Any, Iterable, NamedTuple, Sequence
 from urllib.parse import unquote
+
+from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._core.keytext import shorten
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 INTEGER, DATE, TEXT = "int64", "date32", "string"  # as Arrow names them
 
+_LONGEST_NAME = 255
+_SPECIAL = re.compile("[^-.0-9A-Z_a-z\x80-\U0010ffff]")  # Spark would misread the escapes of other letters
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
@@ -44,7 +50,38 @@ def columns_of(path: str) -> list[Column]:
     return list(columns.values())
 
 
-def type_of(texts: Iterable[str | None]) -> str:
+def directory_of(name: str, value: bytes | None) -> str:
+    """One name, whatever the value holds. An empty text becomes null, since Spark cannot read `name=`."""
+    try:
+        text = _escaped(value.decode()) if value else NULL
+    except UnicodeDecodeError:
+        raise DataError(
+            f'--partition-by {name}: "{shorten(value or b"")}" is not UTF-8; '
+            "name the input's encoding with --encoding"
+        ) from None
+    if value and (text == NULL or text.upper() == "NULL"):  # the second is null to DuckDB
+        text = _escape(text[0]) + text[1:]
+    escaped = _escaped(name)
+    directory = f"{_escape(name[0]) + escaped[1:] if name[0] in '._' else escaped}={text}"  # not to be hidden
+    if len(directory.encode(errors="surrogatepass")) > _LONGEST_NAME:
+        raise DataError(
+            f'--partition-by {name}: "{shorten(value or b"")}" makes a name of over {_LONGEST_NAME} bytes, '
+            "which no directory can have"
+        )
+    return directory
+
+
+def typed(paths: Sequence[Sequence[Column]]) -> list[list[Column]]:
+    """The columns of many files, each with one type in all of them."""
+    texts = defaultdict(set)
+    for columns in paths:
+        for column in columns:
+            texts[column.name].add(column.text)
+    types = {name: _type_of(own) for name, own in texts.items()}
+    return [[column._replace(type=types[column.name]) for column in columns] for columns in paths]
+
+
+def _type_of(texts: Iterable[str | None]) -> str:
     """The type whose values print as exactly these texts. So `007` stays text."""
     given = {text for text in texts if text is not None}
     if given and all(_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in given):
@@ -57,6 +94,14 @@ def _is_date(text: str) -> bool:
         return bool(_DATE.fullmatch(text) and datetime.date.fromisoformat(text))
     except ValueError:
         return False
+
+
+def _escaped(text: str) -> str:
+    return _SPECIAL.sub(lambda found: _escape(found[0]), text)
+
+
+def _escape(letter: str) -> str:
+    return f"%{ord(letter):02X}"
 
 
 def _unescaped(text: str) -> str:

@@ -27,7 +27,7 @@ _MRJOB_SETTINGS = (
 )
 # These cannot change what an earlier step writes, and some are what one changes to get past a failure.
 _HARMLESS = {
-    *("output_file", "output_format", "output_compression", "overwrite", "limit", "offset"),
+    *("output_file", "output_format", "output_compression", "partition_by", "overwrite", "limit", "offset"),
     *("workers", "memory", "kernel", "in_process", "shuffle", "no_overlap", "compress", "sample_on"),
     *("report", "profile", "save_plan", "dry_run", "checkpoint", "resume_from"),
     "max_bad_files",  # the files that are skipped count

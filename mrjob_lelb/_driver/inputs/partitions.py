@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Sequence
 
 from mrjob_lelb._core.errors import LELBError
@@ -22,17 +21,7 @@ def holds_only_partitions(children: Sequence[Entry]) -> bool:
 def with_partitions(sources: Sequence[Source], paths: Sequence[str | None]) -> list[Source]:
     """`paths` has None for a file that is not read so. A column has one type in the whole run."""
     found = [_columns_of(source, path) if path else [] for source, path in zip(sources, paths)]
-    texts = defaultdict(set)
-    for columns in found:
-        for column in columns:
-            texts[column.name].add(column.text)
-    types = {name: hive.type_of(own) for name, own in texts.items()}
-    return [
-        source._replace(partition=[column._replace(type=types[column.name]) for column in columns])
-        if columns
-        else source
-        for source, columns in zip(sources, found)
-    ]
+    return [source._replace(partition=tuple(own)) for source, own in zip(sources, hive.typed(found))]
 
 
 def _columns_of(source: Source, path: str) -> list[hive.Column]:

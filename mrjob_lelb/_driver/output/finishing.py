@@ -16,14 +16,14 @@ from mrjob_lelb._driver.output.reader import ResultReader, printed_slices
 from mrjob_lelb._driver.output.task_files import release_task_files, task_files_with_rows
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
-from mrjob_lelb._engine.parts import part_name
+from mrjob_lelb._engine.parts import Part, listed_parts, part_name
 from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Entry, is_uri, read_slices, visible_files
 from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._io.writing import Output
 from mrjob_lelb._io.writing.formats import decompressed_slices
 from mrjob_lelb._io.writing.records import PairRows
-from mrjob_lelb._io.writing.rows import Piece, Rows, whole_lines
+from mrjob_lelb._io.writing.rows import JSON_ROWS, Piece, Rows, whole_lines
 
 _DRIVERS_BUDGET = Budget(64 << 20)
 _JOINING_MEMORY = 128 << 20  # so that the parts' row groups keep about their size
@@ -44,7 +44,12 @@ def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directo
             finished = Finished(parts, step.spec.output)
         else:
             finished = _rewritten(run, step, parts, limit, f"{directory}/rewritten")
-        count = len(visible_files(run.files, finished.directory))
+        if finished.output.partition_by:
+            from mrjob_lelb._driver.output.partitions import lay_out_partitions
+
+            laid_out = f"{directory}/partitioned"
+            finished = Finished(laid_out, lay_out_partitions(run, *finished, laid_out))
+        count = len(listed_parts(run.files, finished.directory))
         if parts and run.kind.ships_job and _keeps_task_files(run, limit):
             release_task_files(run.files, parts, finished.directory)
         if count != 1 and _is_one_file(run, finished.output):
@@ -92,6 +97,7 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     contents, changed = _contents(run, step, parts, limit, output, rows)
     if output.file_format.needs_survey(rows):
         rows.survey(chain.from_iterable(map(rows.whole, contents)))
+        output = output._replace(rows=JSON_ROWS if read_pair else output.rows, surveyed=rows.surveyed())
         contents, _ = _contents(run, step, parts, limit, output, rows)
     output = with_header(run, output, rows, work)
     # Hadoop may have compressed the parts of a stock step, which one file cannot keep.
@@ -100,8 +106,9 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
         return Finished(parts, output)
     run.record.rows = 0
     for number, slices in enumerate(contents or [()]):
-        file = run.files.create(f"{directory}/{part_name(number)}{output.suffix}")
-        with contextlib.closing(output.open(file, rows, number == 0, _DRIVERS_BUDGET.total)) as writer:
+        path = f"{directory}/{part_name(number)}{output.suffix}"
+        part = Part(run.files, path, output, rows, _DRIVERS_BUDGET, run.runner.local_scratch)
+        with contextlib.closing(part.open(first=number == 0)) as writer:
             for piece in rows.whole(slices):
                 writer.write(piece)
                 run.record.rows += rows.count(piece)

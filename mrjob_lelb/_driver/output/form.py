@@ -58,6 +58,8 @@ def asked_form(run: Run) -> Form:
     form = Form(options.output_format or "", options.output_compression or "")
     if options.output_file and options.output:
         raise UsageError("-o and --output-file contradict each other: give a directory or a file")
+    if options.partition_by and not (options.output and all(options.partition_by)):
+        raise UsageError("--partition-by needs a field, and a directory: -o DIR")
     if options.output_file:
         form = _with_suffixes(form, options.output_file)
     elif options.output and not form.compression:
@@ -87,6 +89,9 @@ def result_output(run: Run, work: Work | None) -> Output:
         form = form._replace(
             format=ARROW_STREAMS
         )  # the caller may ask for the values, and not only print them
+    elif options.partition_by and not form.format:
+        rows = Output(rows=layout.rows, settings=layout.settings).load_rows()
+        form = form._replace(format="jsonl" if run.kind.output_reader() else rows.standalone_format)
     if not (options.output or options.output_file or not form.file_format.is_text):
         form = form._replace(compression="")  # it would be undone on the way to stdout
     return Output(
@@ -98,8 +103,21 @@ def with_header(run: Run, output: Output, rows: Rows, work: Work | None) -> Outp
     """Parts that will be put end to end have one header. In a directory, a format gives each its own."""
     if output.format in ("", ARROW_STREAMS):
         return output._replace(header=escape(work.header) if work else "")
-    header = escape(output.file_format.header(rows))
+    if run.options.partition_by and not _lacks_columns(rows, work):
+        from mrjob_lelb._driver.output.partitions import partitioned
+
+        return partitioned(output, rows, run.options.partition_by)
+    header = escape(output.file_format.header(rows.names or ())) if rows.named else ""
     return output._replace(every_header=header) if run.options.output else output._replace(header=header)
+
+
+def _lacks_columns(rows: Rows, work: Work | None) -> bool:
+    """Whether the result is empty, and only its rows or a header could have named any."""
+    if rows.names is None:
+        return bool(
+            work and all(source.size <= source.skip and not source.streamed for source in work.sources)
+        )
+    return rows.joins_surveys and not rows.surveyed()
 
 
 def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Output:

@@ -49,6 +49,8 @@ class Stage:
 def result_staging(run: Run, inputs: Inputs, stdout: object) -> contextlib.AbstractContextManager[Stage]:
     """The stage of the run's result. Whatever is wrong with the options for it is refused here."""
     options = run.options
+    if options.partition_by and stdout is not None and options.output:
+        raise UsageError("partitions cannot be printed; leave --cat-output out")
     if not asked_form(run).file_format.is_text and stdout is not None:
         if options.output:
             raise UsageError("Parquet parts cannot be printed one after the other; leave --cat-output out")

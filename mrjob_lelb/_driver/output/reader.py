@@ -6,10 +6,12 @@ import os
 import shutil
 import tempfile
 import weakref
+from functools import cached_property
 from typing import Any, Callable, Iterator
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import unescape
+from mrjob_lelb._io import hive
 from mrjob_lelb._io.any_files import AnyFiles
 from mrjob_lelb._io.files import Entry, Files, is_uri, visible_files
 from mrjob_lelb._io.writing import Output
@@ -40,14 +42,49 @@ class ResultReader:
         if self._read_pair:
             return (self._read_pair(line) for data in self._pieces(rows) for line in data.split(b"\n")[:-1])
         self._survey(rows)
-        return (row for piece in self._pieces(rows) for row in rows.values(piece))
+        if not self._output.partition_by:
+            return (row for piece in self._pieces(rows) for row in rows.values(piece))
+        return (row for part, columns in self._partitions() for row in self._widened(rows, part, columns))
 
     def to_arrow(self) -> Any:
         import pyarrow as pa
 
         rows = self._reader()
         self._survey(rows)
-        return pa.concat_tables(map(rows.table, [rows.empty, *self._pieces(rows)])).combine_chunks()
+        if not self._output.partition_by:
+            return pa.concat_tables(map(rows.table, [rows.empty, *self._pieces(rows)])).combine_chunks()
+        tables = []
+        for part, columns in self._partitions():
+            table = pa.concat_tables(map(rows.table, self._pieces(rows, [part])))
+            for column in columns:
+                table = table.append_column(column.name, pa.repeat(self._scalar(column), len(table)))
+            tables.append(table)
+        return pa.concat_tables(tables).combine_chunks()
+
+    def _partitions(self) -> Iterator[tuple[Entry, list[hive.Column]]]:
+        """Each part with what its directories say, as --hive would read them."""
+        parts, depth = self._parts(), len(self._output.partition_by) + 1
+        found = [hive.columns_of("/".join(part.path.split("/")[-depth:])) for part in parts]
+        return zip(parts, hive.typed(found))
+
+    def _widened(self, rows: Rows, part: Entry, columns: list[hive.Column]) -> Iterator[tuple[Any, ...]]:
+        is_text = self._output.file_format.is_text
+        values = [column.value if is_text else self._scalar(column).as_py() for column in columns]
+        return ((*row, *values) for piece in self._pieces(rows, [part]) for row in rows.values(piece))
+
+    def _scalar(self, column: hive.Column) -> Any:
+        from mrjob_lelb._io.arrow.schemas import partition_value
+
+        return partition_value(column, self._stored_schema)
+
+    @cached_property
+    def _stored_schema(self) -> Any:
+        import pyarrow as pa
+
+        file_format = self._output.file_format
+        return (
+            pa.schema([]) if file_format.is_text else next(file_format.read(_FILES, self._parts()[0])).schema
+        )
 
     def _parts(self) -> list[Entry]:
         if is_uri(self._path) and not self._path.startswith("s3://"):
@@ -63,15 +100,19 @@ class ResultReader:
 
         output, parts = self._output, self._parts()
         rows = PairRows(self._read_pair) if self._read_pair else output.load_rows()
+        if rows.names and output.partition_by:
+            rows.types = [
+                kind for name, kind in zip(rows.names, rows.types) if name not in output.partition_by
+            ]
         return output.file_format.reader(rows, output.every_header or output.header, _FILES, parts)
 
     def _survey(self, rows: Rows) -> None:
         if rows.names is None or rows.has_tentative_types:
             rows.survey(self._pieces(rows))
 
-    def _pieces(self, rows: Rows) -> Iterator[Piece]:
+    def _pieces(self, rows: Rows, parts: list[Entry] | None = None) -> Iterator[Piece]:
         """As they travelled: a row of text is on one line."""
-        for number, part in enumerate(self._parts()):
+        for number, part in enumerate(parts or self._parts()):
             header = self._output.every_header or ("" if number else self._output.header)
             yield from rows.lines_of(
                 rows.whole(self._output.file_format.read(_FILES, part, len(unescape(header))))

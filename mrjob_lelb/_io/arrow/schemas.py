@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import sys
 import zlib
 from functools import lru_cache
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from mrjob_lelb._io import hive
 from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, DataType, decoded
 
 Schema = Any
@@ -21,6 +23,7 @@ CATEGORIES = b"mrjob_lelb.categories"  # the values of a dictionary, in their or
 GEOMETRY = b"mrjob_lelb.geometry"  # Parquet's own logical type
 GEOPARQUET = b"mrjob_lelb.geoparquet"  # the column's entry in the file's `geo` metadata
 
+_PARTITIONS = b"mrjob_lelb.partitions"
 _SPARKS_COLUMNS = b"org.apache.spark.sql.parquet.row.metadata"
 _INTEGER_DIGITS = {8: 3, 16: 5, 32: 10, 64: 20}
 
@@ -71,6 +74,23 @@ def with_other_columns(schema: Schema) -> Schema:
     """Spark believes its own list of a file's columns, so that must go when they change."""
     metadata = schema.metadata or {}
     return schema.with_metadata({key: metadata[key] for key in metadata if key != _SPARKS_COLUMNS})
+
+
+def with_partitions(schema: Schema, partitions: Schema) -> Schema:
+    """For the files of a partition. They note the types of its columns, which a directory cannot."""
+    plain = pa.schema([(field.name, plain_type(field.type)) for field in partitions])
+    return with_other_columns(
+        schema.with_metadata({**(schema.metadata or {}), _PARTITIONS: serialised(plain)})
+    )
+
+
+def partition_value(column: hive.Column, stored: Schema) -> Any:
+    """As a scalar. `stored` is the schema of a file in that directory."""
+    noted = (stored.metadata or {}).get(_PARTITIONS)
+    with contextlib.suppress(pa.ArrowException, KeyError):  # the directory may have been renamed
+        if noted:
+            return pa.array([column.text], pa.string()).cast(loaded(noted).field(column.name).type)[0]
+    return pa.scalar(column.value, pa.type_for_alias(column.type))
 
 
 def plain_type(kind: DataType) -> DataType:

@@ -113,7 +113,7 @@ class _File:
         ]
         #: What its directories say. A column that the file has itself is read from there.
         self._constants = {
-            column.name: pa.scalar(column.value, pa.type_for_alias(column.type))
+            column.name: schemas.partition_value(column, own)
             for column in source.partition
             if column.name not in own.names
         }

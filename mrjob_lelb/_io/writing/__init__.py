@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.util
 import sys
-from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple, cast
+from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple, Sequence, cast
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import unescape
@@ -26,6 +26,8 @@ class Output(NamedTuple):
     compression: str = ""
     rows: str = Layout().rows  # this and the next are a `Layout`
     settings: Mapping[str, Any] = {}
+    surveyed: Any = None  # what a survey of all rows has found
+    partition_by: Sequence[str] = ()  # the names of the columns that become directories
 
     @property
     def file_format(self) -> FileFormat:
@@ -55,6 +57,8 @@ class Output(NamedTuple):
 
     def load_rows(self) -> Rows:
         rows: Rows = load(self.rows)(**self.settings)
+        if self.surveyed is not None:
+            rows.take_surveys([self.surveyed])
         return rows
 
     def open(self, stream: BinaryIO, rows: Rows, first: bool, memory: int) -> Writer:

@@ -114,6 +114,12 @@ class FieldRows(Rows):
                 for kind, texts in zip(self.types, zip(*self.fields(data)))
             ]
 
+    def surveyed(self) -> Any:
+        return self.names, self.types
+
+    def take_surveys(self, surveys: Sequence[Any]) -> None:
+        ((self.names, self.types),) = surveys
+
     def _columns(self, data: bytes) -> list[Sequence[str]]:
         """The texts of each column, with numbers as JSON and Arrow read them."""
         return [
@@ -159,6 +165,7 @@ class TabSeparated(FieldRows):
     """Fields with no quoting, of which only the first may hold a tab."""
 
     separator = b"\t"
+    standalone_format = "tsv"
 
     def split(self, data: bytes) -> Iterable[list[str]]:
         tabs = len(self.names or ()) - 1
@@ -173,6 +180,7 @@ class TableRows(FieldRows):
         self._table = Table.from_json(table)
         super().__init__(self._table.names or None, types)
         separator = self._table.separator
+        self.standalone_format = "tsv" if separator == b"\t" else "csv"
         if len(separator) == 1 and 0 < separator[0] < 128 and not self._table.escape:
             self.separator = separator
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import struct
 import tempfile
-from typing import Any, BinaryIO, Callable, Iterable, Iterator, Protocol
+from typing import Any, BinaryIO, Callable, Iterable, Iterator, Protocol, Sequence
 
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._io.codecs import decompressed, naming_faults
@@ -33,12 +33,13 @@ class FileFormat:
     keeps_types = False
     #: Whether each part starts with the names of the columns, where they have any.
     has_header = False
+    separator = ""  # between the fields, where it has a header
 
     def needs_survey(self, rows: Rows) -> bool:
         """Whether it must know something of the columns that only all the rows together can tell."""
         return False
 
-    def header(self, rows: Rows) -> bytes:
+    def header(self, names: Sequence[str]) -> bytes:
         return b""
 
     def open(self, stream: BinaryIO, rows: Rows, header: bytes, compression: str, memory: int) -> Writer:
@@ -74,22 +75,22 @@ class Delimited(FileFormat):
 
     def __init__(self, suffix: str, separator: str) -> None:
         self.suffix = suffix
-        self._separator = separator
+        self.separator = separator
 
     def needs_survey(self, rows: Rows) -> bool:
         return rows.names is None and rows.named
 
-    def header(self, rows: Rows) -> bytes:
-        return delimited([rows.names], self._separator) if rows.named and rows.names else b""
+    def header(self, names: Sequence[str]) -> bytes:
+        return delimited([names], self.separator) if names else b""
 
     def converted(self, rows: Rows, piece: Piece, memory: int) -> Iterable[bytes]:
-        return (rows.delimited(portion, self._separator) for portion in rows.portions(piece, memory))
+        return (rows.delimited(portion, self.separator) for portion in rows.portions(piece, memory))
 
     def reader(self, rows: Rows, header: str, files: Files, parts: list[Entry]) -> Rows:
         from mrjob_lelb._io.tables import Table
         from mrjob_lelb._io.writing.fields import TableRows
 
-        separator = self._separator.encode()
+        separator = self.separator.encode()
         written = Table(separator, quoted=True).fields(unescape(header)[:-1]) if header else []
         names = [name.decode(errors="surrogateescape") for name in written]
         return TableRows(

@@ -23,6 +23,9 @@ class RecordRows(Rows):
     lists and objects, it holds their JSON.
     """
 
+    standalone_format = "jsonl"
+    joins_surveys = True
+
     def __init__(self) -> None:
         self._kinds: dict[str, set[str]] = {}
 
@@ -34,6 +37,15 @@ class RecordRows(Rows):
             for record in self.records(data):
                 for name, value in record.items():
                     self._kinds.setdefault(name, set()).add(_kind_of(value))
+        self.take_surveys([])
+
+    def surveyed(self) -> Any:
+        return {name: sorted(kinds) for name, kinds in self._kinds.items() if kinds}
+
+    def take_surveys(self, surveys: Sequence[Any]) -> None:
+        for survey in surveys:
+            for name, kinds in survey.items():
+                self._kinds.setdefault(name, set()).update(kinds)
         self._kinds = self._kinds or {"value": set()}  # a table needs a column
         self.names = distinct_names(list(self._kinds))
 
@@ -76,9 +88,7 @@ class JSONRows(RecordRows):
 
     def fields(self, data: bytes) -> Iterator[Sequence[str]]:
         """A number keeps its digits."""
-        number = json_rows.Number
-        read = json.JSONDecoder(parse_float=number, parse_int=number, parse_constant=number).decode
-        for record in _objects(data, read):
+        for record in exact_objects(data):
             yield [
                 json_rows.as_field(record.get(name)).decode(errors="surrogateescape") for name in self._kinds
             ]
@@ -107,7 +117,15 @@ class PairRows(RecordRows):
             yield {**record, **value} if spreads and not record.keys() & value else {**record, "value": value}
 
 
-def _objects(data: bytes, read: Callable[[str], Any]) -> Iterator[Mapping[str, Any]]:
+def exact_objects(data: bytes) -> Iterator[dict[str, Any]]:
+    """In which a number is its digits."""
+    number = json_rows.Number
+    return _objects(
+        data, json.JSONDecoder(parse_float=number, parse_int=number, parse_constant=number).decode
+    )
+
+
+def _objects(data: bytes, read: Callable[[str], Any]) -> Iterator[dict[str, Any]]:
     for line in data.split(b"\n")[:-1]:
         try:
             found = read(line.decode(errors="surrogateescape")) if line.strip() else {}

@@ -42,6 +42,10 @@ class Rows(ABC):
     types: Sequence[str] = ()
     #: Whether a column's type holds only if all its values fit, which a `survey` tells.
     has_tentative_types = False
+    #: Whether parts can be surveyed apart.
+    joins_surveys = False
+    #: The format that is nearest to the rows' own text, for files that must each stand alone.
+    standalone_format = "csv"
     #: A piece with no rows.
     empty: Piece = b""
 
@@ -91,6 +95,14 @@ class Rows(ABC):
     @abstractmethod
     def survey(self, pieces: Iterable[Piece], /) -> None:
         """Learn the names and the types from all the rows."""
+
+    @abstractmethod
+    def surveyed(self) -> Any:
+        """What `survey` has learnt, as JSON can carry it."""
+
+    @abstractmethod
+    def take_surveys(self, surveys: Sequence[Any], /) -> None:
+        """Learn the same from other instances: one that saw all rows, or if it `joins_surveys`, several."""
 
 
 def first_lines(data: bytes, count: int) -> bytes:

@@ -37,12 +37,12 @@ class TypedRows(Rows):
     So a column of numbers may come as exact digits, of which a text format keeps all.
     """
 
+    _schema: Schema
+
     def __init__(self, schema: str, tentative: Sequence[int] = (), wider: str = "") -> None:
-        self._schema = schemas.loaded(schema)
+        self.take_surveys([schema])
         self._wider = dict(zip(tentative, schemas.loaded(wider).types)) if tentative else {}
-        self.names = distinct_names(self._schema.names)
         self.has_tentative_types = bool(tentative)
-        self.empty = pa.table([pa.nulls(0)] * len(self._schema), names=self._schema.names)
 
     def count(self, piece: ArrowTable) -> int:
         return len(piece)
@@ -97,6 +97,15 @@ class TypedRows(Rows):
         for place, kinds in possible.items():
             kind = kinds[0] if kinds and kinds[0] != pa.null() else pa.string()
             self._schema = self._schema.set(place, self._schema.field(place).with_type(kind))
+
+    def surveyed(self) -> Any:
+        return schemas.serialised(self._schema)
+
+    def take_surveys(self, surveys: Sequence[Any]) -> None:
+        (survey,) = surveys
+        self._schema = schemas.loaded(survey)
+        self.names = distinct_names(self._schema.names)
+        self.empty = pa.table([pa.nulls(0)] * len(self._schema), names=self._schema.names)
 
 
 def conformed(table: ArrowTable, schema: Schema) -> ArrowTable:
