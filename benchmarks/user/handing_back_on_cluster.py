@@ -5,6 +5,7 @@ INPUTS names some of the inputs, or `slow-host`, which is the short list with wo
 
 from __future__ import annotations
 
+import functools
 import json
 import sys
 import time
@@ -17,7 +18,7 @@ from benchmarks.cluster import LELB, Cluster, running
 from benchmarks.measuring import require_same, row, table, verdict
 from benchmarks.spark_cluster import MASTER, spark_on
 from benchmarks.user.handing_back import HERE, picked
-from benchmarks.user.make_waits import NAMES, answer_for, waits_input
+from benchmarks.user.make_waits import NAMES, SHORT, answer_for, waits_input
 
 LEAST_SECONDS = 120
 TARGETS = dict.fromkeys(NAMES[:3], 1.6)
@@ -57,12 +58,18 @@ def measure(cases: Sequence[str], *runners: Runner) -> None:
 def measure_case(runner: Runner, case: str) -> None:
     name, args = ("short-list", ("--cmdenv", "SLOW_HOST=worker2")) if case == "slow-host" else (case, ())
     report = inputs.DATA / "waits" / f"{case} on {runner.name}.json"
-    without = seconds_for(runner, waits_input(name, 1, 0), report)
+    without = seconds_without_waiting(runner, "short-list" if name in SHORT else "slow-stretch")
     seconds = seconds_for(runner, waits_input(name, 1, LEAST_SECONDS * runner.workers), report, *args)
     [step] = json.loads(report.read_text())["steps"]
     ratio = (seconds - without) / LEAST_SECONDS
     times = (f"{seconds:.0f} s", f"{without:.0f} s", f"{ratio:.2f}")
     row(runner.name, case, *times, step["rounds"], len(step["slices"]), verdict(ratio, TARGETS.get(case)))
+
+
+@functools.cache
+def seconds_without_waiting(runner: Runner, name: str) -> float:
+    """One run stands for the short inputs, and one for the long ones."""
+    return seconds_for(runner, waits_input(name, 1, 0), inputs.DATA / "waits" / f"{runner.name}.json")
 
 
 def seconds_for(runner: Runner, file: Path, report: Path, *args: str) -> float:

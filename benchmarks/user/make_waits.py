@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks import inputs
 
 NAMES = ("short-list", "few-slow-keys", "slow-stretch", "hidden-costs", "squares")
-_SHORT = ("short-list", "few-slow-keys")  # the others' lines are padded, so that their files are large
+SHORT = ("short-list", "few-slow-keys")  # the others' lines are padded, so that their files are large
 
 Row = tuple[str, float, float]  # a key, and its shares of the time in the mapper and in the reducer
 
@@ -46,7 +46,7 @@ def _rows(seed: int) -> dict[str, list[Row]]:
 
 
 def lines(name: str, seed: int, seconds: float) -> list[bytes]:
-    rows, padding = _rows(seed)[name], "" if name in _SHORT else "." * 80
+    rows, padding = _rows(seed)[name], "" if name in SHORT else "." * 80
     total = sum(in_map + in_reduce for _, in_map, in_reduce in rows)
     return [
         f"{key}\t{in_map * seconds / total:.6g}\t{in_reduce * seconds / total:.6g}\t{padding}\n".encode()

@@ -55,8 +55,9 @@ class SlowRun:
 @contextlib.contextmanager
 def slow_run(cluster, folder, *args, map_seconds=0, reduce_seconds=0):
     """Run the job meanwhile, and check that each row and key counts once, with values in their order."""
-    waits = f"{map_seconds / ROWS} {reduce_seconds / ROWS}"
-    rows = write(folder / "rows", "".join(f"k{row % KEYS} {row} {waits}\n" for row in range(ROWS)))
+    in_map = [0] * KEYS + [map_seconds / (ROWS - KEYS)] * (ROWS - KEYS)  # so one of three maps is quick
+    lines = (f"k{row % KEYS} {row} {in_map[row]:.4f} {reduce_seconds / ROWS:.4f}\n" for row in range(ROWS))
+    rows = write(folder / "rows", "".join(lines))
     command = cluster.command(LELB, "run", JOB, rows, "--marks", folder, "--report", folder / "report", *args)
     with open(folder / "log", "wb") as log, subprocess.Popen(
         [*command, "-v"], stdout=subprocess.PIPE, stderr=log

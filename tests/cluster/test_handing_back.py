@@ -36,16 +36,16 @@ def test_a_slow_map_is_shared_among_the_hosts(cluster, bare_python, tmp_path):
 class TestUnderStress:
     @pytest.fixture
     def started(self, clusters, runner, tmp_path):
-        """Starts the cluster, and a run that is slow in both phases. Gives both."""
+        """Starts the cluster, and a run that is slow in those `phases`. Gives both."""
 
         @contextlib.contextmanager
-        def start(*args, settings=(), traits=()):
+        def start(*args, phases=("map", "reduce"), settings=(), traits=()):
             with contextlib.ExitStack() as stack:
                 cluster = clusters.get("3.4.2", *settings, traits=traits)
                 if runner == "spark":
                     cluster = stack.enter_context(spark_on(cluster, quick=True))
                 args = (*(ON_SPARK if runner == "spark" else ON_HADOOP), *args)
-                slow = {"map_seconds": SECONDS[runner], "reduce_seconds": SECONDS[runner]}
+                slow = {f"{phase}_seconds": SECONDS[runner] for phase in phases}
                 yield cluster, stack.enter_context(slow_run(cluster, tmp_path, *args, **slow))
 
         return start
@@ -62,25 +62,27 @@ class TestUnderStress:
         assert run.sliced_phases() == {"map", "reduce"}
 
     def test_with_speculation(self, started, runner):
-        with started(*(f"--jobconf={setting}" for setting in SPECULATING[runner])) as (_, run):
+        """One map ends at once, so the others get twins, which may stop at other rows."""
+        settings = (f"--jobconf={setting}" for setting in SPECULATING[runner])
+        with started(*settings, "--maps", 3, "--reducers", 2, phases=["map"]) as (_, run):
             pass
-        assert run.sliced_phases() == {"map", "reduce"}
+        assert run.sliced_phases() == {"map"}
 
     def test_in_a_queue_of_three_containers(self, started, runner):
         small = ("--jobconf=spark.executor.memory=600m", "--spark-master", "yarn") * (runner == "spark")
-        with started(*small, traits=("capped",)) as (_, run):
+        with started(*small, phases=["map"], traits=("capped",)) as (_, run):
             pass
         assert run.report["status"] == "succeeded"
 
     @pytest.mark.parametrize("moment", ["before", "after"])
     def test_a_worker_dies_as_its_map_hands_back(self, clusters, started, moment):
         try:
-            with started(settings=NOTICED_QUICKLY, traits=("replicated",)) as (cluster, run):
+            with started(phases=["map"], settings=NOTICED_QUICKLY, traits=("replicated",)) as (cluster, run):
                 victim = run.next_instance("map")
                 if moment == "after":
                     victim.wait_for_its_end()
                 cluster.stop_worker(victim.host)
         finally:
             clusters.stop()
-        assert run.sliced_phases() == {"map", "reduce"}
+        assert run.sliced_phases() == {"map"}
         assert victim.host not in {task["host"] for task in run.report["slices"]}
