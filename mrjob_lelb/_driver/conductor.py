@@ -36,7 +36,7 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
     inputs = _start(run, paths, None)
     with result_staging(run, inputs, stdout) as stage:
         try:
-            parts = _run_steps(run, inputs, plans, stage.directory)
+            parts, checkpoint = _run_steps(run, inputs, plans, stage.directory)
         except (LELBError, KeyboardInterrupt) as error:
             if options.save_plan and plans.used:
                 with contextlib.suppress(LELBError):  # the run's own error matters more
@@ -49,6 +49,7 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
             save_plans(options.save_plan, plans.used)
         if parts:
             publish(run, stage, parts, stdout)
+            checkpoint.release()
     run.runner.set_succeeded()
 
 
@@ -92,7 +93,7 @@ def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     return Inputs(run, paths)
 
 
-def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> Finished | None:
+def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> tuple[Finished | None, Checkpoint]:
     """Return the finished parts, or None after a dry run."""
     sources = inputs.sources()
     *earlier, last = run.steps
@@ -104,11 +105,13 @@ def _run_steps(run: Run, inputs: Inputs, plans: Plans, directory: str) -> Finish
                 parts = _run_earlier_step(run, number, sources, inputs, plans, checkpoint)
             if not parts:
                 run.record.dry_run += "\nLater steps are planned on their own input.\n"
-                return None
+                return None, checkpoint
             sources = input_after(run, number, parts)
         limit = Limit.of(run.options.limit, run.options.offset, run.kind.top)
-        parts, step = _run_one(run, last, sources, limit, plans, directory)
-    return None if run.options.dry_run else finish(run, step, parts, limit, f"{directory}/finished")
+        parts, step = _run_one(run, last, sources, limit, plans, checkpoint, directory)
+    if run.options.dry_run:
+        return None, checkpoint
+    return finish(run, step, parts, limit, f"{directory}/finished"), checkpoint
 
 
 def _run_earlier_step(
@@ -116,7 +119,7 @@ def _run_earlier_step(
 ) -> str | None:
     kept_output, plans_before = run.runner.kept_output(number), len(plans.used)
     with staging(run, kept_output, inputs) as stage:
-        parts, _ = _run_one(run, number, sources, None, plans, stage.directory)
+        parts, _ = _run_one(run, number, sources, None, plans, checkpoint, stage.directory)
         if not parts:
             return None
         release_task_files(run.files, parts, parts)
@@ -126,7 +129,13 @@ def _run_earlier_step(
 
 
 def _run_one(
-    run: Run, number: int, sources: Sequence[Source], limit: Limit | None, plans: Plans, stage: str
+    run: Run,
+    number: int,
+    sources: Sequence[Source],
+    limit: Limit | None,
+    plans: Plans,
+    checkpoint: Checkpoint,
+    stage: str,
 ) -> tuple[str | None, Step | None]:
     """Return the directory of the step's parts, if there was anything to run. Only the last has a `limit`."""
     directory = f"{stage}/step-{number + 1}"
@@ -140,11 +149,14 @@ def _run_one(
     step = describe_step(run, number, work, limit, plans)
     if limit and limit.length == 0:
         return None, step
-    step = plan_step(run, step, plans)
+    if resumed := checkpoint.resumed(step):
+        plans.used += [resumed.spec.plan] * work.shuffles
+    step = resumed or plan_step(run, step, plans)
     if run.options.dry_run:
         run.record.dry_run = dry_run_text(run, step)
         return None, step
-    return run_step(run, step, directory), step
+    with checkpoint.keeping(step) as kept:
+        return run_step(run, kept, directory), step
 
 
 def _note_pushdown(run: Run, limit: Limit | None, obstacle: str | None) -> None:

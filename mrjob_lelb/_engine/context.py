@@ -59,6 +59,13 @@ class TaskContext:
         """Show a job's counters in the cluster's own pages. The report has them in any case."""
 
 
+def counted_since(before: Counters, now: Counters) -> Counters:
+    return {
+        group: {name: amount - before.get(group, {}).get(name, 0) for name, amount in amounts.items()}
+        for group, amounts in now.items()
+    }
+
+
 def add_counters(totals: Counters, more: Counters) -> None:
     for group, amounts in more.items():
         summed = totals.setdefault(group, {})

@@ -11,6 +11,7 @@ from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._engine.indexed import Indexed, indexed
+from mrjob_lelb._engine.kept import Keeping
 from mrjob_lelb._engine.slices import MAP, Round, Slice
 from mrjob_lelb._io.splits import Source, Span, Split
 from mrjob_lelb._io.writing import Output
@@ -72,6 +73,7 @@ class Spec:
     sample: Sample | None = None
     watch: Watch | None = None
     round: Round = field(default_factory=Round)
+    keeping: Keeping | None = None
     profile: bool = False
     job_id: str = ""
     full_names: Mapping[str, str] = field(default_factory=dict)  # of the hosts, with their domains
@@ -137,4 +139,5 @@ _TUPLES = {
     "output": Output,
     "sample": Sample,
     "watch": Watch,
+    "keeping": Keeping,
 }

@@ -29,6 +29,7 @@ _MRJOB_SETTINGS = (
 _HARMLESS = {
     *("output_file", "output_format", "output_compression", "partition_by", "overwrite", "limit", "offset"),
     *("workers", "memory", "kernel", "in_process", "shuffle", "no_overlap", "compress", "sample_on"),
+    "fixed_tasks",
     *("report", "profile", "save_plan", "dry_run", "checkpoint", "resume_from"),
     "max_bad_files",  # the files that are skipped count
     *("requirements", "worker_python"),  # the packages that they give count as a file or a variable

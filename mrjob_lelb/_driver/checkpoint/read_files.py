@@ -34,12 +34,23 @@ class ReadFiles:
         self._began = self._log.stat().st_ctime_ns
         run.runner.add_to_environment(LOG_VARIABLE, str(self._log))
         self._earlier: set[str] = set()
+        self._states: dict[str, str] = {}  # of the running step's files, by their names
 
-    def of_latest_step(self) -> dict[str, str]:
+    def so_far(self) -> dict[str, str]:
         """Each file's state, but for those of earlier steps: a change to them takes this step along."""
         paths = {self._own(path) for path in read_in(str(self._log)) | self._drivers_modules()} - {""}
-        new, self._earlier = paths - self._earlier, paths
-        return {path.removeprefix(f"{self._home}/"): self._state_as_read(path) for path in sorted(new)}
+        for path in sorted(paths - self._earlier):
+            self._states[path.removeprefix(f"{self._home}/")] = self._state_as_read(path)
+        self._earlier |= paths
+        return dict(self._states)
+
+    def adopt(self, states: Mapping[str, str]) -> None:
+        """An earlier run has read these for work that this step uses."""
+        self._states.update(states)
+
+    def of_latest_step(self) -> dict[str, str]:
+        states, self._states = self.so_far(), {}
+        return states
 
     def changed(self, states: Mapping[str, str]) -> list[str]:
         return [name for name, state in states.items() if _state(os.path.join(self._home, name)) != state]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from typing import Any, Iterator, Sequence
+from typing import Any, ContextManager, Iterator, Sequence
 
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.interrupts import uninterrupted
@@ -18,8 +18,10 @@ from mrjob_lelb._driver.checkpoint.fingerprint import (
     fingerprint_of,
 )
 from mrjob_lelb._driver.checkpoint.read_files import ReadFiles
+from mrjob_lelb._driver.checkpoint.slices import KeptSlices
 from mrjob_lelb._driver.inputs import bad_records
 from mrjob_lelb._driver.run import Run
+from mrjob_lelb._driver.step import Step
 from mrjob_lelb._io.files import (
     Entry,
     copy_parts,
@@ -48,6 +50,17 @@ class Checkpoint:
         """Keep the step that has just run, and return where its parts are now."""
         return parts
 
+    def resumed(self, step: Step) -> Step | None:
+        """The step as an earlier run planned it, if that has finished some of its work."""
+        return None
+
+    def keeping(self, step: Step) -> ContextManager[Step]:
+        """Around the step, which then keeps its work as it goes."""
+        return contextlib.nullcontext(step)
+
+    def release(self) -> None:
+        """The result is published, so the last step's work is needed no more."""
+
 
 @contextlib.contextmanager
 def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source]) -> Iterator[Checkpoint]:
@@ -56,9 +69,11 @@ def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source])
         raise UsageError(f"--resume-from {resume_from}: the job's last step is {len(run.steps)}")
     if given and not run.runner.script:
         raise UsageError("--checkpoint cannot tell whether a job's code has changed unless it is in a file")
-    if given and len(run.steps) == 1:
-        run.record.notes.append("the job has one step, so there is nothing for --checkpoint to keep")
-    if not given or len(run.steps) == 1 or run.options.dry_run:
+    if given and not run.kind.ships_job:
+        run.record.notes.append(
+            "--checkpoint keeps only the work of your own code, so there is nothing to keep"
+        )
+    if not given or not run.kind.ships_job or run.options.dry_run:
         yield Checkpoint()
         return
     directory = _Directory(
@@ -119,6 +134,8 @@ class _Directory(Checkpoint):
         for outdated in reversed(self._step_numbers(number)):
             self._files.delete(f"{self._directory_of(outdated)}/{_MANIFEST}")
             self._files.delete(self._directory_of(outdated))
+        for later in self._run.steps[number + 1 :]:
+            self._files.delete(self._slices_of(later))
         self._fill(directory, parts, may_move)
         measured, notes = self._run.record.steps[-1], self._run.record.notes[self._notes_before :]
         if measured.get("bad_records"):
@@ -136,7 +153,20 @@ class _Directory(Checkpoint):
         with uninterrupted():
             write_file(self._files, f"{directory}/{_MANIFEST}", json.dumps(manifest).encode())
             self._kept = number + 1
+        self._files.delete(self._slices_of(number))
         return directory
+
+    def resumed(self, step: Step) -> Step | None:
+        directory = self._slices_of(step.spec.step)
+        self._slices = KeptSlices(self._run, directory, self._fingerprint, self._read, step)
+        return self._slices.resumed(step)
+
+    def keeping(self, step: Step) -> ContextManager[Step]:
+        return self._slices.keeping(step)
+
+    def release(self) -> None:
+        with contextlib.suppress(OSError):  # the run has succeeded
+            self._files.delete(self._slices_of(self._run.steps[-1]))
 
     def offer_to_resume(self) -> None:
         """After a failure."""
@@ -148,6 +178,9 @@ class _Directory(Checkpoint):
 
     def _directory_of(self, number: int) -> str:
         return f"{self._path}/step-{number + 1}"
+
+    def _slices_of(self, number: int) -> str:
+        return f"{self._path}/slices-{number + 1}"
 
     def _usable_manifest(self, number: int) -> dict[str, Any] | None:
         directory, step = self._directory_of(number), f"step {number + 1}"

@@ -46,14 +46,16 @@ def run_in_rounds(run: Run, work: Work, spec: Spec, directory: str) -> Done:
             try:
                 return _Rounds(run, work, spec, directory).run(divides)
             except _UnsoundError as error:
-                warning = (
-                    f"step {spec.step + 1} runs again, with its {error.phase} tasks whole: {error.reason}"
-                )
+                how = f", with its {error.phase} tasks whole" if error.phase else ""
+                warning = f"step {spec.step + 1} runs again{how}: {error.reason}"
                 run.backend.caller.warn(warning)
                 run.record.notes.append(warning)
                 divides = [phase for phase in divides if phase != error.phase]
                 run.files.delete(directory)
                 spec = replace(spec, job_id=os.urandom(8).hex())
+                if spec.keeping:  # what was kept may be as unsound
+                    run.files.delete(spec.keeping.directory)
+                    spec = replace(spec, keeping=spec.keeping._replace(stretches=0))
 
 
 def _divisible_phases(run: Run, work: Work, spec: Spec) -> list[str]:
@@ -87,6 +89,9 @@ class _Rounds:
             raise LELBError(f"the job left figures from only some of its {spec.reducers} reducers")
         by_phase = [(self._watcher.phase_of(name), name, task) for name, task in self._tasks.items()]
         check_each_once(by_phase)
+        replayed = sum(task["tally"].get("replayed_stretches", 0) for task in self._tasks.values())
+        if spec.keeping and replayed != spec.keeping.stretches:
+            raise _UnsoundError("", "its keys are not those of the run that the checkpoint has")
         add_segments(run, spec, self._directory, self._tasks.values())
         return self._done(outcome)
 
@@ -117,7 +122,7 @@ class _Rounds:
                     return backend.run(job, directory)
                 return backend.run_dividing(job, directory, self._division)
         except TaskFailed as failure:
-            for name, task in self._watcher.refreshed().items() if job.watch.divides else ():
+            for name, task in self._watcher.refreshed().items():
                 if "redo" in task:
                     raise _UnsoundError(self._watcher.phase_of(name), task["redo"]) from None
                 if "may_lack_state" in task and not task["finished"]:

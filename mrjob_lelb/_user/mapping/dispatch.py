@@ -52,7 +52,7 @@ class Dispatch:
     ) -> None:
         """`turn` tells the callers apart, so that they do not all deal their first value to one piece."""
         self.doing = "the mapper"
-        self._records = 0
+        self._records = self._told = 0
         self._last_key: bytes | None = None  # under a limit, rows of the keys after it were dropped
         self._filled: set[int] = set()  # the pieces that got values which are not shared
         self.codec = step.codec()
@@ -68,15 +68,16 @@ class Dispatch:
         self._gathering = Gathering(spec, step, self.codec, settings) if spec.shuffle.untried else None
 
     def findings(self) -> dict[str, Any]:
-        """What the task, and through it the reducers, must know."""
+        """What the task, and through it the reducers, must know of the records since the last call."""
+        records, self._told = self._records - self._told, self._records
         last_key = None if self._last_key is None else bytes(self._last_key)
         respelled = self.codec.respelled
         return {
-            "records": self._records,
+            "records": records,
             "last_key": last_key,
             "filled": self._filled,
             "respelled": respelled,
-            "trial": self._gathering.rows() if self._gathering else [],
+            "trial": self._gathering.take_rows() if self._gathering else [],
         }
 
     def send_mapped(self, pairs: Iterator[Pair]) -> None:

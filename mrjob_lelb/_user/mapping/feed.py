@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from bisect import bisect_left, bisect_right
 from itertools import groupby
 from typing import Iterable, Iterator, Sequence
 
@@ -27,10 +28,14 @@ class MapFeed(Feed):
         self._rows = self._bytes = 0
         self.least_run_seconds += _SECONDS_PER_BLOCK * len(kernel.spec.plan.units)
         files = len({span.source for span in self._split.spans})
-        super().__init__(kernel, MAP, work if isinstance(work, Slice) else self._numbered(split, work), files)
+        portions = work if isinstance(work, Slice) else self._not_kept(self._numbered(split, work))
+        super().__init__(kernel, MAP, portions, files)
+        #: What a checkpoint has of a planned map. Those rows reach no instance.
+        self.kept = self.journal.kept(split) if self.journal and not isinstance(work, Slice) else []
+        self._rows_kept = sum(stretch.items for stretch in self.kept)
 
     def _total(self) -> float:
-        return self._rows * max(self._split.size / max(self._bytes, 1), 1)
+        return self._rows * max(self._split.size / max(self._bytes, 1), 1) - self._rows_kept
 
     def _copy_seconds(self) -> float:
         return self._split.size / _COPIED_PER_SECOND
@@ -45,6 +50,23 @@ class MapFeed(Feed):
                 holding(portion, piece, position)._replace(is_cut=True), piece.rows, may_begin_run=True
             )
             position += piece.rows
+
+    def _whole(self, first: Portion, items: int) -> tuple[int, int]:
+        return first.position, first.position + max(items, 1) - 1
+
+    def _not_kept(self, portions: Iterator[Portion]) -> Iterator[Portion]:
+        if not self.kept:
+            yield from portions
+            return
+        cut_files = {stretch.file for stretch in self.kept}
+        # The positions at which kept rows begin and end, in turn.
+        bounds = [bound for stretch in self.kept for bound in (stretch.first, stretch.last + 1)]
+        follows = None
+        for portion in portions:
+            for piece in _cut_at(portion, bounds):
+                if bisect_right(bounds, piece.position) % 2 == 0:
+                    yield piece._replace(is_cut=piece.file in cut_files, begins_run=piece.position != follows)
+                    follows = piece.position + piece.lines
 
     def _numbered(self, split: int, chunks: Iterable[Chunk]) -> Iterator[Portion]:
         """Each file has a portion, since even an empty one gets a mapper. That takes up one position."""
@@ -61,11 +83,20 @@ class MapFeed(Feed):
                 rows = chunk.rows
                 self._rows += rows
                 self._bytes += len(chunk.data)
-                self._kernel.figures["given"] = self._rows
+                self._kernel.figures["given"] = self._rows - self._rows_kept
                 content = Rows(tuple(chunk._replace(rejected=())), variables, is_alone)
                 yield Portion(split, file, position, rows or 1, tuple(content))
                 position += rows or 1
             ahead = next(by_file, None) if has_rows else ahead
+
+
+def _cut_at(portion: Portion, bounds: Sequence[int]) -> Iterator[Portion]:
+    start, end = portion.position, portion.position + portion.lines
+    cuts = sorted({start, end, *bounds[bisect_right(bounds, start) : bisect_left(bounds, end)]})
+    if len(cuts) == 2:
+        return iter([portion])
+    chunks = chunk_of(portion).cut(later - earlier for earlier, later in zip(cuts, cuts[1:]))
+    return (holding(portion, chunk, position) for chunk, position in zip(chunks, cuts))
 
 
 def input_variables(source: Source, spans: Sequence[Span]) -> dict[str, str]:

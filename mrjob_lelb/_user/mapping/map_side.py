@@ -17,6 +17,7 @@ from mrjob_lelb._user.mapping.feed import MapFeed, is_compressed
 from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
+from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.records.natural import in_natural_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.settings import Settings
@@ -27,10 +28,10 @@ from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep
 from mrjob_lelb._user.trials.gathering import within_bounds
 
-_BLOCK, _REJECTED = "block", "rejected"  # an instance's messages
+_BLOCK, _FOUND, _REJECTED = "block", "found", "rejected"  # an instance's messages
 
-#: Runs in the child, and returns what the instance found.
-_Work = Callable[[JobStep, MapperLoop, Emit], "dict[str, Any]"]
+_Runs = Callable[[bool], Iterator[Iterator[Pair]]]  # `MapperLoop.runs`
+_Work = Callable[[JobStep, MapperLoop, _Runs, Emit], None]  # it runs in the child
 
 
 class MapSide:
@@ -55,39 +56,44 @@ class MapSide:
     def write(self, writer: RowWriter) -> None:
         """For a step with no shuffle."""
 
-        def work(step: JobStep, loop: MapperLoop, emit: Emit) -> dict[str, Any]:
+        def work(step: JobStep, loop: MapperLoop, runs: _Runs, emit: Emit) -> None:
             output = loop.phase.output
             output.emit = lambda *rows: emit((ROWS, *rows))
             with self._host.blaming(lambda: "the mapper", loop.place):
-                for pairs in loop.runs(False, lambda *run: emit((RUN, *run))):
+                for pairs in runs(False):
                     output.add(pairs, loop.phase.writer())
                     output.finish()
-            return {"records": output.rows()}
 
-        for found in self._each_file(work, {ROWS: writer.write, RUN: writer.begin_run}):
-            self._kernel.tally.update(found)
+        def write(data: bytes, *marks: Any) -> None:
+            self._kernel.tally["records"] += data.count(b"\n")
+            writer.write(data, *marks)
+
+        self._each_file(work, {ROWS: write, RUN: writer.begin_run})
 
     def send(self, sender: Sender) -> None:
         self._sender = sender
 
-        def work(step: JobStep, loop: MapperLoop, emit: Emit) -> dict[str, Any]:
+        def work(step: JobStep, loop: MapperLoop, runs: _Runs, emit: Emit) -> None:
             dispatch = self._dispatch(step, emit)
             with self._host.blaming(
                 lambda: dispatch.doing, lambda: loop.place() if dispatch.doing == "the mapper" else None
             ):
-                for pairs in loop.runs(True, lambda *run: emit((RUN, *run))):
+                for pairs in runs(True):
                     dispatch.send_mapped(pairs)
-            return dispatch.findings()
+                    emit((_FOUND, dispatch.findings()))
 
-        for found in self._each_file(work, {_BLOCK: self._take, RUN: self._begin_run}):
-            self._note(found)
+        self._each_file(work, {_BLOCK: self._take, _FOUND: self._note, RUN: self._begin_run})
         self._send_all_waiting()
         if self._trial_rows:
             self._kernel.notice["trial"] = [row.hex() for row in self._trial_rows]
 
-    def _each_file(self, work: _Work, takers: Mapping[str, Callable[..., None]]) -> Iterator[dict[str, Any]]:
+    def _each_file(self, work: _Work, takers: Mapping[str, Callable[..., None]]) -> None:
         feed = self._feed
         hear = feed.hearing({**takers, _REJECTED: lambda *row: self._kernel.bad_records.add(Rejected(*row))})
+        for stretch in feed.kept:
+            takers[RUN](stretch.task, stretch.first)
+            feed.give_again(stretch)
+            self._kernel.tally["input_records"] += stretch.items
         for first in feed.instances():
             rows = Rows(*first.content)
             self._variables = {**rows.variables, **identity_variables(self._kernel, "mapper", self._number)}
@@ -95,25 +101,27 @@ class MapSide:
             self._turn = first.task + first.file
             with feed.running(first, rows.is_alone) as instance:
                 in_child = partial(self._in_child, work, instance, first)
-                found, count = self._host.run("mapper", in_child, feed.items(), hear, self._variables)
+                count = self._host.run("mapper", in_child, feed.items(), hear, self._variables)
             feed.finished(first, count, count)
             self._kernel.tally["input_records"] += count
-            yield found
 
     def _in_child(
         self, work: _Work, instance: Instance, first: Portion, step: JobStep, items: Iterator[Any], emit: Emit
-    ) -> tuple[dict[str, Any], int]:
-        portions, sources = starmap(Portion, items), self._spec.sources
+    ) -> int:
+        """Return the number of rows."""
+        portions, sources, plan = starmap(Portion, items), self._spec.sources, self._spec.plan
         loop = MapperLoop(
             step, step.started("mapper"), portions, sources, lambda row: emit((_REJECTED, *row))
         )
-        if is_compressed(sources, first):
-            loop.obstacle = f"{sources[first.file].name} is compressed"
+        runs = partial(loop.runs, begin_run=lambda *run: emit((RUN, *run)), end_run=instance.end_stretch)
+        obstacle = f"{sources[first.file].name} is compressed" if is_compressed(sources, first) else None
         # Which piece gets a value would depend on where the work was cut.
-        plan = self._spec.plan
         deals = self._settings.splits and plan.pieces and not (plan.traits.pairwise or step.job.sort_values())
-        with instance.serving(loop, emit, "it deals the values of a split key in turn" if deals else None):
-            return work(step, loop, emit), loop.begun()[0]
+        if deals:
+            obstacle = "it deals the values of a split key in turn"
+        with instance.serving(loop, emit, step.streams.stderr.counters, obstacle, is_binding=bool(deals)):
+            work(step, loop, runs, emit)
+        return loop.begun()[0]
 
     def _dispatch(self, step: JobStep, emit: Emit) -> Dispatch:
         return Dispatch(
@@ -175,8 +183,11 @@ class MapSide:
                 dispatch.send_combined(chain.from_iterable(calls()))
             return dispatch.findings()
 
-        hear = self._feed.hearing({_BLOCK: self._take})
-        self._note(self._host.run("combiner", work, iter(payloads), hear, self._variables))
+        self._note(
+            self._host.run(
+                "combiner", work, iter(payloads), lambda sent: self._take(*sent[1:]), self._variables
+            )
+        )
 
     def _note(self, findings: dict[str, Any]) -> None:
         notice = self._kernel.notice

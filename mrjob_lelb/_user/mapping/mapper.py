@@ -59,20 +59,32 @@ class MapperLoop:
         self._rows_before = self._rows_kept = 0  # before this chunk, and of it
         self._lock = threading.Lock()
         self._is_at_new_run = False
+        self._is_paused = False
+        self._put_off: list[Portion] = []  # the rest of the chunk at hand, after a pause
         mapper.job.stdin.next_line = self._line_for_stdin
 
-    def runs(self, shuffled: bool, begin_run: Callable[[int, int], None]) -> Iterator[Iterator[Pair]]:
-        """What the mapper emits for each run of its input. Only a slice has several, and calls `begin_run`.
+    def runs(
+        self,
+        shuffled: bool,
+        begin_run: Callable[[int, int], None] = lambda task, position: None,
+        end_run: Callable[[tuple[int, int], int, bool], None] = lambda ends, rows, is_last: None,
+    ) -> Iterator[Iterator[Pair]]:
+        """What the mapper emits for each run of its input: a slice has many, and a `pause` ends one too.
 
+        `begin_run` is called where a run does not follow on the one before.
         If the pairs are `shuffled`, so are the lines that the mapper writes to `self.stdout`.
         """
         self._next_chunk()
         is_first = True
         while is_first or self._is_at_new_run:
-            if self._is_at_new_run and self._portion:
-                begin_run(self._portion.task, self._portion.position)
+            portion, rows_before = self._portion, self._rows_before
+            if portion and portion.begins_run:
+                begin_run(portion.task, portion.position)
             self._is_at_new_run = False
             yield chain.from_iterable(self._calls(shuffled, is_first))
+            rows = self._rows_before - rows_before + (0 if self._is_at_new_run else self._rows_kept)
+            start = portion.position if portion else 0
+            end_run((start, start + rows - 1), rows, not self._is_at_new_run)
             is_first = False
 
     def place(self) -> tuple[int, int] | None:
@@ -93,13 +105,22 @@ class MapperLoop:
     def stop(self) -> list[Portion]:
         """The task has the portions that were not fetched, and hands them back by itself."""
         with self._lock:
-            self._portions = iter(())
-            left = len(list(self._unread))  # one call, which the mapper's thread cannot come between
-            self._rows_kept -= left
-            if not left or not self._portion or not self._chunk:
-                return []
-            *_, rest = self._chunk.cut(iter([self._rows_kept or left, left]))
-            return [holding(self._portion, rest, self._portion.position + self._rows_kept)]
+            rest, self._put_off, self._portions = self._take_unread() + self._put_off, [], iter(())
+            return rest
+
+    def pause(self) -> None:
+        with self._lock:
+            self._put_off, self._is_paused = self._take_unread() + self._put_off, True
+
+    def _take_unread(self) -> list[Portion]:
+        left = len(list(self._unread))  # one call, which the mapper's thread cannot come between
+        self._rows_kept -= left
+        if not left or not self._portion or not self._chunk:
+            return []
+        *_, rest = self._chunk.cut(iter([self._rows_kept or left, left]))
+        return [
+            holding(self._portion, rest, self._portion.position + self._rows_kept)._replace(begins_run=False)
+        ]
 
     def _calls(self, shuffled: bool, is_first: bool) -> Iterator[Iterable[Pair]]:
         """Yields whole streams of pairs, so that no frame of ours stands between two pairs.
@@ -167,7 +188,7 @@ class MapperLoop:
 
     def _next_chunk(self) -> bool:
         with self._lock:
-            portion = next(self._portions, None)
+            portion = self._put_off.pop(0) if self._put_off else next(self._portions, None)
             if portion is None:
                 return False
             self._portion, self._chunk = portion, chunk_of(portion)
@@ -176,7 +197,7 @@ class MapperLoop:
             rows = len(self._lines) or self._chunk.rows
             self._rows_before += self._rows_kept
             self._rows_kept, self._unread = rows, iter(range(rows))
-            self._is_at_new_run = portion.begins_run
+            self._is_at_new_run, self._is_paused = portion.begins_run or self._is_paused, False
             return True
 
     def _line_for_stdin(self) -> bytes:

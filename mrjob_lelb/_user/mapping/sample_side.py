@@ -107,7 +107,7 @@ class SampleSide:
                 mapper = step.another("mapper") if loops else step.started("mapper")
                 portions = (Portion(0, chunk.source, 0, 0, Rows(chunk)) for chunk in own)
                 loops[:] = [MapperLoop(step, mapper, portions, self._spec.sources, lambda rejected: None)]
-                yield from loops[0].runs(True, lambda *run: None)
+                yield from loops[0].runs(shuffled=True)
                 mapped += loops[0].begun()[0]
 
         def stop() -> None:
@@ -120,7 +120,7 @@ class SampleSide:
 
         with self._host.blaming(lambda: sampling.doing, place), self._in_time(stop, emit):
             figures = sampling.count(chain.from_iterable(files()))
-        return {bytes(key): found for key, found in figures.items()}, sampling.gathering.rows(), mapped
+        return {bytes(key): found for key, found in figures.items()}, sampling.gathering.take_rows(), mapped
 
     @contextlib.contextmanager
     def _in_time(self, stop: Callable[[], None], emit: Emit) -> Iterator[None]:

@@ -24,7 +24,7 @@ class Reporter(io.RawIOBase):
     """Standard error. Counters are summed, since a line for each increment would cost more than the job."""
 
     def __init__(self, counters: Counters, pass_on: Callable[[bytes], object]) -> None:
-        self._counters = counters
+        self.counters = counters
         self._pass_on = pass_on
 
     def writable(self) -> bool:
@@ -40,7 +40,7 @@ class Reporter(io.RawIOBase):
         for line in bytes(data).splitlines(keepends=True):
             found = _COUNTER.fullmatch(line)
             if found:
-                group = self._counters.setdefault(found[1].decode(errors="replace"), {})
+                group = self.counters.setdefault(found[1].decode(errors="replace"), {})
                 name = found[2].decode(errors="replace")
                 group[name] = group.get(name, 0) + int(found[3])
             else:

@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._engine.kept import Stretch
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.slices import REDUCE, Slice
@@ -18,8 +19,10 @@ from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import key_of
 from mrjob_lelb._user.records.ordering import marks_order
 from mrjob_lelb._user.records.sorting import Sorter
+from mrjob_lelb._user.reducing.kept_keys import KeptKeys
 from mrjob_lelb._user.reducing.merging import UNMERGED, Merging, OutputsWriter
-from mrjob_lelb._user.reducing.reducer import Keys, Reduction
+from mrjob_lelb._user.reducing.reducer import Reduction
+from mrjob_lelb._user.reducing.sections import Keys
 from mrjob_lelb._user.reducing.unreduced import positions_of
 from mrjob_lelb._user.settings import WARNING, Settings
 from mrjob_lelb._user.slicing.feed import Feed
@@ -47,6 +50,9 @@ class ReduceFeed(Feed):
 
     def _copy_seconds(self) -> float:
         return self._size / _COPIED_PER_SECOND
+
+    def _whole(self, first: Portion, items: int) -> tuple[str, str]:
+        return "", ""
 
     def _write(self, portion: Portion, writer: RunWriter, may_cut: bool) -> None:
         """A large key goes on from one portion to the next, and no run may begin there."""
@@ -85,7 +91,10 @@ class ReduceSide:
         feed = ReduceFeed(kernel, portions, delivery.total("rows"), delivery.total("bytes"))
         if not kernel.spec.limit.pushed_down:  # under which it passes over later keys
             kernel.figures["given"] = delivery.total("rows")
-        (figures,) = self._each_reducer(feed, delivery.reducer, notices).values()
+        figures = self._each_reducer(feed, delivery.reducer, notices).get(delivery.reducer)
+        if not figures:  # a checkpoint had all its work
+            kernel.figures.pop("given", None)
+            return
         kernel.note_keys(figures["heaviest"])
         kernel.figures["slowest_keys"] = figures["slowest_keys"]
         kernel.figures["units"] = {
@@ -125,12 +134,16 @@ class ReduceSide:
         kernel, found = self._kernel, {}
         with contextlib.closing(OutputsWriter(kernel)) as unmerged:
             hear = feed.hearing(
-                {ROWS: self._writer.write, RUN: self._writer.begin_run, UNMERGED: unmerged.add}
+                {ROWS: self._writer.write, RUN: self._writer.begin_run, UNMERGED: unmerged.add}, [UNMERGED]
             )
             for number, first in enumerate(feed.instances(), first_number):
+                kept = feed.journal.kept(first.task) if feed.journal else []
+                if kept and kept[0].is_whole:
+                    feed.give_again(kept[0])
+                    continue
                 variables = identity_variables(kernel, "reducer", number)
-                with feed.running(first, is_alone=len(kernel.spec.plan.reducers) == 1) as instance:
-                    in_child = partial(self._in_child, instance, first, notices)
+                with feed.running(first, is_alone=len(kernel.spec.plan.reducers) == 1, kept=kept) as instance:
+                    in_child = partial(self._in_child, instance, first, kept, notices)
                     figures = self._host.run("reducer", in_child, feed.items(), hear, variables)
                 feed.finished(first, figures["keys"], figures["records"])
                 found[first.task] = figures
@@ -142,6 +155,7 @@ class ReduceSide:
         self,
         instance: Instance,
         first: Portion,
+        kept: Sequence[Stretch],
         notices: dict[str, Any] | None,
         step: JobStep,
         items: Iterator[Any],
@@ -154,9 +168,10 @@ class ReduceSide:
         reduction = Reduction(
             spec, step, self._settings, notices, sorter, emit, first, starmap(Portion, items)
         )
-        with self._host.blaming(lambda: on_key("the reducer", reduction.key)), instance.serving(
-            reduction, emit
-        ):
+        if spec.keeping:
+            reduction.kept_keys = KeptKeys(instance, kept, reduction.phase.output.finish)
+        blaming = self._host.blaming(lambda: on_key("the reducer", reduction.key))
+        with blaming, instance.serving(reduction, emit, step.streams.stderr.counters):
             return reduction.run()
 
 

@@ -6,46 +6,34 @@ import contextlib
 import heapq
 import time
 from collections import defaultdict
-from itertools import chain, groupby
-from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
+from itertools import groupby
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
-from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.kernel import TOP_KEYS
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._user.process.child import Emit
-from mrjob_lelb._user.records.codec import Group, batches_of, key_of
+from mrjob_lelb._user.records.codec import Group, key_of
 from mrjob_lelb._user.records.natural import NumbersAsText, checked_order, in_natural_order
 from mrjob_lelb._user.records.ordering import AFTER_ALL_KEYS, BEFORE_ALL_KEYS, marks_order
 from mrjob_lelb._user.records.sorting import Sorter
+from mrjob_lelb._user.reducing.kept_keys import KeptKeys
 from mrjob_lelb._user.reducing.key_clock import KeyClock
 from mrjob_lelb._user.reducing.merging import UNMERGED
-from mrjob_lelb._user.reducing.pieces import LEAST_VALUES, PlannedPiece, planned_pieces
+from mrjob_lelb._user.reducing.pieces import LEAST_VALUES, PlannedPiece
+from mrjob_lelb._user.reducing.sections import Keys, Sections
 from mrjob_lelb._user.reducing.splitter import Splitter, key_in
-from mrjob_lelb._user.reducing.unreduced import PIECES, Section, Unreduced, positions_of
+from mrjob_lelb._user.reducing.unreduced import PIECES, Unreduced
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.slicing.output import RUN
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.splitting import splitting_of
 from mrjob_lelb._user.step import JobStep
 
-Blocks = Iterable["tuple[int, bytes]"]  # a unit, and some of its lines
-
-
-_NO_UNIT = -1
 # Positions. After that of a run come its pieces that are handed back, and then a merge.
 _ROOM_FOR_PIECES = 1 << 36
 _AFTER_ALL_KEYS, _AFTER_ALL_MERGES = 1 << 120, 1 << 121
-
-
-class Keys(NamedTuple):
-    """The content of a reducer's `Portion` that was handed back. Before that, it is a list of blocks."""
-
-    unit: int
-    data: bytes  # sorted lines
-    notices: dict[str, Any]
-    planned: dict[bytes, tuple[Any, ...]]  # the `PlannedPiece` of each key that the plan has split
 
 
 class Reduction:
@@ -66,7 +54,7 @@ class Reduction:
         self.obstacle: str | None = None
         self.around_rows: tuple[Callable[[], None], Callable[[], None]] = (lambda: None, lambda: None)
         self._step, self._notices, self._sorter, self._emit = step, notices, sorter, emit
-        self._first, self._batch_bytes = first, spec.budget.batch
+        self._first = first
         self._codec = step.codec()
         self._write = self._reducer.writer()
         self._declared = settings.rows if spec.limit.pushed_down else None
@@ -74,10 +62,6 @@ class Reduction:
         self._position = first.position  # at which its rows belong
         self._splitter: Splitter | None = None
         self._most_whole = 0  # the values of a key that is not cut
-        self._planned_by_unit = (
-            planned_pieces(spec.plan, notices.get("filled", ())) if settings.splits else {}
-        )
-        self._planned: dict[bytes, PlannedPiece] = {}  # by own spelling
         splitting = splitting_of(self._reducer.call)
         self._is_shared = splitting and splitting.shared
         if splitting and (settings.splits or (splitting.is_pairwise and not self._declared)):
@@ -95,7 +79,9 @@ class Reduction:
         self._heaviest = [(0, b"")] * TOP_KEYS
         self._keys = self._values = self._values_before = 0  # the values of this key, and of all before it
         self._fault: Exception | None = None
-        sections = self._of_runs(portions) if first.is_cut else self._of_blocks(portions)
+        self._sections = Sections(spec, first.task, self._codec, notices, sorter, self.clock)
+        sections = self._sections.of_runs(portions) if first.is_cut else self._sections.of_blocks(portions)
+        self.kept_keys: KeptKeys | None = None  # under --checkpoint
         self._unreduced = Unreduced(sections, sorter.directory)
 
     @property
@@ -122,6 +108,8 @@ class Reduction:
                 self._reduce_handed_back(lines)
             else:
                 self._reduce(self._codec.groups(self._naturally(lines) if self._step.natural else lines))
+        if self.kept_keys:
+            self.kept_keys.end_stretch(is_last=True)
         after_keys()
         self._unreduced.key = None
         if first.is_cut or self._unreduced.is_stopping:  # the rows of a final come after all keys
@@ -148,76 +136,22 @@ class Reduction:
         with self._splitter.lock if self._splitter else contextlib.nullcontext():
             self._unreduced.stop()
             if self._splitter:
-                yield from self._portions_of(PIECES, self._position + 1, self._splitter.take_rest())
+                yield from self._sections.portions_of(PIECES, self._position + 1, self._splitter.take_rest())
         for batch in self._unreduced.take_rest():
-            yield from self._portions_of(*batch)
+            yield from self._sections.portions_of(*batch)
 
-    def _portions_of(self, unit: int, position: int, sorted_lines: Iterable[bytes]) -> Iterator[Portion]:
-        notices = {name: self._notices[name] for name in ("respelled", "last_key")}
-        for lines in batches_of(sorted_lines, self._batch_bytes):
-            least, most = key_of(lines[0]), key_of(lines[-1])
-            planned = {key: tuple(piece) for key, piece in self._planned.items() if least <= key <= most}
-            content = tuple(Keys(unit, b"\n".join([*lines, b""]), notices, planned))
-            yield Portion(self._first.task, 0, position, positions_of(unit, len(lines)), content, is_cut=True)
-            position += positions_of(unit, len(lines))
+    def pause(self) -> None:
+        """`KeptKeys` ends a stretch by itself, when it is asked about the next key."""
 
     def _write_at(self, position: int) -> None:
+        if self.kept_keys:
+            self.kept_keys.end_stretch()
         self._reducer.output.finish()
         self._position = position
         self._emit((RUN, self._first.task, position))
 
     def _naturally(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         return in_natural_order(self._codec, lines, self._sorter)
-
-    def _of_blocks(self, portions: Iterator[Portion]) -> Iterator[Section]:
-        blocks = (block for portion in portions for block in portion.content)
-        units = self.clock.timing_units(groupby(blocks, lambda block: block[0]))
-        sections = (Section(unit, self._sorted_unit(unit, own)) for unit, own in units)
-        if not self._notices["respelled"]:
-            yield from sections
-            return
-        # A key's own spelling may belong among another unit's keys.
-        lines = gathered(chain.from_iterable(section.lines for section in sections), len, 1 << 14)
-        yield Section(_NO_UNIT, self._sorter.sorted(lines, self._codec.sort_key))
-
-    def _of_runs(self, portions: Iterator[Portion]) -> Iterator[Section]:
-        runs = 0
-
-        def unit_and_run(portion: Portion) -> tuple[int, int]:
-            nonlocal runs
-            runs += portion.begins_run
-            return Keys(*portion.content).unit, runs
-
-        def lines_in(portion: Portion) -> list[bytes]:
-            keys = Keys(*portion.content)
-            self._planned.update({key: PlannedPiece(*piece) for key, piece in keys.planned.items()})
-            return keys.data.split(b"\n")[:-1]
-
-        sections = ((unit, own) for (unit, _), own in groupby(portions, unit_and_run))
-        for unit, own in self.clock.timing_units(sections):
-            first = next(own)
-            lines = chain.from_iterable(map(lines_in, chain([first], own)))
-            yield Section(unit, lines, first.position, first.begins_run)
-
-    def _sorted_unit(self, unit: int, blocks: Blocks) -> Iterable[bytes]:
-        codec, respelled = self._codec, self._notices["respelled"]
-        batches = (payload.split(b"\n")[:-1] for _, payload in blocks)
-        lines = self._sorter.sorted(batches, codec.spelling_key if respelled else codec.sort_key)
-        if respelled:
-            lines = self._under_own_spellings(lines)
-        if unit not in self._planned_by_unit:
-            return lines
-        lines = iter(lines)
-        first = next(lines)
-        self._planned[key_of(first)] = self._planned_by_unit[unit]
-        return chain([first], lines)
-
-    def _under_own_spellings(self, lines: Iterable[bytes]) -> Iterator[bytes]:
-        for _, same in groupby(lines, key_of):
-            spelling = None
-            for line in same:
-                spelling = self._codec.own_spelling(line) if spelling is None else spelling
-                yield self._codec.under(spelling, line)
 
     def _reduce(self, groups: Iterator[Group]) -> None:
         """Its loop runs once for each key, so what is rare stays behind one test."""
@@ -229,24 +163,29 @@ class Reduction:
             self._splitter,
             self._is_shared,
             self._most_whole,
-            self._planned,
+            self._sections.planned,
         )
         numbers, unreduced, wall_clock = self._numbers, self._unreduced, time.perf_counter
         last_as_a_float = last_key and self._notices["respelled"] and last_key + b".0"  # maps know 2.0 as 2
-        before = 0.0
+        kept_keys, before = self.kept_keys, 0.0
+        keeps_pieces = kept_keys and splitter and splitter.keeps_pieces
         for encoded, key, portions in groups:
             if last_key is not None and encoded > last_key and encoded != last_as_a_float:
                 return  # some map dropped rows of this key
             unreduced.key = encoded
             if unreduced.is_stopping and unreduced.is_past(encoded):
                 return
+            if kept_keys and not keeps_pieces and kept_keys.skips(encoded):
+                self._values_before += sum(map(len, portions))
+                before = 0.0
+                continue
             before = before or clock.begin()  # only now has the unit been sorted
             self._keys += 1
             if begin:
                 begin(encoded)
             if numbers:
                 portions = numbers.watched(encoded, portions)
-            is_small = type(portions) is tuple
+            is_small = type(portions) is tuple and not keeps_pieces
             if splitter and is_small:
                 (values,) = portions
                 is_small = len(values) <= most_whole and encoded not in planned
@@ -283,8 +222,8 @@ class Reduction:
     def _reduce_in_pieces(self, encoded: bytes, key: Any, portions: Iterable[list[Any]]) -> int:
         """Likewise."""
         assert self._splitter
-        planned = self._planned.get(encoded, PlannedPiece())
-        outputs = self._splitter.reduce(encoded, key, portions, planned)
+        planned = self._sections.planned.get(encoded, PlannedPiece())
+        outputs = self._splitter.reduce(encoded, key, portions, planned, self._skips_piece)
         if outputs is not None:
             # Rows after a merge's place pass through the driver. So where order is not asked for, the
             # merge of a key that the plan has split goes last, whoever reduced it.
@@ -305,11 +244,17 @@ class Reduction:
             began, cpu_began = time.perf_counter(), time.process_time()
             self._keys += 1
             self._values_before += 1
+            if self._skips_piece(label):
+                continue
             if outputs := self._splitter.reduce_handed_back(label, own):
                 self._emit((UNMERGED, self._first.task, None, key_in(label), outputs))
             times = self._times_of_pieces[shorten(self.key or b"")]
             times["seconds"] += time.perf_counter() - began
             times["cpu_seconds"] += time.process_time() - cpu_began
+
+    def _skips_piece(self, label: bytes) -> bool:
+        keeps_pieces = self._splitter and self._splitter.keeps_pieces
+        return bool(self.kept_keys and keeps_pieces and self.kept_keys.skips(label))
 
     def _counted(self, portions: Iterator[list[Any]]) -> Iterator[Any]:
         try:

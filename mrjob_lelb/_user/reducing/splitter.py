@@ -50,6 +50,8 @@ class Splitter:
         self.lock = threading.Lock()
         self.count = 0  # the values of the key at hand
         self.handed_back = 0  # pieces
+        #: Whether a checkpoint keeps a key piece by piece. One that is merged is kept only as a whole.
+        self.keeps_pieces = not splitting.merge
         self._phase, self._splitting, self._marks_order = phase, splitting, marks_order
         self._write, self._protocol = phase.writer(), internal_protocol(phase.job)
         self._packing, self._is_sorted = step.packing(), bool(step.job.sort_values())
@@ -63,16 +65,23 @@ class Splitter:
         return length_hint(self._unbegun) / self._pieces if self._pieces else 0.0
 
     def reduce(
-        self, encoded: bytes, key: Any, portions: Iterable[list[Any]], planned: PlannedPiece
+        self,
+        encoded: bytes,
+        key: Any,
+        portions: Iterable[list[Any]],
+        planned: PlannedPiece,
+        skips: Callable[[bytes], bool],
     ) -> list[list[bytes]] | None:
-        """Write the key's rows. If they need a merge with others' outputs, return ours instead."""
+        """Write the rows of the pieces but those whose label it `skips`.
+
+        If they need a merge with others' outputs, return ours instead.
+        """
         with contextlib.ExitStack() as opened:
             prepare = self._prepare_tiles if self._splitting.is_pairwise else self._prepare_pieces
             with self.lock:
                 label, call, first = prepare(encoded, key, portions, planned, opened)
-            outputs = [
-                self._run(label(number), key, first, call(number), planned) for number in self._unbegun
-            ]
+            wanted = (number for number in self._unbegun if not skips(label(number)))
+            outputs = [self._run(label(number), key, first, call(number), planned) for number in wanted]
             with self.lock:  # the other thread may still be reading the values
                 self._pieces, is_shared_out = 0, self.handed_back or planned.of > 1
         if self._splitting.merge and is_shared_out:

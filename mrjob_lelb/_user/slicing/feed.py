@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import math
 import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
 from itertools import chain
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Collection, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.errors import DataError, JobError
+from mrjob_lelb._engine.context import Counters, counted_since
+from mrjob_lelb._engine.kept import Stretch
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.slices import Slice
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.slicing.instance import Instance, Request
+from mrjob_lelb._user.slicing.journal import Journal
+from mrjob_lelb._user.slicing.output import RUN
 from mrjob_lelb._user.slicing.pace import Pace
 from mrjob_lelb._user.slicing.portions import (
     Portion,
@@ -58,6 +63,10 @@ class Feed(ABC):
         self._per_item = 1.0  # of what `_begun` counts
         self._started, self._setup_seconds = time.monotonic(), 0.0
         self._done: dict[int, int] = {}
+        self.journal = Journal(kernel, kernel.spec.keeping, phase) if kernel.spec.keeping else None
+        self._kept: list[Stretch] = []  # of the running instance's task, for it to have replayed
+        self._has_stretches = False  # whether the running instance has ended any
+        self._takers: Mapping[str, Callable[..., None]] = {}
 
     @abstractmethod
     def _total(self) -> float:
@@ -70,6 +79,10 @@ class Feed(ABC):
     @abstractmethod
     def _write(self, portion: Portion, writer: RunWriter, may_cut: bool) -> None:
         """Add a portion to what is handed back, in pieces that fit the writer's room if it `may_cut`."""
+
+    @abstractmethod
+    def _whole(self, first: Portion, items: int) -> tuple[Any, Any]:
+        """The first and the last of a stretch that is all of an instance's input."""
 
     def instances(self) -> Iterator[Portion]:
         """The first portion of each instance. The caller then runs that instance."""
@@ -88,15 +101,25 @@ class Feed(ABC):
             self.moved(0, 0, None)
             if self._request and not self._has_answered:
                 self._hand_back_later_instances(may_cut=False)
+        if self.journal:
+            self.journal.commit()
 
     @contextlib.contextmanager
-    def running(self, first: Portion, is_alone: bool) -> Iterator[Instance]:
-        """Around one instance, which `is_alone` if undivided it would get all of its file or all keys."""
-        guards_state = is_alone and (self.may_be_asked or first.is_cut)
+    def running(self, first: Portion, is_alone: bool, kept: Sequence[Stretch] = ()) -> Iterator[Instance]:
+        """Around one instance, which `is_alone` if undivided it would get all of its file or all keys.
+
+        It passes over what is `kept`, and asks for that to be replayed.
+        """
+        self._kept, self._has_stretches = list(kept), False
+        self._is_cut = self._is_cut or bool(kept)
+        self._counted_before = copy.deepcopy(self._kernel.counters) if self.journal else {}
+        guards_state = is_alone and bool(self.may_be_asked or self._is_cut or self.journal)
+        was_cut = self._is_cut
         try:
-            yield Instance(self._watch, self._request, first.is_cut, guards_state)
+            yield Instance(self._kernel.spec, self._request, was_cut, guards_state)
         except JobError:
-            if first.is_cut and guards_state:  # an earlier row, in another slice, may have set what it lacks
+            # An earlier row, in another slice, may have set what this one lacks.
+            if was_cut and guards_state and self._slice:
                 self._kernel.figures["may_lack_state"] = True
                 self._kernel.status.write_now()
             raise
@@ -106,12 +129,38 @@ class Feed(ABC):
         while portion := next(self._own, None):
             yield tuple(portion)
 
-    def hearing(self, others: Mapping[str, Callable[..., None]]) -> Emit:
-        """What takes an instance's messages: each is the name of one of `others` or of a method below."""
-        return lambda message: (others.get(message[0]) or getattr(self, message[0]))(*message[1:])
+    def hearing(self, takers: Mapping[str, Callable[..., None]], unkept: Collection[str] = ()) -> Emit:
+        """What takes an instance's messages: each starts with the name of a taker or of a method below.
+
+        The journal keeps those for the takers. One that is `unkept` cannot be given again in another run.
+        """
+        self._takers = takers
+
+        def hear(message: tuple[Any, ...]) -> None:
+            name = message[0]
+            if self.journal and name in unkept:
+                self.journal.spoil()
+            elif self.journal and name in takers and name != RUN:
+                self.journal.note(message)
+            (takers.get(name) or getattr(self, name))(*message[1:])
+
+        return hear
+
+    def give_again(self, stretch: Stretch) -> None:
+        assert self.journal
+        for name, *arguments in self.journal.replayed(stretch):
+            self._takers[name](*arguments)
 
     def finished(self, first: Portion, items: int, records: int) -> None:
         """The running instance has ended, with so many rows or keys and their records."""
+        if self.journal and not (self._has_stretches or self._is_cut):
+            counters = counted_since(self._counted_before, self._kernel.counters)
+            self.journal.end(
+                first.task, first.file, self._whole(first, items), items, counters, is_whole=True
+            )
+            self.journal.seal()
+        if self.journal:
+            self.journal.drop_unsealed()
         self.moved(items, records, None)
         self._done[first.task] = self._done.get(first.task, 0) + records
         self._kernel.figures["processed"] = self._done
@@ -139,6 +188,18 @@ class Feed(ABC):
             if self._workers:
                 self._request.set()
         status.advance(int(share * status.total), key)
+
+    def ended(self, ends: tuple[Any, Any], items: int, counters: Counters, seals: bool) -> None:
+        assert self.journal
+        assert self._current
+        self._has_stretches = True
+        if items:
+            self.journal.end(*self._current, ends, items, counters, is_whole=False)
+        if seals:
+            self.journal.seal()
+
+    def replay(self, number: int) -> None:
+        self.give_again(self._kept[number])
 
     def returned(self, portion: tuple[Any, ...]) -> None:
         self._is_cut = True

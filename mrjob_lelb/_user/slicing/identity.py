@@ -15,6 +15,8 @@ _NUMBER_IN_ID = re.compile(r"_(?:([mr])_\d+|(?:mapper|reducer)_(\d{4})\d+)(?=(_\
 def identity_variables(kernel: Kernel, phase: str, number: int) -> dict[str, str]:
     """One task runs an instance for each file, and a slice of a reducer runs in a map. Neither shows."""
 
+    number += kernel.spec.keeping.first_instance if kernel.spec.keeping else 0
+
     def renumbered(found: re.Match[str]) -> str:
         return f"_{phase[0]}_{number:06d}" if found[1] else f"_{phase}_{found[2]}{number}"
 

@@ -7,20 +7,25 @@ the input that is not begun, while the row or key at hand goes on. So a row cost
 from __future__ import annotations
 
 import contextlib
+import copy
+import math
 import mmap
 import threading
 import time
 from typing import Any, Callable, Iterable, Iterator, Protocol
 
-from mrjob_lelb._engine.spec import Watch
+from mrjob_lelb._engine.context import Counters, counted_since
+from mrjob_lelb._engine.spec import Spec, Watch
 from mrjob_lelb._engine.status import name_as_timer
 from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.slicing.journal import seconds_between_commits
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.slicing.state import JobState
 from mrjob_lelb._user.step import Phase
 
 #: What the thread tells the task, each with the arguments of the `Feed`'s method of that name.
 MOVED, RETURNED, STOPPED, REFUSED, UNSOUND = "moved", "returned", "stopped", "refused", "unsound"
+ENDED, REPLAY = "ended", "replay"
 # State mostly shows in the first row, and work that must be done again in order has its side effects twice.
 _PATIENCE_FOR_FIRST_ITEM = 2.0  # seconds
 
@@ -39,6 +44,9 @@ class Stoppable(Protocol):
     def stop(self) -> Iterable[Portion]:
         """From another thread: begin nothing more, and give what is left."""
 
+    def pause(self) -> None:
+        """From another thread: end the stretch at hand after this row or key, so that it can be kept."""
+
 
 class Request:
     """Whether the task has been asked for its work. Its child processes see that through shared memory."""
@@ -56,25 +64,61 @@ class Request:
 class Instance:
     """One instance of the job, as the task sees it. Made in the task, and used in the child."""
 
-    def __init__(self, watch: Watch | None, request: Request, is_cut: bool, guards_state: bool) -> None:
+    def __init__(self, spec: Spec, request: Request, is_cut: bool, guards_state: bool) -> None:
         """It `guards_state` if undivided it would be the only instance, so that the job may count on that."""
-        self._watch, self._request = watch, request
+        self._watch, self._keeping, self._request = spec.watch, spec.keeping, request
+        self.is_commit_due = False
+        self._commit_time = math.inf  # while stretches cannot be kept
         self._is_cut, self._guards_state = is_cut, guards_state
         self._state: JobState | None = None
         self._is_divisible = False
+        self._counted: Counters = {}
         self._thread: threading.Thread | None = None
         self._over = threading.Event()
         self._fault: BaseException | None = None
 
     @contextlib.contextmanager
-    def serving(self, work: Stoppable, emit: Emit, kept_whole: str | None = None) -> Iterator[None]:
-        """Around all the work. A reason why it is `kept_whole` holds whatever the job declares."""
-        self._work, self._emit, self._kept_whole = work, emit, kept_whole
+    def serving(
+        self,
+        work: Stoppable,
+        emit: Emit,
+        counters: Counters,
+        obstacle: str | None = None,
+        is_binding: bool = False,
+    ) -> Iterator[None]:
+        """Around all the work. No declaration lifts an `obstacle` that `is_binding`."""
+        self._work, self._emit, self._counters = work, emit, counters
+        self._known_obstacle, self._kept_whole = obstacle, obstacle if is_binding else None
         work.around_rows = self._start_listening, self._stop_listening
         try:
             yield
         finally:
             self._stop_listening()
+
+    def end_stretch(self, ends: tuple[Any, Any], items: int, is_last: bool) -> None:
+        """All output of these rows or keys has been sent. State is looked for only before a commit."""
+        if self._commit_time == math.inf:
+            return
+        seals = is_last or self.is_commit_due
+        self.is_commit_due = False
+        if self._work.obstacle or (seals and self._obstacle()):
+            self._commit_time = math.inf
+            return
+        self._emit((ENDED, ends, items, self._new_counts(), seals))
+        if seals:
+            self._await_commit()
+
+    def replay(self, number: int) -> None:
+        """Have the task give the rows of a stretch that was kept."""
+        self._emit((REPLAY, number))
+
+    def _await_commit(self) -> None:
+        assert self._keeping
+        self._commit_time = time.monotonic() + seconds_between_commits(self._keeping)
+
+    def _new_counts(self) -> Counters:
+        before, self._counted = self._counted, copy.deepcopy(self._counters)
+        return counted_since(before, self._counted)
 
     def _start_listening(self) -> None:
         if not self._watch:
@@ -82,6 +126,9 @@ class Instance:
         self._is_divisible = getattr(self._work.phase.job, "DIVISIBLE", False) is True
         if self._guards_state and not self._is_divisible and not self._obstacle():
             self._state = JobState(self._work.phase.job)
+        if self._keeping and not (self._work.phase.has_final or self._work.obstacle or self._obstacle()):
+            self._new_counts()  # those of the init are every instance's own
+            self._await_commit()
         self._emit((MOVED, 0, 0, None))
         self._thread = threading.Thread(target=self._listen, args=[self._watch], daemon=True)
         self._thread.start()
@@ -109,6 +156,9 @@ class Instance:
                 if now != told or watch.shares_at_once:
                     self._emit((MOVED, *now))
                 told, first = now, first or now[0]
+                if time.monotonic() >= self._commit_time and not self.is_commit_due:
+                    self.is_commit_due = True
+                    self._work.pause()
                 is_early = self._state and now[0] == first <= 1 and time.monotonic() < patience_ends
                 if self._request and now[0] and not has_answered and not is_early:
                     has_answered = True
@@ -131,6 +181,7 @@ class Instance:
             return self._kept_whole
         phase = self._work.phase
         found = f"the job has a {phase.name}_final" if phase.has_final else self._work.obstacle
+        found = found or self._known_obstacle
         if not found and self._state and (changed := self._state.change()):
             found = f"the job keeps state in {changed}"
         return found and f"{found}; if several instances may share its work, declare DIVISIBLE = True"

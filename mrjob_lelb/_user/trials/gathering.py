@@ -34,9 +34,11 @@ class Gathering:
         if self._splits:
             self._pick_values(held)
 
-    def rows(self) -> list[bytes]:
+    def take_rows(self) -> list[bytes]:
         """Each is a weight, a space and a line."""
-        return [b"%d %b" % pair for pair in (*self._heavy, *((_OF_A_GROUP, line) for line in self._groups))]
+        weighted = [*self._heavy, *((_OF_A_GROUP, line) for line in self._groups)]
+        self._heavy, self._groups = [], []
+        return [b"%d %b" % pair for pair in weighted]
 
     def _pick_values(self, held: Held) -> None:
         """One value in so many, of each key that is heavy enough to be cut or tried."""
