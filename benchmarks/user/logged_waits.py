@@ -1,4 +1,4 @@
-"""Waits in its mapper and in its reducer, and logs each call, so that work which is done twice can be counted."""
+"""Waits in its mapper and reducer, and logs each call, so that work done twice can be counted."""
 
 import time
 

@@ -35,8 +35,20 @@ def on_clusters() -> None:
     """Both at once: Spark's workers are not YARN's, and nearly all the time is spent asleep."""
     heading()
     with running("3.4.2") as hadoop, spark_on(hadoop) as spark, ThreadPoolExecutor() as together:
-        on_yarn = ("Hadoop 3.4.2", 8, hadoop.command, ["-r", "hadoop"], lambda _: kill_yarn_application(hadoop))
-        on_spark = ("Spark", 3, spark.command, ["-r", "spark", "--spark-master", MASTER], kill_spark_application)
+        on_yarn = (
+            "Hadoop 3.4.2",
+            8,
+            hadoop.command,
+            ["-r", "hadoop"],
+            lambda _: kill_yarn_application(hadoop),
+        )
+        on_spark = (
+            "Spark",
+            3,
+            spark.command,
+            ["-r", "spark", "--spark-master", MASTER],
+            kill_spark_application,
+        )
         list(together.map(lambda case: measure(*case), [on_yarn, on_spark]))
 
 
@@ -44,7 +56,9 @@ def heading() -> None:
     table("runner", "calls", "before the kill", "done twice", "target")
 
 
-def measure(runner: str, workers: int, command: Callable[..., list[str]], args: Sequence[str], kill: Kill) -> None:
+def measure(
+    runner: str, workers: int, command: Callable[..., list[str]], args: Sequence[str], kill: Kill
+) -> None:
     calls = int(SECONDS * workers / CALL_SECONDS)
     with tempfile.TemporaryDirectory() as directory:
         rows, log = Path(directory, "rows"), Path(directory, "log")
@@ -52,7 +66,17 @@ def measure(runner: str, workers: int, command: Callable[..., list[str]], args: 
         log.touch()
         os.chmod(directory, 0o755)
         line = command(
-            *(LELB, "run", JOB, rows, *args, "--python-bin", sys.executable, "--checkpoint", f"{directory}/kept"),
+            *(
+                LELB,
+                "run",
+                JOB,
+                rows,
+                *args,
+                "--python-bin",
+                sys.executable,
+                "--checkpoint",
+                f"{directory}/kept",
+            ),
             *("--", "--log", log, "--seconds", CALL_SECONDS),
         )
 
@@ -77,7 +101,13 @@ def kill_yarn_application(cluster: Cluster) -> None:
     """By the id in its master's arguments, since a client that lists the applications is slow to start."""
     arguments = Path(f"/proc/{cluster.application_master()[1]}/cmdline").read_text()
     number = arguments.partition("application_")[2].partition("/")[0]
-    cluster.run("hadoop", "org.apache.hadoop.yarn.client.cli.ApplicationCLI", "application", "-kill", f"application_{number}")
+    cluster.run(
+        "hadoop",
+        "org.apache.hadoop.yarn.client.cli.ApplicationCLI",
+        "application",
+        "-kill",
+        f"application_{number}",
+    )
 
 
 def kill_spark_application(driver: subprocess.Popen[bytes]) -> None:

@@ -14,6 +14,7 @@ from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import Parcel, Store
 
 _PUT_BYTES = 1 << 20
+_MAPS_FOR_A_TRIAL = 16
 
 
 class Sender:
@@ -62,8 +63,10 @@ class Sender:
         self._tasks = self._tasks or self._context.task_numbers(self._spec)
         for reducer, sent in enumerate(self._sent):
             manifest: dict[str, Any] = {"host": self._context.host(self._own_host), "sent": sent}
+            # Records for a trial may be many. The first reducer runs it, and those of a few maps will do.
+            takes_trial = reducer == 0 and self.split < _MAPS_FOR_A_TRIAL
             if notice:
-                manifest["notice"] = notice
+                manifest["notice"] = {name: notice[name] for name in notice if takes_trial or name != "trial"}
             if reducer == self.split % len(self._sent):
                 manifest["stats"] = {**stats(), "overlap_seconds": overlap}
             label, data = pack(Block(NO_UNIT, 0, json.dumps(manifest).encode()), compress=False)

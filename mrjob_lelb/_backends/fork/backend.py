@@ -125,6 +125,7 @@ class ForkBackend(Backend):
             start_task = self._task_starter(job)
             for number, stdin in enumerate(inputs, first):
                 directory, environment = self.runner.task_home(run_as, spec.step, number)
+                environment["mapreduce_job_reduces"] = environment["mapred_reduce_tasks"] = str(job.reducers)
                 homes.append(Home(directory, dict(environment.items() - inherited)))
                 Path(homes[-1].input).write_bytes(stdin)
                 name = f"the {phase} of step {spec.step + 1}"

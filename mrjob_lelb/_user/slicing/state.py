@@ -15,6 +15,7 @@ import os
 import pickle
 import random
 import sys
+import time
 import types
 import zlib
 from collections import abc, deque
@@ -22,6 +23,7 @@ from typing import Any, Iterable, Iterator
 
 from mrjob_lelb._user.loading.isolation import is_users_module
 
+_LEAST_SECONDS = 0.5
 _NUMPYS_GENERATORS = ("Generator", "RandomState")
 _unseeded = [random.getstate()]
 # Python seeds the generator anew in each child, before this runs.
@@ -35,17 +37,22 @@ class JobState:
         self._job = job
         self._seeded = _seeded_generators()
         self._kept: list[Any] = []  # objects that are known by their id, which no other may get
-        self._digests = self._digest_all()
+        # Comparing should cost no more than the job's own set-up has, which is all this process has done.
+        self._seconds = max(time.process_time(), _LEAST_SECONDS)
+        self._too_large = ""
+        self._digests = self._digest_all(self._seconds)
 
     def change(self) -> str | None:
         """The name of something that is state, or has changed since."""
-        before, now = self._digests, self._digest_all()
+        before, now = self._digests, {} if self._too_large else self._digest_all(4 * self._seconds)
+        if self._too_large:
+            return f"{self._too_large}, or has too many objects there to tell"
         changed = (
             name for name in {**before, **now} if now.get(name) is None or now[name] != before.get(name)
         )
         return next(changed, None)
 
-    def _digest_all(self) -> dict[str, int | None]:
+    def _digest_all(self, seconds: float) -> dict[str, int | None]:
         modules = {name: module for name, module in list(sys.modules.items()) if is_users_module(module)}
         modules.pop("__mp_main__", None)  # multiprocessing's name for whatever started the task
         own = type(self._job).__module__
@@ -53,12 +60,14 @@ class JobState:
         classes = [kind for kind in type(self._job).__mro__ if kind.__module__ in modules]
         named = [("self.", self._job), *((f"{kind.__name__}.", kind) for kind in classes)]
         named += [("" if name == own else f"{name}.", module) for name, module in modules.items()]
-        digester = _Digester(modules, [holder for _, holder in named], self._kept)
-        digests = {
-            prefix + name: digester.digest(value)
-            for prefix, holder in named
-            for name, value in _data_of(holder)
-        }
+        digester = _Digester(modules, [holder for _, holder in named], self._kept, seconds)
+        digests = {}
+        for prefix, holder in named:
+            for name, value in _data_of(holder):
+                digests[prefix + name] = digester.digest(value)
+                if digester.is_late:
+                    self._too_large = prefix + name
+                    return digests
         return {**digests, **{name: digester.digest(state()) for name, state in self._seeded.items()}}
 
 
@@ -74,12 +83,16 @@ class _Checksum:
 class _Digester(pickle.Pickler):
     """The pickler walks Python's containers at the speed of C, cycles included. Nothing is ever unpickled."""
 
-    def __init__(self, users_modules: Iterable[str], digested_apart: list[Any], kept: list[Any]) -> None:
+    def __init__(
+        self, users_modules: Iterable[str], digested_apart: list[Any], kept: list[Any], seconds: float
+    ) -> None:
         self._checksum = _Checksum()
         super().__init__(self._checksum, protocol=4)
         self._users_modules = set(users_modules)
         self._apart = set(map(id, digested_apart))
         self._kept = kept
+        self._due = time.thread_time() + seconds
+        self.is_late = False
 
     def digest(self, value: Any) -> int | None:
         """None for what cannot be compared."""
@@ -92,6 +105,9 @@ class _Digester(pickle.Pickler):
         return self._checksum.value
 
     def reducer_override(self, value: Any) -> Any:
+        if time.thread_time() > self._due:
+            self.is_late = True
+            raise pickle.PicklingError
         return NotImplemented if value is list else (list, (), None, iter(self._parts_of(value)))
 
     def _parts_of(self, value: Any) -> list[Any]:
