@@ -8,7 +8,7 @@ import click
 
 # By the options' Python names. All others, a kind's own among them, come first.
 _TOPICS = {
-    "Input": "jsonl encoding escape_char comment recursive hive max_bad_records max_bad_files",
+    "Input": "jsonl encoding escape_char comment recursive hive max_bad_records max_bad_files max_errors",
     "Output": "output_format output_compression partition_by overwrite offset",
     "Tasks": "maps nodes workers memory kernel fixed_tasks in_process checkpoint resume_from "
     "requirements worker_python jobconf conf_path",

@@ -51,6 +51,9 @@ class Options:
     max_bad_files: int = option(
         0, int, "N", "Skip up to N files that cannot be read whole.", least=0, also_for=_SAMPLE
     )
+    max_errors: int = option(
+        0, int, "N", "Skip up to N rows or keys on which the job's code raises.", least=0, also_for=_SAMPLE
+    )
 
     # The result
     output_file: str | None = option(

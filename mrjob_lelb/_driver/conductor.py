@@ -12,6 +12,7 @@ from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
 from mrjob_lelb._driver.inputs.bad_files import naming_all_damage
 from mrjob_lelb._driver.inputs.listing import Inputs, input_after
+from mrjob_lelb._driver.inputs.raised import check_max_errors, tell_of_errors
 from mrjob_lelb._driver.output.finishing import Finished, finish, publish
 from mrjob_lelb._driver.output.publishing import result_staging, staging
 from mrjob_lelb._driver.output.task_files import release_task_files
@@ -48,6 +49,7 @@ def run_job(run: Run, paths: Sequence[str], stdout: Any) -> None:
         if options.save_plan:
             save_plans(options.save_plan, plans.used)
         if parts:
+            tell_of_errors(run)
             publish(run, stage, parts, stdout)
             checkpoint.release()
     run.runner.set_succeeded()
@@ -81,6 +83,7 @@ def sample_job(run: Run, paths: Sequence[str], path: str | None, stdout: Any) ->
 def _start(run: Run, paths: Sequence[str], counts: str | None) -> Inputs:
     if not run.runner.steps:
         raise UsageError(f"{run.kind.name} has no steps")
+    check_max_errors(run)
     check_written_files(run, paths, counts)
     run.record.counters = run.runner.step_counters
     has_stock_steps = any(run.kind.stock_reason(step, run.runner) for step in run.steps)

@@ -10,6 +10,7 @@ from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.plan import Plan, unplanned
 from mrjob_lelb._driver import sizing
+from mrjob_lelb._driver.inputs.raised import allowance_of
 from mrjob_lelb._driver.inputs.splits import consecutive_splits, located_splits
 from mrjob_lelb._driver.output.form import asked_form, task_output
 from mrjob_lelb._driver.plans import Plans
@@ -61,6 +62,7 @@ def describe_step(run: Run, number: int, work: Work, limit: Limit | None, plans:
         map_only=not work.shuffles,
         limit=(limit or Limit())._replace(pushed_down=pushed_down),
         output=task_output(run, work, limit, _wants_order(run, work, limit)),
+        errors=allowance_of(run),
         profile=bool(options.profile),
         full_names=run.backend.topology.full_names,
         job_id=os.urandom(8).hex(),

@@ -10,6 +10,7 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._driver import sizing
 from mrjob_lelb._driver.inputs.bad_records import gather_bad_records, warn_of_wide_rows
+from mrjob_lelb._driver.inputs.raised import gather_errors
 from mrjob_lelb._driver.job import Stats
 from mrjob_lelb._driver.output.task_files import gather_task_files
 from mrjob_lelb._driver.pending import finish_pending
@@ -36,13 +37,14 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     keep_profiles(run, spec, tasks)
     tally = sum((Counter(task["tally"]) for task in tasks), Counter())
     skipped = gather_bad_records(run, step.work.sources, tasks)
+    errors = gather_errors(run, spec.step, step.work.sources, tasks)
     warn_of_wide_rows(run, step.work.sources, tasks)
     notes = [*outcome.notes, *step.work.verify(Findings(tally, [task["findings"] for task in tasks]))]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
     run.record.add_slices(
         measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.workers
     )
-    measured["bad_records"] = skipped
+    measured.update(bad_records=skipped, **({"errors": errors} if errors else {}))
     if drift := drift_note(measured):
         notes.append(drift)
     if outcome.bound is not None:

@@ -13,6 +13,7 @@ from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._engine.bad_records import BadRecords
 from mrjob_lelb._engine.context import Counters, TaskContext
 from mrjob_lelb._engine.parts import Parts
+from mrjob_lelb._engine.raised import Errors
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
@@ -44,6 +45,7 @@ class Kernel(ABC):
         self.context = context
         self.status = Status(spec, context)
         self.bad_records = BadRecords(spec, context)
+        self.errors = Errors(spec, context)
         self.tally: Counter[str] = Counter()  # summed over all tasks, for the report
         self.findings: dict[str, Any] = {}  # what it saw of the data, for `Work.verify`
         self.figures: dict[str, Any] = {}  # what else the task's entry in the report should have

@@ -55,6 +55,15 @@ class Watch(NamedTuple):
     shares_at_once: bool = False  # slices start while the task is still at its last row or key
 
 
+class Allowance(NamedTuple):
+    """Present under --max-errors."""
+
+    most: int = 0  # for the run
+    left: int = 0  # after its earlier steps
+    directory: str = ""  # in which the tasks count together
+    workers: int = 1
+
+
 @dataclass(frozen=True)
 class Spec:
     """It travels to the tasks as a file: Hadoop's job properties are too small."""
@@ -74,6 +83,7 @@ class Spec:
     watch: Watch | None = None
     round: Round = field(default_factory=Round)
     keeping: Keeping | None = None
+    errors: Allowance | None = None
     profile: bool = False
     job_id: str = ""
     full_names: Mapping[str, str] = field(default_factory=dict)  # of the hosts, with their domains
@@ -139,5 +149,6 @@ _TUPLES = {
     "output": Output,
     "sample": Sample,
     "watch": Watch,
+    "errors": Allowance,
     "keeping": Keeping,
 }

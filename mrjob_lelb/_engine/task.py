@@ -35,7 +35,12 @@ def run_map(spec: Spec, split: int, context: TaskContext) -> None:
                 kernel.status.advance(kernel.tally["input_bytes"])
 
     def stats() -> dict[str, Any]:
-        return {**so_far(), **kernel.bad_records.figures(), **meter.read(kernel.profiles)}
+        return {
+            **so_far(),
+            **kernel.bad_records.figures(),
+            **kernel.errors.figures(),
+            **meter.read(kernel.profiles),
+        }
 
     def so_far() -> dict[str, Any]:
         return {**_stats(kernel, number, planned_host), **meter.so_far()}
@@ -99,7 +104,11 @@ def _reduce(spec: Spec, context: TaskContext, delivery: Delivery) -> None:
     parts.close()
     stats = {
         "maps": _maps_stats(delivery),
-        "reducer": {**_reducer_stats(kernel, delivery), **meter.read(kernel.profiles)},
+        "reducer": {
+            **_reducer_stats(kernel, delivery),
+            **kernel.errors.figures(),
+            **meter.read(kernel.profiles),
+        },
     }
     _write_stats(kernel, f"{delivery.reducer:06d}", stats, parts.rows)
     kernel.status.finish()

@@ -117,6 +117,9 @@ class UserKind(Kind):
         combines_apart = bool(functions["combiner_init"] or functions["combiner_final"])
         obstacle = self._pushdown_obstacle(described, protocol, combines_apart)
         splits = self._may_split(functions["reducer"], step == len(runner.steps) - 1, not obstacle)
+        # A key that raises is skipped with all its rows, so no other task may have written some of them.
+        whole_keys = bool(self._options.max_errors and splitting_of(functions["reducer"]))
+        splits = splits and not whole_keys
         pairs = splits and getattr(splitting_of(functions["reducer"]), "is_pairwise", False)
         name, args = runner.script_in_tasks()
         settings = Settings(
@@ -129,6 +132,7 @@ class UserKind(Kind):
             splits,
             sum(source.size for source in sources) < _TINY_INPUT,
             self._options.kernel != "stdlib",
+            whole_keys=whole_keys,
         )
         on_this_machine = self._options.runner in ("inline", "local")
         return UserWork(
@@ -143,6 +147,7 @@ class UserKind(Kind):
             combines="combiner" in described,
             checks_combiner=True,
             pushdown_obstacle=obstacle,
+            notes=["under --max-errors no key is split, so one worker reduces all of a hot one"] * whole_keys,
             where_printed="-v shows them" if on_this_machine else "the tasks' logs have them",
         )
 
@@ -191,6 +196,8 @@ class UserKind(Kind):
     ) -> str | None:
         if "reducer" not in described:
             return "the last step has no shuffle"
+        if self._options.max_errors:
+            return "under --max-errors a key may give no rows"
         if self._rows is None:
             return "the job does not declare REDUCER_ROWS, so its reducer may emit any number of rows"
         if self._rows == "per_value" and "combiner" in described:

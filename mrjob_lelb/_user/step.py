@@ -14,6 +14,7 @@ from mrjob_lelb._user.records.codec import Codec, Packing, Pair, Read, Write
 from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.records.natural import NATURAL, naturally
 from mrjob_lelb._user.records.protocol_codec import BytesCodec, ProtocolCodec
+from mrjob_lelb._user.skipping import guard_combiner
 
 _JSON = (protocol.JSONProtocol, protocol.StandardJSONProtocol)
 _KEYED_BY_BYTES = (protocol.BytesProtocol, protocol.TextProtocol)
@@ -71,20 +72,31 @@ class Phase:
         if finished:
             self.output.finish()
         if self.output.pending:
-            read = self.job.pick_protocols(self._step, "reducer")[0]
+            read = self.shuffle_reader()
             for line in self.output.take_lines():
                 yield read(line)
+
+    def shuffle_reader(self) -> Read:
+        read: Read = self.job.pick_protocols(self._step, "reducer")[0]
+        return _QUICK_READERS.get(_class_of(read), read)
 
 
 class JobStep:
     """Made from the instance that the job's script started for this task."""
 
     def __init__(
-        self, job: Any, args: Sequence[str], number: int, streams: Streams, json_codec: type[JSONCodec]
+        self,
+        job: Any,
+        args: Sequence[str],
+        number: int,
+        streams: Streams,
+        json_codec: type[JSONCodec],
+        skips_errors: bool = False,
     ) -> None:
         watch_reads()  # for a task that has not started the script itself
         self.job = job.sandbox(streams.stdin, streams.stdout, streams.stderr)
         self.number = number
+        self.skips_errors = skips_errors  # under --max-errors
         self.streams = streams
         self.has = set(job.steps()[number].description(number))
         self.natural = job.sort_values() == NATURAL
@@ -96,7 +108,7 @@ class JobStep:
 
     def started(self, name: str) -> Phase:
         """The phase that the task was started for."""
-        return Phase(self.job, self.number, name, self._json_codec.write_pair)
+        return self._phase(self.job, name)
 
     def another(self, name: str, stdin: Input | None = None) -> Phase:
         """A phase in a new instance, with a standard output of its own."""
@@ -105,7 +117,13 @@ class JobStep:
         for attribute, value in self._attributes.items():
             vars(job).setdefault(attribute, value)
         job = job.sandbox(stdin or Input(), Output(), self.streams.stderr)
-        return Phase(job, self.number, name, self._json_codec.write_pair)
+        return self._phase(job, name)
+
+    def _phase(self, job: Any, name: str) -> Phase:
+        phase = Phase(job, self.number, name, self._json_codec.write_pair)
+        if self.skips_errors and name == "combiner":
+            guard_combiner(phase)
+        return phase
 
     def codec(self) -> Codec:
         sort_values = bool(self.job.sort_values())

@@ -44,6 +44,7 @@ class KeptSlices:
         self._journals = f"{directory}/journals"
         spec = step.spec
         shape = [spec.limit, spec.output.ordered, step.work.traits, [source.size for source in spec.sources]]
+        shape += ["whole keys"] if step.work.settings.get("whole_keys") else []
         self._fingerprint = {**fingerprint, "the limit or the order of the result": json.dumps(shape)}
         self._manifest: dict[str, Any] = {"runs": 0, "number": 0, "read": {}, "indexes": []}
         self._stretches: list[Stretch] = []

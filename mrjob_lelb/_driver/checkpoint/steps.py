@@ -19,7 +19,7 @@ from mrjob_lelb._driver.checkpoint.fingerprint import (
 )
 from mrjob_lelb._driver.checkpoint.read_files import ReadFiles
 from mrjob_lelb._driver.checkpoint.slices import KeptSlices
-from mrjob_lelb._driver.inputs import bad_records
+from mrjob_lelb._driver.inputs import bad_records, raised
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._io.files import (
@@ -117,6 +117,7 @@ class _Directory(Checkpoint):
             run.record.notes += manifest.get("notes", ())
             if skipped := manifest["measured"].get("bad_records"):
                 bad_records.restore_bad_records(run, self._directory_of(number), skipped)
+            raised.restore_errors(run, number, self._directory_of(number))
             self._kept = number + 1
         if self._kept:
             unseen = ", which cannot tell if data that this process read before the run has changed"
@@ -140,6 +141,7 @@ class _Directory(Checkpoint):
         measured, notes = self._run.record.steps[-1], self._run.record.notes[self._notes_before :]
         if measured.get("bad_records"):
             bad_records.put_bad_records(self._run, directory)
+        raised.keep_errors(self._run, number, directory)
         manifest = {
             "version": _VERSION,
             "fingerprint": self._fingerprint,

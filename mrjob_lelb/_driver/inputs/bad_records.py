@@ -31,11 +31,11 @@ def gather_bad_records(run: Run, sources: Sequence[Source], tasks: Sequence[Mapp
     for source, offset, _, cause in _records(run, paths):
         causes[source, offset] = cause
         if len(causes) > most:
-            (place,) = _named(run, sources, [(source, offset)]).values()
+            (place,) = named_places(run, sources, [(source, offset)]).values()
             raise DataError(f"{place}: {too_many(cause, most)}")
-    places = _named(run, sources, sorted(causes))
+    places = named_places(run, sources, sorted(causes))
     first = min(causes)
-    with _naming_faults():
+    with naming_faults():
         _write(run, paths, dict(places))
         _tell(run, len(causes), places[first], without_advice(causes[first]))
     return len(causes)
@@ -45,7 +45,7 @@ def warn_of_wide_rows(run: Run, sources: Sequence[Source], tasks: Sequence[Mappi
     found = [task["wide_rows"] for task in tasks if "wide_rows" in task]
     if found:
         count = sum(each for each, _, _ in found)
-        (place,) = _named(run, sources, [min((source, offset) for _, source, offset in found)]).values()
+        (place,) = named_places(run, sources, [min((source, offset) for _, source, offset in found)]).values()
         rows = "this row has" if count == 1 else f"{count:,} rows, of which this is the first, have"
         warning = (
             f"{place}: {rows} more fields than the header; "
@@ -55,10 +55,13 @@ def warn_of_wide_rows(run: Run, sources: Sequence[Source], tasks: Sequence[Mappi
         run.record.notes.append(warning)
 
 
-def put_bad_records(run: Run, directory: str) -> None:
-    """Into the directory that is about to be published as the run's output."""
-    if os.path.exists(_waiting(run)):
-        copy_file(run.files, _waiting(run), f"{directory}/{FILE_NAME}")
+def put_bad_records(run: Run, directory: str, more: Sequence[str] = ()) -> None:
+    """Into the directory that is about to be published, followed by the lines of `more` local files."""
+    if paths := list(filter(os.path.exists, [_waiting(run), *more])):
+        with run.files.create(f"{directory}/{FILE_NAME}") as kept:
+            for path in paths:
+                with open(path, "rb") as file:
+                    shutil.copyfileobj(file, kept)
 
 
 def restore_bad_records(run: Run, directory: str, count: int) -> None:
@@ -66,7 +69,7 @@ def restore_bad_records(run: Run, directory: str, count: int) -> None:
     if not run.files.stat(f"{directory}/{FILE_NAME}"):
         run.record.notes.append(f"{_skipped(count)}, which the release that made the checkpoint did not keep")
         return
-    with _naming_faults():
+    with naming_faults():
         copy_file(run.files, f"{directory}/{FILE_NAME}", _waiting(run))
         with open(_waiting(run)) as file:
             first = json.loads(file.readline())
@@ -83,7 +86,7 @@ def _records(run: Run, paths: Sequence[str]) -> Iterator[list[Any]]:
             yield from map(json.loads, stream)
 
 
-def _named(
+def named_places(
     run: Run, sources: Sequence[Source], places: Sequence[tuple[int, int]]
 ) -> dict[tuple[int, int], str]:
     names: list[str] = []
@@ -93,14 +96,17 @@ def _named(
     return dict(zip(places, names))
 
 
+def where(place: str) -> dict[str, Any]:
+    name, _, line = place.rpartition(":")
+    return {"file": name, "line": int(line)} if line.isdigit() else {"file": place}
+
+
 def _write(run: Run, paths: Sequence[str], unwritten: dict[tuple[int, int], str]) -> None:
     with open(_waiting(run), "w") as file:
         for source, offset, row, cause in _records(run, paths):
             if place := unwritten.pop((source, offset), None):
-                name, _, line = place.rpartition(":")
-                where = {"file": name, "line": int(line)} if line.isdigit() else {"file": place}
                 text = row.encode("latin-1").decode(errors="surrogateescape")
-                print(json.dumps({**where, "cause": without_advice(cause), "row": text}), file=file)
+                print(json.dumps({**where(place), "cause": without_advice(cause), "row": text}), file=file)
 
 
 def _tell(run: Run, count: int, first: str, cause: str) -> None:
@@ -119,7 +125,7 @@ def _skipped(count: int) -> str:
 
 
 @contextlib.contextmanager
-def _naming_faults() -> Iterator[None]:
+def naming_faults() -> Iterator[None]:
     try:
         yield
     except OSError as error:

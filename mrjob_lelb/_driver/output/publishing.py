@@ -11,7 +11,7 @@ from typing import Iterator, Sequence
 from mrjob_lelb._core.errors import LELBError, UsageError, cause_of
 from mrjob_lelb._core.interrupts import too_late_to_interrupt, uninterrupted
 from mrjob_lelb._core.whole_files import descriptor_named_by
-from mrjob_lelb._driver.inputs import bad_files, bad_records
+from mrjob_lelb._driver.inputs import bad_files, bad_records, raised
 from mrjob_lelb._driver.inputs.listing import Inputs
 from mrjob_lelb._driver.output.form import asked_form, note_plain_steps
 from mrjob_lelb._driver.output.object_stage import ObjectPlace
@@ -155,7 +155,7 @@ class _Directory(_Destination):
             copy_parts(self._files, parts, staged)
             copy_hidden_task_files(self._files, parts, staged)
         if self._is_result:
-            bad_records.put_bad_records(self._run, staged)
+            bad_records.put_bad_records(self._run, staged, raised.waiting_errors(self._run))
             bad_files.put_bad_files(self._run, staged)
         return staged
 

@@ -9,6 +9,7 @@ from typing import Any, Callable, Iterable, Iterator, Mapping
 
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._engine.raised import Raised
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.slices import Slice
 from mrjob_lelb._io.splits import Chunk, Rejected
@@ -21,6 +22,7 @@ from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.records.natural import in_natural_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.skipping import RAISED, guard_mapper
 from mrjob_lelb._user.slicing.identity import identity_variables
 from mrjob_lelb._user.slicing.instance import Instance
 from mrjob_lelb._user.slicing.output import ROWS, RUN, RowWriter
@@ -89,6 +91,7 @@ class MapSide:
 
     def _each_file(self, work: _Work, takers: Mapping[str, Callable[..., None]]) -> None:
         feed = self._feed
+        takers = {**takers, RAISED: lambda *fields: self._kernel.errors.add(Raised(*fields))}
         hear = feed.hearing({**takers, _REJECTED: lambda *row: self._kernel.bad_records.add(Rejected(*row))})
         for stretch in feed.kept:
             takers[RUN](stretch.task, stretch.first)
@@ -113,6 +116,8 @@ class MapSide:
         loop = MapperLoop(
             step, step.started("mapper"), portions, sources, lambda row: emit((_REJECTED, *row))
         )
+        if step.skips_errors and "mapper" in step.has:
+            guard_mapper(loop, not self._spec.map_only, emit)
         runs = partial(loop.runs, begin_run=lambda *run: emit((RUN, *run)), end_run=instance.end_stretch)
         obstacle = f"{sources[first.file].name} is compressed" if is_compressed(sources, first) else None
         # Which piece gets a value would depend on where the work was cut.

@@ -89,13 +89,26 @@ class MapperLoop:
 
     def place(self) -> tuple[int, int] | None:
         """The source and offset of the line that the mapper is at."""
-        line = self._begun_in_chunk() - 1
+        line = self._line_number()
         if self._chunk is None or line < 0:
             return None
         if self._chunk.measure == ARROW:
             return self._chunk.source, self._chunk.offset_of_row(line)
         self._starts = self._starts or [0, *accumulate(len(line) + 1 for line in self._lines)]
         return self._chunk.source, self._chunk.offset_of(self._starts[line])
+
+    def line(self) -> bytes:
+        """That line itself."""
+        return self._as_lines()[self._line_number()]
+
+    def _line_number(self) -> int:
+        with self._lock:
+            return self._begun_in_chunk() - 1
+
+    def _as_lines(self) -> list[bytes]:
+        if self._chunk and not self._lines:
+            self._lines = self._chunk.as_lines().data.split(b"\n")[:-1]
+        return self._lines
 
     def begun(self) -> tuple[int, int, None]:
         with self._lock:
@@ -206,9 +219,7 @@ class MapperLoop:
             if not self._next_chunk():
                 return b""
             self._is_at_new_run = False  # the call at hand has rows of both
-        if self._chunk and not self._lines:
-            self._lines = self._chunk.as_lines().data.split(b"\n")[:-1]
-        return self._lines[number] + b"\n"
+        return self._as_lines()[number] + b"\n"
 
 
 def _needs_only_decoding(lines: bytes) -> bool:

@@ -22,6 +22,7 @@ from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.skipping import guard_mapper
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep
 from mrjob_lelb._user.trials.gathering import groups_and_heavy, within_bounds
@@ -107,6 +108,8 @@ class SampleSide:
                 mapper = step.another("mapper") if loops else step.started("mapper")
                 portions = (Portion(0, chunk.source, 0, 0, Rows(chunk)) for chunk in own)
                 loops[:] = [MapperLoop(step, mapper, portions, self._spec.sources, lambda rejected: None)]
+                if step.skips_errors and "mapper" in step.has:  # the job itself will meet the row
+                    guard_mapper(loops[0], True, lambda _: None)
                 yield from loops[0].runs(shuffled=True)
                 mapped += loops[0].begun()[0]
 

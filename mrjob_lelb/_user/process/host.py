@@ -77,7 +77,10 @@ class Host(CodeHost[JobStep]):
     def _executed(self, job: Any, streams: Streams, work: Callable[[JobStep], Any]) -> Any:
         """Through the job's `execute`, which it may override to set itself up."""
         args, number = self._settings.args, self._kernel.spec.step
-        results = execute_with(job, lambda: work(JobStep(job, args, number, streams, self._json_codec)))
+        skips = bool(self._kernel.spec.errors)
+        results = execute_with(
+            job, lambda: work(JobStep(job, args, number, streams, self._json_codec, skips))
+        )
         if not results:
             raise DataError("the job's execute() never got to MRJob.execute(), so no task can run")
         return results[0]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import io
 import os
 import re
 import sys
-from typing import Any, Callable, Iterable, TextIO
+import tempfile
+from typing import IO, Any, Callable, Iterable, Iterator, TextIO
 
-from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._core.errors import DataError, LELBError, cause_of
 from mrjob_lelb._engine.context import Counters
 from mrjob_lelb._user.records.codec import Pair, Write
 
@@ -111,6 +113,8 @@ class Output(io.BufferedIOBase):
         self._rows = self._counted = 0  # the rows before that place in `pending`
         self._room = _BATCH_BYTES  # for more keys
         self._wrapped = False
+        self._held_from: int | None = None  # in `pending`
+        self._spool: IO[bytes] | None = None  # the start of what is held, where that is much
 
     def writable(self) -> bool:
         return True
@@ -150,6 +154,29 @@ class Output(io.BufferedIOBase):
                 self._drain()
         return count
 
+    def hold(self) -> None:
+        """What is written from now on waits for `release` or `drop_held`."""
+        self._held_from = len(self.pending)
+
+    def release(self) -> None:
+        start, spool, self._held_from, self._spool = self._held_from, self._spool, None, None
+        if spool:
+            last = self.pending[start:]
+            del self.pending[start:]
+            with spool:
+                spool.seek(0)
+                while data := spool.read(_BATCH_BYTES):
+                    self.write(data)
+            self.pending += last
+        if len(self.pending) >= _BATCH_BYTES:
+            self._drain()
+
+    def drop_held(self) -> None:
+        del self.pending[self._held_from :]
+        if self._spool:
+            self._spool.close()
+        self._held_from = self._spool = None
+
     def rows(self) -> int:
         """How many have been written so far."""
         self._rows += self.pending.count(b"\n", self._counted)
@@ -170,7 +197,16 @@ class Output(io.BufferedIOBase):
             self.pending += b"\n"
         self._drain()
 
+    def _set_held_aside(self, start: int) -> None:
+        if len(self.pending) - start >= _BATCH_BYTES:
+            with naming_spool_faults():
+                self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
+                self._spool.write(self.pending[start:])
+            del self.pending[start:]
+
     def _drain(self) -> None:
+        if self._held_from is not None:
+            return self._set_held_aside(self._held_from)
         end = self.pending.rfind(b"\n") + 1
         if not end or not self.emit:
             return
@@ -184,6 +220,15 @@ class Output(io.BufferedIOBase):
         keys, ends, self._keys, self._ends = self._keys, self._ends, [], []
         self._room = _BATCH_BYTES
         self.emit(data, keys, ends)
+
+
+@contextlib.contextmanager
+def naming_spool_faults() -> Iterator[None]:
+    """A full disk must not pass for an error of the job's on one row."""
+    try:
+        yield
+    except OSError as error:
+        raise LELBError(f"cannot hold a call's rows in {tempfile.gettempdir()}: {cause_of(error)}") from None
 
 
 class Streams:

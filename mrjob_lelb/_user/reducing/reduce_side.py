@@ -12,6 +12,7 @@ from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._engine.kept import Stretch
 from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._engine.raised import Raised
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.slices import REDUCE, Slice
 from mrjob_lelb._user.process.child import Emit
@@ -25,6 +26,7 @@ from mrjob_lelb._user.reducing.reducer import Reduction
 from mrjob_lelb._user.reducing.sections import Keys
 from mrjob_lelb._user.reducing.unreduced import positions_of
 from mrjob_lelb._user.settings import WARNING, Settings
+from mrjob_lelb._user.skipping import RAISED
 from mrjob_lelb._user.slicing.feed import Feed
 from mrjob_lelb._user.slicing.identity import identity_variables
 from mrjob_lelb._user.slicing.instance import Instance
@@ -134,7 +136,13 @@ class ReduceSide:
         kernel, found = self._kernel, {}
         with contextlib.closing(OutputsWriter(kernel)) as unmerged:
             hear = feed.hearing(
-                {ROWS: self._writer.write, RUN: self._writer.begin_run, UNMERGED: unmerged.add}, [UNMERGED]
+                {
+                    ROWS: self._writer.write,
+                    RUN: self._writer.begin_run,
+                    UNMERGED: unmerged.add,
+                    RAISED: lambda *fields: kernel.errors.add(Raised(*fields)),
+                },
+                [UNMERGED],
             )
             for number, first in enumerate(feed.instances(), first_number):
                 kept = feed.journal.kept(first.task) if feed.journal else []

@@ -26,6 +26,7 @@ from mrjob_lelb._user.reducing.sections import Keys, Sections
 from mrjob_lelb._user.reducing.splitter import Splitter, key_in
 from mrjob_lelb._user.reducing.unreduced import PIECES, Unreduced
 from mrjob_lelb._user.settings import Settings
+from mrjob_lelb._user.skipping import RAISED, guard_writing, raised
 from mrjob_lelb._user.slicing.output import RUN
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.splitting import splitting_of
@@ -62,7 +63,11 @@ class Reduction:
         self._position = first.position  # at which its rows belong
         self._splitter: Splitter | None = None
         self._most_whole = 0  # the values of a key that is not cut
-        splitting = splitting_of(self._reducer.call)
+        splitting = None if settings.whole_keys else splitting_of(self._reducer.call)
+        if step.skips_errors:
+            guard_writing(
+                self._reducer, lambda error: emit((RAISED, *raised(error, "reducer", self.key or b"")))
+            )
         self._is_shared = splitting and splitting.shared
         if splitting and (settings.splits or (splitting.is_pairwise and not self._declared)):
             room = spec.budget.total // 4

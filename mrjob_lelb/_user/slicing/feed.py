@@ -16,6 +16,7 @@ from mrjob_lelb._core.errors import DataError, JobError
 from mrjob_lelb._engine.context import Counters, counted_since
 from mrjob_lelb._engine.kept import Stretch
 from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._engine.raised import TooManyErrors
 from mrjob_lelb._engine.slices import Slice
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.slicing.instance import Instance, Request
@@ -117,7 +118,7 @@ class Feed(ABC):
         was_cut = self._is_cut
         try:
             yield Instance(self._kernel.spec, self._request, was_cut, guards_state)
-        except JobError:
+        except (JobError, TooManyErrors):
             # An earlier row, in another slice, may have set what this one lacks.
             if was_cut and guards_state and self._slice:
                 self._kernel.figures["may_lack_state"] = True
