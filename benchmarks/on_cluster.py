@@ -20,7 +20,7 @@ from benchmarks.measuring import (
     spelled,
     table,
 )
-from benchmarks.user import handing_back_on_cluster
+from benchmarks.user import handing_back_on_cluster, hot_keys
 
 REDIS = "redis://:open-sesame@{host}"
 
@@ -100,5 +100,6 @@ if __name__ == "__main__":
             "stores": stores,
             "waits": handing_back_on_cluster.on_yarn_and_spark,
             "waits-0.20.2": handing_back_on_cluster.on_0_20,
+            "similar-words": hot_keys.on_clusters,
         }
     )

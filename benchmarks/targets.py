@@ -6,7 +6,7 @@ import os
 
 from benchmarks import on_cluster, one_machine, users_jobs
 from benchmarks.measuring import chosen
-from benchmarks.user import handing_back
+from benchmarks.user import handing_back, hot_keys
 
 
 def terasort() -> None:
@@ -19,6 +19,7 @@ def terasort() -> None:
 WITH_TARGETS = {
     "workloads": users_jobs.workloads,
     **handing_back.GROUPS,
+    **hot_keys.GROUPS,
     "built-in": one_machine.targets,
     "reducers": users_jobs.reducers,
     "terasort": terasort,

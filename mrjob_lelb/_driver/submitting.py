@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from typing import Any, Sequence
 
+from mrjob_lelb._backends.backend import usable_cores
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._core.secrets import redacted
 from mrjob_lelb._driver import sizing
@@ -30,7 +31,7 @@ from mrjob_lelb._report.numbers import counted
 def run_step(run: Run, step: Step, directory: str) -> str:
     """Return the directory of the step's parts."""
     spec = step.spec
-    outcome, stats, slices = run_in_rounds(run, step.work, spec, directory)
+    outcome, stats, slices, divisible = run_in_rounds(run, step.work, spec, directory)
     tasks = [*_tasks(stats), *slices]
     if run.files.stat(f"{directory}/findings"):
         step.work.learn(read_file(run.files, f"{directory}/findings"))
@@ -45,6 +46,9 @@ def run_step(run: Run, step: Step, directory: str) -> str:
         measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.workers
     )
     measured.update(bad_records=skipped, **({"errors": errors} if errors else {}))
+    measured["divisible"] = list(divisible)
+    if not run.on_cluster:
+        measured["cores"] = usable_cores()
     if drift := drift_note(measured):
         notes.append(drift)
     if outcome.bound is not None:

@@ -143,11 +143,12 @@ def _reducer_stats(kernel: Kernel, delivery: Delivery) -> dict[str, Any]:
     for manifest in delivery.manifests.values():
         bytes_from[manifest["host"]] += manifest["sent"].get("bytes", 0)
     return {
-        **_stats(kernel, delivery.reducer, kernel.spec.host_of(delivery.reducer)),
         "records": delivery.total("rows"),
         "bytes_from": bytes_from,
         "units": delivery.unit_figures,
         "top_keys": [{"key": shorten(key), "records": records} for records, key in kernel.top_keys],
+        # Last, since the process that runs a user's reducer knows its units and keys better.
+        **_stats(kernel, delivery.reducer, kernel.spec.host_of(delivery.reducer)),
     }
 
 

@@ -4,39 +4,31 @@ from __future__ import annotations
 
 import heapq
 import math
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterator, Sequence
 
 from mrjob_lelb._report.drift import drift
 from mrjob_lelb._report.findings import baseline_name
-from mrjob_lelb._report.handing_back import DividedPhase
-from mrjob_lelb._report.keys import even_share, expensive_keys, hot_keys, planned_keys, slow_keys
+from mrjob_lelb._report.keys import expensive_keys, hot_keys, planned_keys, slow_keys
 from mrjob_lelb._report.numbers import amount, counted, percent, seconds, skew
-from mrjob_lelb._report.subject import Step
+from mrjob_lelb._report.slow_key import cure_for_a_slow_key, reducing_seconds
+from mrjob_lelb._report.subject import Advice, Step
 from mrjob_lelb._report.timing import Cause, slowest_tasks
 
 _UNEVEN = 1.1  # times the mean load
 _LITTLE_LOCALITY = 0.05  # of the records
 _FEW_RECORDS = 1000  # for each reducer: below this, balance costs no time worth advice
 _HOW_TO_SPLIT = "If the reducer can work on a part of a key's values, put one of these above it:"
-_SPLITTABLE = """from mrjob_lelb import splittable
+_DECLARATIONS = """from mrjob_lelb import pairwise, splittable
 
 @splittable()                      # if the pieces' outputs can simply be put together
 @splittable(shared=is_small_side)  # or, for a join: these values go to every piece
-@splittable(merge=stitch)          # or stitch(key, outputs) makes the result of the pieces' outputs"""
-
-
-class Advice(NamedTuple):
-    """A paragraph, and the lines to add if there are any."""
-
-    text: str
-    code: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.text}\n{self.code}" if self.code else self.text
+@splittable(merge=stitch)          # or stitch(key, outputs) makes the result of the pieces' outputs
+@pairwise                          # or reducer(self, key, left, right) gets each pair of the values"""
 
 
 def advise(step: Step) -> list[Advice]:
-    balance = [*_learn(step), *(list(_key_too_big(step)) or _key_too_slow(step))]
+    cure = cure_for_a_slow_key(step)
+    balance = [cure] if cure else [*_learn(step), *_key_too_big(step)]
     return [
         *(balance or _better_algorithm(step)),
         *_by_cause(step),
@@ -50,8 +42,7 @@ def _learn(step: Step) -> Iterator[Advice]:
     """Where expensive keys share a reducer, or share it with much else."""
     if step.balance == "time" or not expensive_keys(step):
         return
-    times = step.reducer_seconds
-    took = DividedPhase(step, "reduce").seconds if step.slices_of("reduce") else max(times)
+    times, took = step.reducer_seconds, reducing_seconds(step)
     whole_keys = [] if step.traits.splittable else [key.load for key in slow_keys(step)]
     reachable = max(sum(times) / len(times), _heaviest_if_dealt(whole_keys, len(times)))
     if took > _UNEVEN * reachable:
@@ -81,32 +72,13 @@ def _key_too_big(step: Step) -> Iterator[Advice]:
     total = sum(loads)
     if not trivial and 0 < _UNEVEN * total / len(loads) < key.load:
         useful = counted(math.ceil(total / key.load), "reducer")
+        name = key.name if step.traits.users_code else f"'{key.name}'"  # a user's has its own quotes
         yield _remedy(
             step,
-            f"The key {_quoted(key.name)} is too big to balance: it is {percent(key.load, total)} of the "
+            f"The key {name} is too big to balance: it is {percent(key.load, total)} of the "
             f"load, and one reducer must take all of it, so more than {useful} gain nothing.",
             f"the heaviest reducer could fall from {skew(loads):.2f}x the mean to about the mean",
         )
-
-
-def _key_too_slow(step: Step) -> Iterator[Advice]:
-    key = next((key for key in slow_keys(step) if key.pieces == 1), None)
-    if not key or step.traits.splittable:  # there, --learn-from splits it
-        return
-    mean = even_share(step)
-    if key.load > _UNEVEN * mean and step.traits.users_code and key.records > 1:
-        remedy = "With the key split" if step.balance == "time" else "With the key split and --learn-from"
-        yield Advice(
-            f"The key {_quoted(key.name)} alone takes {seconds(key.load)}, and no plan gets below "
-            f"that while it stays whole. {remedy}, the slowest reducer could fall to about {seconds(mean)}. "
-            f"{_HOW_TO_SPLIT}",
-            _SPLITTABLE,
-        )
-
-
-def _quoted(key: str) -> str:
-    """A key in JSON has its own quotes or brackets."""
-    return key if key.startswith(('"', "[")) else f"'{key}'"
 
 
 def _remedy(step: Step, finding: str, gain: str) -> Advice:
@@ -124,7 +96,7 @@ def _remedy(step: Step, finding: str, gain: str) -> Advice:
             f"{finding} The job can split keys, but the sample missed this one or a limit forbade it."
         )
     if traits.users_code:
-        return Advice(f"{finding} With the key split, {gain}. {_HOW_TO_SPLIT}", _SPLITTABLE)
+        return Advice(f"{finding} With the key split, {gain}. {_HOW_TO_SPLIT}", _DECLARATIONS)
     return Advice(finding)
 
 

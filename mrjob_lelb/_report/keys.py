@@ -24,6 +24,12 @@ class Key(NamedTuple):
     reducers: list[int]  # that took it; of a planned key only one is known
     pieces: int = 1
     cpu_seconds: float = 0
+    rows: int | None = None  # that the reducer gave, if they were counted
+
+
+def name_in(entry: Mapping[str, Any]) -> str:
+    """As the job yielded the key, where the report says."""
+    return str(entry.get("name", entry["key"]))
 
 
 def hot_keys(step: Step) -> list[Key]:
@@ -38,8 +44,15 @@ def hot_keys(step: Step) -> list[Key]:
 def planned_keys(step: Step) -> list[Key]:
     if not step.facts:
         return []
+    names = {entry["key"]: name_in(entry) for reducer in step.reducers for entry in reducer["top_keys"]}
     keys = [
-        Key(hot["key"], hot["records"], hot["load"], [hot["reducer"]], hot.get("pieces", 1))
+        Key(
+            names.get(hot["key"], hot["key"]),
+            hot["records"],
+            hot["load"],
+            [hot["reducer"]],
+            hot.get("pieces", 1),
+        )
         for hot in step.facts["hot_keys"]
     ]
     loads = step.facts["reducer_loads"]
@@ -62,6 +75,9 @@ def even_share(step: Step) -> float:
 def expensive_keys(step: Step) -> list[Key]:
     """The slow keys that are slow for their cost per record, and not for their number of records."""
     slow = slow_keys(step)
+    if step.traits.pairwise:  # its work is its pairs, and only those of the slow keys are known
+        rates = [key.load / max(key.records, 1) ** 2 for key in slow]
+        return [key for key, rate in zip(slow, rates) if rate > _EXPENSIVE * min(rates)]
     seconds = sum(step.reducer_seconds) - sum(key.load for key in slow)
     records = sum(reducer["records"] for reducer in step.reducers) - sum(key.records for key in slow)
     if records <= 0:  # every key is slow, so the cheapest is the measure
@@ -76,17 +92,19 @@ def _over_pieces(step: Step, listing: str, load_of: Callable[[Mapping[str, Any]]
     for number, reducer in enumerate(step.reducers):
         for place, entry in enumerate(reducer.get(listing, ())):
             # Two long keys may be shortened to one name. They are taken for one only where keys are split.
-            is_own_name = step.traits.splittable or not entry["key"].endswith("…")
-            identity = entry["key"] if is_own_name else (number, place)
+            is_own_name = step.traits.splittable or not name_in(entry).endswith("…")
+            identity = name_in(entry) if is_own_name else (number, place)
             found[identity].append((number, entry))
+    of_all_pieces = max if step.traits.pairwise else sum  # there, each piece has all the records
     return [
         Key(
-            name=pieces[0][1]["key"],
-            records=sum(entry["records"] for _, entry in pieces),
+            name=name_in(pieces[0][1]),
+            records=of_all_pieces(entry["records"] for _, entry in pieces),
             load=sum(load_of(entry) for _, entry in pieces),
             reducers=[number for number, _ in pieces],
             pieces=len({number for number, _ in pieces}),
             cpu_seconds=sum(entry.get("cpu_seconds", 0) for _, entry in pieces),
+            rows=pieces[0][1].get("rows") if len(pieces) == 1 else None,
         )
         for pieces in found.values()
     ]

@@ -33,7 +33,8 @@ def of_report(name: str, stored: Mapping[str, Any]) -> Subject:
         report = checked(stored, Report)
         file = printable(shlex.quote(name)) if os.path.isfile(name) else "REPORT"
         steps = [
-            Step.of_run({**step, "facts": _checked_facts(step["facts"])}, file) for step in report["steps"]
+            Step.of_run({**step, "facts": _checked_facts(step["facts"])}, file, report["seconds"]["total"])
+            for step in report["steps"]
         ]
     except ValueError as error:
         raise LELBError(f"{name}: malformed report: {error}") from None

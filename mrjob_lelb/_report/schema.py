@@ -102,20 +102,22 @@ class Facts(_OptionalFacts):
     hash: Baseline
 
 
-class CountedKey(TypedDict):
+class _NewerInKey(TypedDict, total=False):
+    """What only later releases state of a key of a user's job."""
+
+    name: str
+    seconds: Figure
+    rows: Number
+
+
+class CountedKey(_NewerInKey):
     """One of a reducer's keys with most records."""
 
     key: str
     records: Figure
 
 
-class _NewerInKey(TypedDict, total=False):
-    """What only later releases state of a slow key."""
-
-    seconds: Figure
-
-
-class TimedKey(CountedKey, _NewerInKey):
+class TimedKey(CountedKey):
     """One of a reducer's slowest keys."""
 
     cpu_seconds: Figure
@@ -195,6 +197,8 @@ class _NewerInStep(TypedDict, total=False):
     combine: str
     resumed: bool
     workers: Number
+    cores: Number
+    divisible: list[str]
     slices: list[Slice]
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._core.traits import Traits, traits_in_version_1
 
 Task = Mapping[str, Any]  # a map, a reducer or a slice, as `schema` describes them
+
+_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,14 @@ class Step:
     measured: Mapping[str, Any] = field(default_factory=dict)  # empty for a plan
     units: int | None = None
     report: str = "REPORT"  # the file that it was measured in
+    job_seconds: float = 0  # of the whole run
 
     @classmethod
-    def of_run(cls, measured: Mapping[str, Any], report: str = "REPORT") -> Step:
+    def of_run(cls, measured: Mapping[str, Any], report: str = "REPORT", job_seconds: float = 0) -> Step:
         hosts = [reducer["host"] for reducer in measured["reducers"]]
-        return cls(measured["algorithm"], hosts, measured["facts"], measured, report=report)
+        return cls(
+            measured["algorithm"], hosts, measured["facts"], measured, report=report, job_seconds=job_seconds
+        )
 
     @property
     def maps(self) -> Sequence[Task]:
@@ -95,6 +101,21 @@ class Step:
         traits = traits_in_version_1(self.facts.get("job", ""))
         # Version 1 wrote `never` for a job with no combiner, too.
         return traits._replace(shrinks=False) if traits.users_code and self.combine == "never" else traits
+
+
+class Advice(NamedTuple):
+    """A paragraph, and the lines to add if there are any."""
+
+    text: str
+    code: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}\n{self.code}" if self.code else self.text
+
+    def lines(self) -> list[str]:
+        """For a terminal."""
+        code = textwrap.indent(self.code, "    ").splitlines()
+        return textwrap.wrap(self.text, _WIDTH, break_on_hyphens=False) + code
 
 
 @dataclass(frozen=True)

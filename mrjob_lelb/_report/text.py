@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import heapq
-import textwrap
 from typing import Sequence
 
 from mrjob_lelb._report import findings
-from mrjob_lelb._report.advice import Advice, advise
+from mrjob_lelb._report.advice import advise
 from mrjob_lelb._report.findings import Series, Table
 from mrjob_lelb._report.numbers import amount, counted, size
 from mrjob_lelb._report.subject import Step, Subject
 
-_WIDTH = 100
 _BAR = 20
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _MOST_ROWS = 32
@@ -28,7 +26,7 @@ def as_text(subject: Subject) -> str:
             blocks[0].insert(1, findings.heading(step))
         blocks += [table(findings.figures(step), "<<<"), _loads(step), _traffic(step)]
         blocks += map(_named_rows, findings.tables(step))
-        blocks += map(_advice, advise(step))
+        blocks += [advice.lines() for advice in advise(step)]
     return paragraphs(blocks)
 
 
@@ -107,8 +105,3 @@ def _named_rows(found: Table) -> list[str]:
     rows = [[*figures, name] for name, *figures in found.rows]
     sides = "".join("<" if name == "node" else ">" for name in found.header[1:])
     return table([header, *rows], sides + "<")
-
-
-def _advice(advice: Advice) -> list[str]:
-    code = textwrap.indent(advice.code, "    ").splitlines()
-    return textwrap.wrap(advice.text, _WIDTH, break_on_hyphens=False) + code

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple, Sequence
 
-from mrjob_lelb._report.keys import expensive_keys
+from mrjob_lelb._report.keys import expensive_keys, name_in
 from mrjob_lelb._report.numbers import amount, seconds
 from mrjob_lelb._report.subject import Step, Task
 
@@ -119,7 +119,7 @@ def _times_mean(task: Task, tasks: Sequence[Task], figure: str) -> float:
 def _hot_key_in(step: Step, task: Task) -> str:
     top = max(task.get("top_keys", ()), key=lambda key: key["records"], default=None)
     if top and step.counts_arriving_records and task["records"] < 2 * top["records"]:
-        return f", and key {top['key']} alone has {amount(top['records'])}"
+        return f", and key {name_in(top)} alone has {amount(top['records'])}"
     return ""
 
 

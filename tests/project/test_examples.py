@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.support import AIRLINES, EXAMPLES, FLIGHTS, lelb, reported, skew, write
+from tests.support import AIRLINES, EXAMPLES, FLIGHTS, WORDNET, lelb, reported, skew, stock_rows, write
 
 
 def pairs(output):
@@ -63,3 +63,13 @@ def test_longest_pause(tmp_path):
         assert timedelta(minutes=pause) == max(after - before for before, after in zip(times, times[1:]))
     assert len(pairs(rows)) == 3
     assert skew(report) < 1.4  # whole keys would leave half of the reducers idle
+
+
+def test_similar_words(tmp_path):
+    words = [line for line in WORDNET.read_text().splitlines() if line.startswith(("abs", "acet", "19"))]
+    job, file = EXAMPLES / "similar_words.py", write(tmp_path / "words", "\n".join(words))
+    rows, report = reported(tmp_path, "run", job, file, "--reducers", 3, "--algorithm", "refined")
+    assert sorted(rows.splitlines()) == stock_rows(job, file)
+    assert (["absinth", "absinthe"], 0.93) in pairs(rows)
+    assert report["shuffled_records"] > len(words)  # a block was split
+    assert all(each["records"] == each["predicted_records"] for each in report["reducers"])

@@ -293,7 +293,7 @@ def test_divided_work_that_stays_uneven_has_a_cause(of_report, report):
     assert "3 slices in 1 more round" in summary_of(report)
     handed_back(report, (1, 25), (1, 1), (1, 1))["reducers"][0]["slowest_keys"] = [slow_key("dear", 25.0)]
     assert "the cause is a slow key: dear took 25.00 s" in summary_of(report)
-    assert "could fall to about 10.00 s" in flowing(of_report(report))
+    assert "With the key shared out" in flowing(of_report(report))
 
 
 def test_a_slow_map_counts_too(report):

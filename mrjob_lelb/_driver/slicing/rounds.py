@@ -30,6 +30,7 @@ class Done(NamedTuple):
     outcome: Outcome
     stats: list[Stats]
     slices: list[dict[str, Any]]
+    divisible: Sequence[str]  # the phases whose tasks were free to hand work back
 
 
 class _UnsoundError(Exception):
@@ -93,7 +94,7 @@ class _Rounds:
         if spec.keeping and replayed != spec.keeping.stretches:
             raise _UnsoundError("", "its keys are not those of the run that the checkpoint has")
         add_segments(run, spec, self._directory, self._tasks.values())
-        return self._done(outcome)
+        return self._done(outcome, divides)
 
     def _run_later(self, later: Round) -> None:
         own = f"{self._directory}-round-{later.number}-{self._spec.job_id}"
@@ -147,7 +148,7 @@ class _Rounds:
         if missing := due - {number for role, number in self._tasks if role != "reducer"}:
             raise LELBError(f"the job left no figures from {len(missing)} of {len(due)} maps")
 
-    def _done(self, outcome: Outcome) -> Done:
+    def _done(self, outcome: Outcome, divides: Sequence[str]) -> Done:
         slices = [
             {**task, **self._watcher.describe_slice(name[1]), "round": self._division.round_of(name)}
             for name, task in sorted(self._tasks.items())
@@ -165,7 +166,7 @@ class _Rounds:
         }
         for phase, reason in refusals.items():
             self._run.note(self._spec.step, f"a slow {phase} task was left whole, since {reason}")
-        return Done(outcome, stats, slices)
+        return Done(outcome, stats, slices, divides)
 
 
 def _reducers_agree(stats: Sequence[Stats]) -> bool:

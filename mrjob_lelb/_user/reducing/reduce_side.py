@@ -97,7 +97,7 @@ class ReduceSide:
         if not figures:  # a checkpoint had all its work
             kernel.figures.pop("given", None)
             return
-        kernel.note_keys(figures["heaviest"])
+        kernel.figures["top_keys"] = figures["top_keys"]
         kernel.figures["slowest_keys"] = figures["slowest_keys"]
         kernel.figures["units"] = {
             unit: [count, *figures["units"].get(unit, (0, 0))] for unit, count in records.items()
@@ -107,7 +107,7 @@ class ReduceSide:
         found = self._each_reducer(ReduceFeed(self._kernel, work), work.first_instance, None)
         self._kernel.figures["of_reducers"] = {
             reducer: {
-                "top_keys": [{"key": shorten(key), "records": count} for count, key in figures["heaviest"]],
+                "top_keys": figures["top_keys"],
                 "slowest_keys": figures["slowest_keys"],
                 "times_of_pieces": figures["times_of_pieces"],
                 "units": figures["units"],

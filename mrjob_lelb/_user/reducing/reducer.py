@@ -11,10 +11,10 @@ from typing import Any, Callable, Iterable, Iterator, Mapping
 
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import shorten
-from mrjob_lelb._engine.kernel import TOP_KEYS
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.records.codec import Group, key_of
+from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.records.natural import NumbersAsText, checked_order, in_natural_order
 from mrjob_lelb._user.records.ordering import AFTER_ALL_KEYS, BEFORE_ALL_KEYS, marks_order
 from mrjob_lelb._user.records.sorting import Sorter
@@ -80,8 +80,8 @@ class Reduction:
             lambda: {"seconds": 0, "cpu_seconds": 0}
         )
         self._numbers = NumbersAsText() if self._codec.sort_values and not step.natural else None
-        self.clock = KeyClock()
-        self._heaviest = [(0, b"")] * TOP_KEYS
+        self.clock = KeyClock(isinstance(self._codec, JSONCodec))
+        self._rows: int | None = None  # that the last key gave, unless it was in pieces
         self._keys = self._values = self._values_before = 0  # the values of this key, and of all before it
         self._fault: Exception | None = None
         self._sections = Sections(spec, first.task, self._codec, notices, sorter, self.clock)
@@ -124,7 +124,7 @@ class Reduction:
         return {
             "keys": self._keys,
             "records": self._values_before - (self._splitter.handed_back if self._splitter else 0),
-            "heaviest": [pair for pair in self._heaviest if pair[0]],
+            "top_keys": self.clock.top_keys(),
             "slowest_keys": self.clock.slowest_keys(),
             "times_of_pieces": dict(self._times_of_pieces),
             "units": self.clock.units,
@@ -162,7 +162,7 @@ class Reduction:
         """Its loop runs once for each key, so what is rare stays behind one test."""
         call, write = self._reducer.call, self._write
         add, begin = self._reducer.output.add, self._marks_order and self._reducer.output.begin
-        clock, heaviest, last_key = self.clock, self._heaviest, self._notices["last_key"]
+        clock, heaviest, last_key = self.clock, self.clock.heaviest, self._notices["last_key"]
         plain = not (self._declared or self._step.natural)
         splitter, is_shared, most_whole, planned = (
             self._splitter,
@@ -199,23 +199,24 @@ class Reduction:
                 (values,) = portions
                 count = len(values)
                 self._values_before += count
-                add(call(key, iter(values)), write)
+                rows: int | None = add(call(key, iter(values)), write)
             else:
                 if self._step.natural:
                     portions = checked_order(encoded, iter(portions))
                 reduce = self._reduce_in_pieces if splitter and not is_small else self._reduce_in_portions
                 count = reduce(encoded, key, portions)
                 self._values_before += count
-            if count > heaviest[0][0]:
-                heapq.heapreplace(heaviest, (count, encoded))
+                rows, self._rows = self._rows, None
             now = wall_clock()
-            before = now if now < clock.due else clock.lap(encoded, count, before)
+            if count > heaviest[0][0]:
+                heapq.heapreplace(heaviest, (count, encoded, now - before, key))
+            before = now if now < clock.due else clock.lap(encoded, key, count, rows, before)
 
     def _reduce_in_portions(self, encoded: bytes, key: Any, given: Iterable[list[Any]]) -> int:
         """Return the number of values."""
         output, portions = self._reducer.output, iter(given)
         rows_before = output.rows() if self._declared else 0
-        output.add(self._reducer.call(key, self._counted(portions)), self._write)
+        self._rows = output.add(self._reducer.call(key, self._counted(portions)), self._write)
         if self._fault:
             raise self._fault
         count, self._values = self._values + sum(map(len, portions)), 0

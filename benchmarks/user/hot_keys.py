@@ -1,0 +1,102 @@
+"""A hot key on its first run: python -m benchmarks.user.hot_keys [one-key] [similar-words] [on-clusters]"""
+
+from __future__ import annotations
+
+import json
+import math
+import statistics
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks.cluster import LELB, Cluster, running
+from benchmarks.measuring import Run, chosen, in_turn, require_same, row, spelled, table, timed, verdict
+from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.users_jobs import RUN, cpu_seconds
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "examples"
+SPLIT, WHOLE = EXAMPLES / "similar_words.py", HERE / "similar_words_whole.py"
+WORDNET = EXAMPLES / "data" / "wordnet-excerpt.txt"
+
+WORKERS, WORK_SECONDS = 8, 120
+SIZES = {"pairwise": (12, 60, 400), "splittable": (16, 100, 1000, 12_000)}
+TARGETS = {"pairwise": 1.35, "splittable": 1.6}
+CLUSTER_RUNS = ((SPLIT, ()), (SPLIT, ("--reducers", 3)), (WHOLE, ("--reducers", 3)))
+
+
+def one_key() -> None:
+    table("declared", "values", "time", "least possible", "ratio", "target")
+    for declared, sizes in SIZES.items():
+        for values in sizes:
+            run, least = one_key_run(declared, values)
+            ratio = run.seconds / least
+            times = spelled([run]), f"{least:.1f} s", f"{ratio:.2f}"
+            row(f"`@{declared}`", f"{values:,}", *times, verdict(ratio, TARGETS[declared]))
+
+
+def one_key_run(declared: str, values: int) -> tuple[Run, float]:
+    """The whole command, and the time of workers that are never idle."""
+    calls = math.comb(values, 2) if declared == "pairwise" else values
+    each = WORK_SECONDS / calls
+    if declared == "pairwise":
+        expected = [b"%d\t1" % number for number in range(values - 1)]
+    else:
+        expected = [b'"hot"\t%d' % sum(range(values))]
+    with tempfile.TemporaryDirectory() as directory:
+        lines, output = Path(directory, "input"), Path(directory, "output")
+        lines.write_text("".join(f"{each:.6f}\t{number}\n" for number in range(values)))
+        run = timed((*RUN, HERE / "one_key.py", lines, "--declared", declared, "--workers", WORKERS), output)
+        require_same(declared, sorted(output.read_bytes().splitlines()), sorted(expected))
+    return Run(run.seconds, 0), WORK_SECONDS / WORKERS
+
+
+def similar_words() -> None:
+    """The CPU of all processes. Both jobs run under mrjob-lelb, with default options."""
+    with tempfile.TemporaryDirectory() as directory:
+
+        def run(job: Path) -> Run:
+            return Run(cpu_seconds((*RUN, job, WORDNET), Path(directory, job.name)), 0)
+
+        runs = in_turn({"split": partial(run, SPLIT), "whole": partial(run, WHOLE)})
+        rows = (sorted(Path(directory, job.name).read_bytes().splitlines()) for job in (SPLIT, WHOLE))
+        require_same(SPLIT.name, *rows)
+    ratio = statistics.median(split.seconds / whole.seconds for split, whole in zip(*runs.values()))
+    table("job", "CPU under `@pairwise`", "with a plain reducer", "ratio", "target")
+    row(SPLIT.name, *map(spelled, runs.values()), f"{ratio:.2f}", verdict(ratio, 1.1))
+
+
+def on_clusters() -> None:
+    table("runner", "job", "reducers", "time", "slowest reducer over the mean", "in CPU", "target")
+    with running("3.4.2", traits=("quick",)) as hadoop, tempfile.TemporaryDirectory() as directory:
+        stored, report = hadoop.put([WORDNET], "/similar-words"), Path(directory, "report.json")
+        answers = []
+
+        def measure(runner: str, cluster: Cluster, job: Path, *args: object) -> None:
+            began = time.perf_counter()
+            done = cluster.run(
+                LELB, "run", job, stored, *args, "--python-bin", sys.executable, "--report", report
+            )
+            took = f"{time.perf_counter() - began:.0f} s"
+            print(done.stderr.decode(), file=sys.stderr)
+            answers.append(sorted(done.stdout.splitlines()))
+            reducers = json.loads(report.read_text())["reducers"]
+            wall, cpu = ([task[clock] for task in reducers] for clock in ("seconds", "cpu_seconds"))
+            ratios = [max(times) / statistics.mean(times) for times in (wall, cpu)]
+            target = verdict(ratios[0], 1.3 if job == SPLIT else None)
+            row(runner, job.name, len(reducers), took, *(f"{ratio:.2f}" for ratio in ratios), target)
+
+        for job, args in CLUSTER_RUNS:
+            measure("Hadoop 3.4.2", hadoop, job, "-r", "hadoop", *args)
+        with spark_on(hadoop, quick=True) as spark:
+            for job, args in CLUSTER_RUNS:
+                measure("Spark", spark, job, "-r", "spark", "--spark-master", MASTER, *args)
+        require_same(SPLIT.name, *answers)
+
+
+GROUPS = {"one-key": one_key, "similar-words": similar_words}
+
+if __name__ == "__main__":
+    chosen({**GROUPS, "on-clusters": on_clusters}, by_default=GROUPS)
