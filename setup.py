@@ -3,6 +3,7 @@
 from setuptools import Extension, setup
 
 KERNELS = {
+    "mrjob_lelb._io.arrow._columns": "mrjob_lelb/_engine/column.h",
     "mrjob_lelb._io._lines": "mrjob_lelb/_engine/column.h",
     "mrjob_lelb._text.wordcount._tally": "mrjob_lelb/_engine/column.h",
     "mrjob_lelb._user.records._records": "mrjob_lelb/_user/records/json_text.h",

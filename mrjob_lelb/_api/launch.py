@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._backends.backend import Caller
 from mrjob_lelb._backends.failures import TaskFailed
+from mrjob_lelb._backends.process import without_unused_modules
 from mrjob_lelb._core.errors import LELBError, OwnError, UsageError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._core.options import SHARED_FLAGS, Options
@@ -136,8 +137,10 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
 
 def _conduct(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
     prints = not run.options.output if job.options.cat_output is None else job.options.cat_output
+    is_all_ours = run.backend.caller.is_command and not run.runner.starter
     try:
-        _run_or_sample(job, run, stdout if prints else None, counts)
+        with without_unused_modules() if is_all_ours else contextlib.nullcontext():
+            _run_or_sample(job, run, stdout if prints else None, counts)
     finally:
         with uninterrupted():
             run.runner.cleanup()

@@ -56,7 +56,8 @@ class _HideUnusedModules:
     def find_spec(name: str, *_: Any, **__: Any) -> None:
         version = getattr(sys.modules.get("pyarrow"), "__version__", None) or "18"
         needed = name == "numpy" and int(version.partition(".")[0]) < 18  # it sets that before it needs numpy
-        if name in _UNUSED_BY_OUR_KERNELS and not needed:
+        plans_exactly = "highspy" in sys.modules
+        if name in _UNUSED_BY_OUR_KERNELS and not (needed or plans_exactly):
             raise ModuleNotFoundError(f"{name} is not loaded in a task", name=name)
 
 

@@ -104,7 +104,6 @@ def _count(run: Run, step: Step, windows: Sequence[Split], sample: Sample) -> Co
     scales = [whole.size / part.size if part.size else 1 for whole, part in zip(spec.splits, windows)]
     sampling = replace(
         spec,
-        code=spec.code._replace(twin="stdlib"),
         splits=windows,
         sample=sample._replace(scales=scales),
         shuffle=spec.shuffle._replace(store=None),

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._core.routing import HASHES, MULTIPLIER, stripe_hash
+from mrjob_lelb._io.arrow import arrays
 from mrjob_lelb._io.arrow.arrays import HEAD_BYTES, Array, bytes_of, heads_of, offsets_of, ranges_of, unsigned
 
 _SLICE_BYTES = 1 << 17  # hashed at once: the running sums of a slice stay in the cache
@@ -53,6 +54,10 @@ class ArrowRouter:
         return units
 
     def _stripe_hashes(self, keys: Array) -> Array:
+        if arrays.native_columns:
+            found = pa.py_buffer(arrays.native_columns.remainders(*arrays.buffers_of(keys), HASHES))
+            remainders = pa.Array.from_buffers(pa.uint64(), len(keys), [None, found])
+            return _modulo(pc.multiply(remainders, unsigned(MULTIPLIER)))
         size = len(bytes_of(keys))
         if size > _LONG_KEY * len(keys):
             return pa.array(map(stripe_hash, keys.to_pylist()), pa.uint64())

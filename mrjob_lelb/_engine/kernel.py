@@ -39,6 +39,8 @@ class Kernel(ABC):
     runs_users_code = False
     #: The package whose modules `arrow` and `stdlib` do the same work, if the kernel has such twins.
     twins: str | None = None
+    #: Whether `sample` uses the twin too. If not, the sampling job does not load pyarrow.
+    samples_with_twin = False
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         self.spec = spec
@@ -88,7 +90,7 @@ class Kernel(ABC):
     @classmethod
     def load_twin(cls, spec: Spec) -> ModuleType:
         """The Arrow twin where it is wanted and pyarrow can serve it, else the standard library's."""
-        if spec.code.twin != "stdlib":
+        if spec.code.twin != "stdlib" and (cls.samples_with_twin or not spec.sample):
             try:
                 return importlib.import_module(f"{cls.twins}.arrow")
             except ImportError as error:

@@ -11,6 +11,6 @@ from mrjob_lelb._engine.spec import Spec
 def native_twin(spec: Spec, name: str) -> ModuleType | None:
     """All twins send the same blocks, so the tasks of one job need not agree."""
     try:
-        return importlib.import_module(name) if spec.code.twin == "auto" else None
+        return importlib.import_module(name) if spec.code.twin == "auto" and not spec.sample else None
     except ImportError:
         return None

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from mrjob_lelb._io.arrow import arrays
 from mrjob_lelb._io.arrow.arrays import Array, DataType, concatenated, patched, translated
 from mrjob_lelb._tables import numbers
 
@@ -26,6 +27,8 @@ _SIZES = pa.array([b"%03d" % size for size in range(10**numbers.SIZE_DIGITS)], p
 def spelled(texts: Array, slowly: Callable[[bytes], bytes], decimal_mark: str | None = None) -> Array:
     """Each text's number in its one spelling. `slowly` does that for any text that is not plain digits."""
     plain = translated(texts, _SWAPPED_MARKS) if decimal_mark == "," else texts
+    if arrays.native_columns and len(texts):
+        return patched(*_in_c(plain, sortable=False), slowly, texts)
     trimmed = plain
     ends_in_zero = pc.and_(pc.ends_with(plain, "0"), pc.match_substring(plain, "."))
     if ends_in_zero.true_count:
@@ -65,9 +68,9 @@ def exact_of_typed(column: Array) -> Array | None:
     return column.cast(pa.int64()) if types.is_integer(kind) or types.is_boolean(kind) else None
 
 
-def end_to_end(arrays: Sequence[Array]) -> Array:
+def end_to_end(columns: Sequence[Array]) -> Array:
     """Of exact columns."""
-    return pa.concat_arrays(arrays if len({each.type for each in arrays}) == 1 else _widened(arrays, 0))
+    return pa.concat_arrays(columns if len({each.type for each in columns}) == 1 else _widened(columns, 0))
 
 
 def summable(exact: Array) -> Array:
@@ -75,8 +78,8 @@ def summable(exact: Array) -> Array:
     return _widened([exact], len(str(len(exact))))[0]
 
 
-def _widened(arrays: Sequence[Array], more_digits: int) -> list[Array]:
-    filled = [each for each in arrays if each.null_count < len(each)]
+def _widened(columns: Sequence[Array], more_digits: int) -> list[Array]:
+    filled = [each for each in columns if each.null_count < len(each)]
     kind = None
     if all(each.type != pa.binary() for each in filled):
         ends = [end for each in filled for end in pc.min_max(each).as_py().values()]
@@ -85,8 +88,8 @@ def _widened(arrays: Sequence[Array], more_digits: int) -> list[Array]:
             max(whole, 0) + more_digits, max((getattr(each.type, "scale", 0) for each in filled), default=0)
         )
     if kind is None:
-        return [or_null(as_text(each)).view(pa.binary()) for each in arrays]
-    return [_cast(each, kind) for each in arrays]
+        return [or_null(as_text(each)).view(pa.binary()) for each in columns]
+    return [_cast(each, kind) for each in columns]
 
 
 def _cast(exact: Array, kind: DataType) -> Array:
@@ -111,6 +114,8 @@ def or_null(texts: Array) -> Array:
 
 
 def sortable(texts: Array) -> Array:
+    if arrays.native_columns and len(texts):
+        return patched(*_in_c(texts, sortable=True), numbers.sortable, texts)
     negative = pc.starts_with(texts, "-")
     whole, _ = _sizes(texts)  # with the sign
     sizes = pc.if_else(negative, pc.subtract(numbers.ZERO_SIZE + 1, whole), pc.add(numbers.ZERO_SIZE, whole))
@@ -141,6 +146,14 @@ def means(counts: Array, sums: Array, slowly: Callable[[bytes, bytes], bytes]) -
     scales = pc.power(pa.scalar(10, pa.int64()), pc.if_else(unusual, 0, places))
     denominators = pc.multiply(pc.if_else(pc.equal(counts, 0), None, counts), scales).cast(pa.float64())
     return patched(as_text(pc.divide(numerators, denominators)), unusual, slowly, spelled_counts, sums)
+
+
+def _in_c(texts: Array, sortable: bool) -> tuple[Array, Array]:
+    """The results, and which texts were left to Python."""
+    column, unusual = arrays.native_columns.numbers(*arrays.buffers_of(texts), sortable)
+    return arrays.binary_array(*column), pa.Array.from_buffers(
+        pa.bool_(), len(texts), [None, pa.py_buffer(unusual)]
+    )
 
 
 def _sizes(texts: Array) -> tuple[Array, Array]:

@@ -16,12 +16,14 @@ from mrjob_lelb._io.arrow import schemas
 from mrjob_lelb._io.arrow.arrays import (
     Array,
     ArrowTable,
+    DataType,
     bytes_of,
     coded,
     concatenated,
     decoded,
     grouped,
     packed,
+    patched,
     ranges_of,
     sorted_places,
     unchunked,
@@ -31,8 +33,9 @@ from mrjob_lelb._io.arrow.text import texts
 from mrjob_lelb._io.splits import Batch
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._io.tables.arrow_fields import ArrowFields
-from mrjob_lelb._tables.keys import ESCAPE, FIELD_END, KEY_END, NULL_FIELD, escaped
+from mrjob_lelb._tables.keys import ESCAPE, FIELD_END, KEY_END, NULL_FIELD, escaped, unescaped
 from mrjob_lelb._tables.rows import MIXED_WORKERS, PLAIN_BLOCK, without_blank_lines
+from mrjob_lelb._tables.typed_files import arrow_field
 
 R = TypeVar("R", bound="ArrowRows")
 
@@ -66,7 +69,9 @@ class ArrowRows:
     def decode(cls: type[R], payload: bytes) -> R:
         if payload.startswith(PLAIN_BLOCK):
             raise DataError(MIXED_WORKERS)
-        return cls(pa.ipc.open_stream(payload).read_next_batch().columns)
+        rows = cls(pa.ipc.open_stream(payload).read_next_batch().columns)
+        rows.size = len(payload) + _ROW_BYTES * len(rows)  # quicker than asking each column
+        return rows
 
     def encode(self) -> bytes:
         return bytes(packed(self._record_batch()))
@@ -175,6 +180,13 @@ class ColumnReader:
         return columns, sum(map(len, tables))
 
 
+def type_in(table: Table, number: int) -> DataType:
+    """The type in which a `ColumnReader` gives a field."""
+    if table.schema:
+        return schemas.plain_type(arrow_field(table, number).type)
+    return schemas.TAGGED if table.is_json else pa.binary()
+
+
 def field_in(table: Table, read: ArrowTable, number: int) -> Array:
     """A column, or what lies at a path inside one. `read` may lack the columns that no field needs."""
     if number > table.width + len(table.paths):  # the driver refuses the result
@@ -219,6 +231,19 @@ def key_bytes(columns: Sequence[Array], rows: int) -> Array:
         return pa.repeat(pa.scalar(KEY_END, pa.binary()), rows)
     fields = [all_escaped(key_texts(column)).fill_null(NULL_FIELD) for column in columns]
     return concatenated(*[piece for field in fields for piece in (FIELD_END, field)][1:], KEY_END)
+
+
+def texts_in_keys(keys: Array, count: int) -> list[Array]:
+    """The texts of the `count` fields that `key_bytes` was given."""
+    data, fields = bytes(bytes_of(keys)), [pc.binary_slice(keys, 0, -1)][:count]
+    if count > 1:
+        split = pc.split_pattern(fields[0], FIELD_END)
+        fields = [pc.list_element(split, place) for place in range(count)]
+    if NULL_FIELD in data:
+        fields = [pc.if_else(pc.equal(field, NULL_FIELD), None, field) for field in fields]
+    if ESCAPE in data:
+        fields = [patched(field, pc.match_substring(field, ESCAPE), unescaped, field) for field in fields]
+    return fields
 
 
 def all_escaped(fields: Array) -> Array:

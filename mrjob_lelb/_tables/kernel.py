@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 from types import ModuleType
 from typing import Callable, Iterable
@@ -20,6 +19,8 @@ from mrjob_lelb._tables.rows import Rows
 
 class TableKernel(Kernel):
     """A subclass works on the `Rows` of either twin. The annotations name the plain ones."""
+
+    samples_with_twin = True
 
     @classmethod
     def load_twin(cls, spec: Spec) -> ModuleType:
@@ -64,9 +65,9 @@ def note_wide_rows(kernel: Kernel, fields: Fields, batch: Batch, header_width: i
 
 def counted(sized_keys: Iterable[tuple[bytes, int]]) -> Seen:
     """From each sampled row's key and bytes."""
-    records: Counter[bytes] = Counter()
-    sizes: Counter[bytes] = Counter()
+    records: dict[bytes, int] = {}
+    sizes: dict[bytes, int] = {}
     for key, size in sized_keys:
-        records[key] += 1
-        sizes[key] += size
+        records[key] = records.get(key, 0) + 1
+        sizes[key] = sizes.get(key, 0) + size
     return Seen(records, sizes)

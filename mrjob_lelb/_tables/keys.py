@@ -24,14 +24,17 @@ def escaped(text: bytes) -> bytes:
     return _LOW.sub(lambda low: ESCAPE + bytes([low[0][0] + _SHIFT]), text) if _LOW.search(text) else text
 
 
+def unescaped(field: bytes) -> bytes:
+    return _ESCAPED.sub(lambda pair: bytes([pair[1][0] - _SHIFT]), field)
+
+
 def key_of(texts: Iterable[bytes | None]) -> bytes:
     return FIELD_END.join([NULL_FIELD if text is None else escaped(text) for text in texts]) + KEY_END
 
 
 def texts_in(key: bytes) -> list[bytes]:
     """For messages. A null is empty."""
-    fields = key[:-1].replace(NULL_FIELD, b"").split(FIELD_END)
-    return [_ESCAPED.sub(lambda pair: bytes([pair[1][0] - _SHIFT]), field) for field in fields]
+    return list(map(unescaped, key[:-1].replace(NULL_FIELD, b"").split(FIELD_END)))
 
 
 def readable(key: bytes) -> bytes:

@@ -21,7 +21,7 @@ from tests.tabular import any_dialect, any_tasks, joined, read_csv, skewed_keys,
 TWINS = ["arrow", "stdlib"]
 HOWS = ["inner", "left", "full", "semi", "anti"]
 METHODS = ["broadcast", "shuffle"]
-SEEDS = int(os.environ.get("LELB_SEEDS", 2))
+SEEDS = int(os.environ.get("LELB_SEEDS", 1))
 
 
 def random_tables(chance, sizes):

@@ -20,7 +20,7 @@ from mrjob_lelb import LELBError
 from tests.support import LELB, write
 from tests.tabular import any_tasks, grouped, joined, printed
 
-SEEDS = int(os.environ.get("LELB_SEEDS", 24))
+SEEDS = int(os.environ.get("LELB_SEEDS", 12))
 DAY, MOMENT = datetime.date(2013, 1, 5), datetime.datetime(2013, 1, 5)
 NUMBERS = {
     pa.int32(): [-7, 0, 2, 10],

@@ -2,17 +2,27 @@
 
 import io
 import random
+import re
 from array import array
 from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mrjob_lelb
+from mrjob_lelb._core.plan import Plan, Unit
+from mrjob_lelb._core.routing import HASHES
+from mrjob_lelb._engine.arrow_routing import ArrowRouter
+from mrjob_lelb._io.arrow import arrays
 from mrjob_lelb._io.splits import BadRow
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._io.tables.arrow_fields import ArrowFields
+from mrjob_lelb._io.tables.fields import Fields
+from mrjob_lelb._tables import arrow_numbers, numbers
 from mrjob_lelb._tables.sort.kind import SortKind
 from mrjob_lelb._tables.sort.order import Order
 from mrjob_lelb._text.sort import stdlib
@@ -158,3 +168,37 @@ def test_a_vocabulary_that_outgrows_the_table(tmp_path):
     stdout = io.BytesIO()
     mrjob_lelb.wordcount(write(tmp_path / "in", text), options=mrjob_lelb.Options(maps=1), stdout=stdout)
     assert stdout.getvalue() == python_counts(text)
+
+
+@pytest.mark.parametrize("in_c", [True, False])
+def test_columns_are_worked_on_alike_in_c_and_in_arrow(monkeypatch, in_c):
+    if not in_c:
+        monkeypatch.setattr(arrays, "native", None)
+        monkeypatch.setattr(arrays, "native_columns", None)
+    chance = random.Random(1)
+    texts = [bytes(chance.choices(b"-00.19e", k=chance.randrange(7))) for _ in range(5000)]
+    array_of_texts = pa.array([b"passed over", *texts], pa.binary())[1:]
+
+    def spelled(text):
+        return (
+            numbers.spelled(numbers.read_number(text, None))
+            if re.fullmatch(rb"-?[\d.]+(e\d)?", text) and text.count(b".") < 2
+            else b""
+        )
+
+    found = arrow_numbers.spelled(array_of_texts, spelled)
+    assert found.to_pylist() == list(map(spelled, texts))
+    assert arrow_numbers.sortable(found).to_pylist() == list(map(numbers.sortable, found.to_pylist()))
+    assert arrays.concatenated(b"<", array_of_texts, b"", found).to_pylist() == [
+        b"<" + text + spelled(text) for text in texts
+    ]
+    keys = [chance.randbytes(chance.randrange(2, 12)) for _ in texts]
+    assert [keys[place] for place in arrays.sorted_places(pa.array(keys)).to_pylist()] == sorted(keys)
+    stripes = [Unit(b"", 0, stripe=place * HASHES // 50) for place in range(50)]
+    plan = Plan({"job": "join"}, "refined", ["node"], [0], stripes)
+    assert ArrowRouter(plan).units_of(pa.array(keys)).to_pylist() == list(map(plan.unit_of, keys))
+    fields = ArrowFields(Table(b"."), [3, 1])
+    assert [each.to_pylist() for each in fields.columns(joined(texts))] == Fields(Table(b"."), [3, 1]).texts(
+        joined(texts)
+    )
+    assert fields.widest == 1 + max(text.count(b".") for text in texts)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import shutil
 from functools import partial
 from typing import Any, Iterable, cast
@@ -72,8 +71,7 @@ class InlineBackend(ForkBackend):
             return partial(serve_inline, cast(Spec, _TravellingSpec(spec)), None, server.directory)
         kernel = load(spec.code.kernel)
         if kernel.twins:  # loaded once here, and not by every task
-            with without_unused_modules() if self.caller.is_command else contextlib.nullcontext():
-                kernel.load_twin(spec)
+            kernel.load_twin(spec)
         return partial(serve_inline, spec, self.runner.job_class, ".")
 
     def _run_tasks(self, tasks: Iterable[Task], watcher: Watcher, spec: Spec | None) -> None:

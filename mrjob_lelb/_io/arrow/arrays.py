@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 try:
     native: Any = importlib.import_module("mrjob_lelb._io._lines")
-except ImportError:  # it is not shipped to a cluster's workers
-    native = None
+    native_columns: Any = importlib.import_module("mrjob_lelb._io.arrow._columns")
+except ImportError:  # they are not shipped to a cluster's workers
+    native = native_columns = None
 
 # pyarrow has no type annotations.
 Array = Any
@@ -21,6 +22,7 @@ ArrowTable = Any
 DataType = Any
 
 HEAD_BYTES = 8
+_IPC_OPTIONS = pa.ipc.IpcWriteOptions(use_threads=False)
 _DIGIT_BITS = 12  # Arrow sorts integers by counting, up to a range of 4,096
 _UNSORTED_BITS = 4
 _PROBED_ROWS = 2048
@@ -44,7 +46,7 @@ def lines_of(data: bytes, start: int = 0) -> Array:
 
 
 def with_line_ends(lines: Array) -> Array:
-    return pc.binary_join_element_wise(lines, b"", b"\n")
+    return concatenated(lines, b"\n")
 
 
 def bytes_of(values: Array) -> memoryview:
@@ -141,6 +143,12 @@ def unsigned(number: int) -> Any:
 
 def concatenated(*pieces: Array | bytes) -> Array:
     """Row by row, the pieces end to end. One of them must be an array."""
+    arrays = [piece for piece in pieces if not isinstance(piece, bytes)]
+    if native_columns and all(
+        len(each) and each.type == pa.binary() and not each.null_count for each in arrays
+    ):
+        given = tuple(piece if isinstance(piece, bytes) else buffers_of(piece) for piece in pieces)
+        return binary_array(*native_columns.concatenate(len(arrays[0]), given))
     return pc.binary_join_element_wise(*pieces, b"")
 
 
@@ -209,10 +217,15 @@ def coded(column: Array) -> Coded:
 
 def packed(table: ArrowTable) -> Any:
     """A table or a record batch as an IPC stream, in a buffer."""
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write(table)
-    return sink.getvalue()
+
+    def written_to(sink: Any) -> Any:
+        with pa.ipc.new_stream(sink, table.schema, options=_IPC_OPTIONS) as writer:
+            writer.write(table)
+        return sink
+
+    buffer = pa.allocate_buffer(written_to(pa.MockOutputStream()).size())  # one that grows is copied
+    written_to(pa.FixedSizeBufferWriter(buffer))
+    return buffer
 
 
 def unpacked(stream: Any) -> ArrowTable:

@@ -78,7 +78,9 @@ def csv_fields(column: Array, separator: bytes = b",") -> Array:
 
 def csv_rows(columns: Sequence[Array], separator: bytes = b",") -> Array:
     """Each row as one line, without its LF."""
-    return pc.binary_join_element_wise(*(csv_fields(column, separator) for column in columns), separator)
+    return concatenated(
+        *[piece for column in columns for piece in (separator, csv_fields(column, separator))][1:]
+    )
 
 
 def csv_lines(table: ArrowTable, separator: bytes = b",") -> bytes:

@@ -28,6 +28,7 @@ _BUFFER_BYTES = 1 << 16  # for each column. Without one, a row group is read at 
 _MANY_GROUPS = 16
 _WINDOW_BYTES_FOR_A_GROUP = 1 << 16
 _INDEX_BYTES = 4
+_SHORT_TEXT = 16  # bytes. Such texts need not be measured one by one.
 _MOST_UNORDERED_CATEGORIES = 1000
 
 
@@ -259,7 +260,13 @@ def _cut_to_size(batch: ArrowTable, size: int) -> Iterator[ArrowTable]:
 def _decoded_bytes(column: Array) -> int:
     kind = column.type
     if types.is_dictionary(kind) and schemas.is_bytes(kind.value_type):
-        return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0)
+        lengths = pc.binary_length(column.dictionary)
+        longest = pc.max(lengths).as_py() or 0
+        return int(
+            longest * len(column)
+            if longest <= _SHORT_TEXT
+            else pc.sum(lengths.take(column.indices)).as_py() or 0
+        )
     if types.is_struct(kind):
         return sum(map(_decoded_bytes, column.flatten()))
     if types.is_map(kind):

@@ -40,12 +40,14 @@ from mrjob_lelb._tables.arrow_rows import (
     end_to_end,
     key_bytes,
     key_texts,
+    texts_in_keys,
+    type_in,
     without_minus_zero,
 )
 from mrjob_lelb._tables.group import stdlib
 from mrjob_lelb._tables.group.grouping import Aggregate, Grouping, Input, folded, mean, rank_of
 from mrjob_lelb._tables.group.partial import Partial, ValueFiles, results
-from mrjob_lelb._tables.keys import KEY_END
+from mrjob_lelb._tables.keys import KEY_END, texts_in
 from mrjob_lelb._tables.numbers import parsed, spelled
 from mrjob_lelb._tables.rows import Rows
 
@@ -71,7 +73,12 @@ class Cells(stdlib.Cells):
             )
         )
         self._uncoded: Counter[int] = Counter()
-        first_use = 1 + len(grouping.keys)
+        kinds = [type_in(grouping.table, number) for number in grouping.keys]
+        #: How many of the keys' own columns travel. Texts need not, since the key's bytes hold them.
+        self._carried = (
+            0 if all(kind == pa.binary() or schemas.is_string(kind) for kind in kinds) else len(kinds)
+        )
+        first_use = 1 + self._carried
         self._read_class = _with_exact(
             [at for at, (use, _) in enumerate(self._uses, first_use) if use == "exact"]
         )
@@ -87,12 +94,20 @@ class Cells(stdlib.Cells):
             values, places = self._coded(0, keys[0])
             groups = _with_places(key_bytes([values], 0), places)
         else:
-            groups = key_bytes(keys, count)
+            groups = (
+                key_bytes(keys, count)
+                if keys
+                else _with_places(key_bytes([], 1), pa.repeat(pa.scalar(0, pa.int32()), count))
+            )
         made: dict[tuple[str, Input], Array] = {}
         for place, source in enumerate(grouping.inputs, len(keys)):
             made.update(self._used(source, place, columns[place]))
         return self._read_class(
-            [groups, *(without_minus_zero(decoded(key)) for key in keys), *map(made.get, self._uses)]
+            [
+                groups,
+                *(without_minus_zero(decoded(key)) for key in keys[: self._carried]),
+                *map(made.get, self._uses),
+            ]
         )
 
     def row_with(self, batch: Batch, field: int, text: bytes) -> int:
@@ -111,16 +126,17 @@ class Cells(stdlib.Cells):
         ends = (_coded_as_it_is(self._use(rows, "value", each)) for each in self._grouping.slots)
         return len(rows) + sum(int(end.spread(pc.not_equal(end.values, b"")).true_count) for end in ends)
 
-    def cells(self, rows: Any, reduce: bool) -> Any:
+    def cells(self, rows: Any, reduce: bool, summarise: bool = False) -> Any:
         grouping = self._grouping
         states = [
             self._use(rows, "present" if fold == "count" else "exact", each) for fold, each in grouping.folds
         ]
-        keys = rows.columns[1 : 1 + len(grouping.keys)]
+        keys = rows.columns[1 : 1 + self._carried]
         groups = coded(rows.columns[0]) if reduce else Coded(decoded(rows.columns[0]))
-        if reduce:
-            numbers, *merged = self._merged(groups.places, None, states, keys)
-            summaries = [groups.values.take(numbers), *merged]
+        if reduce or summarise:
+            owners = groups if reduce else coded(rows.columns[0])
+            numbers, *merged = self._merged(owners.places, None, states, keys)
+            summaries = [owners.values.take(numbers), *merged]
         else:
             counts = [state.cast(pa.int64()) if state.type == pa.bool_() else state for state in states]
             summaries = [groups.values, _ones(len(rows)), *counts, *keys]
@@ -140,6 +156,11 @@ class Cells(stdlib.Cells):
         if is_first.true_count == len(cells):
             return cells
         key, counts, *others = cells.columns
+        if not others:  # counts alone are differences of their running sum
+            ends = pc.cumulative_sum(counts).filter(pa.concat_arrays([is_first[1:], pa.array([True])]))
+            return self.batch_class(
+                [key.filter(is_first), pc.subtract(ends, pa.concat_arrays([pa.array([0]), ends[:-1]]))]
+            )
         folds = len(self._grouping.folds)
         numbers, *merged = self._merged(
             pc.cumulative_sum(is_first.cast(pa.int32())), counts, others[:folds], others[folds:]
@@ -192,7 +213,7 @@ class Cells(stdlib.Cells):
             return [ArrowRows(keys).encode()] if keys else [], states
         if self._grouping.table.is_json:
             return [key.storage[0].as_py() or tagged.NULL for key in keys], states
-        return [tagged.TEXT + key[0].as_py() for key in keys], states
+        return [tagged.TEXT + text for text in texts_in(cell.key_at(0))[: len(self._grouping.keys)]], states
 
     def _run(self, cells: Any) -> tuple[bytes, bytes]:
         counts = cells.columns[1]
@@ -201,7 +222,7 @@ class Cells(stdlib.Cells):
         )
 
     def _use(self, rows: Any, use: str, source: Input) -> Array:
-        return rows.columns[1 + len(self._grouping.keys) + self._uses.index((use, source))]
+        return rows.columns[1 + self._carried + self._uses.index((use, source))]
 
     def _coded(self, place: int, column: Array) -> Coded:
         """With a dictionary, unless the column's values have lately been too many for that to pay."""
@@ -316,6 +337,7 @@ class Cells(stdlib.Cells):
         self, groups: Array, keys: Sequence[Array], numbers: Sequence[Array], top: int | None
     ) -> Piece:
         grouping = self._grouping
+        keys = keys or texts_in_keys(groups, len(grouping.keys))
         ranks = [] if top is None else list(map(rank_of, groups.to_pylist(), numbers[0].to_pylist()))
         if grouping.result_schema:
             kinds = schemas.loaded(grouping.result_schema).types[len(keys) :]

@@ -148,6 +148,9 @@ class GroupKernel(TableKernel):
     def _as_cells(self, read: Iterable[Rows], combiner: ConditionalCombiner) -> Iterator[tuple[Rows, bool]]:
         """Each with whether they are reduced. Cells that are far smaller than their rows wait for more."""
         buffer = self.spec.budget.combining_buffer
+        summarise = (
+            not self.grouping.keys and self.spec.shuffle.combine == "auto"
+        )  # all rows have one summary
         waiting: list[Rows] = []
 
         def all_waiting() -> Rows:
@@ -157,7 +160,7 @@ class GroupKernel(TableKernel):
             reduces = combiner.wants_most
             if waiting and not reduces:
                 yield all_waiting(), True
-            waiting.append(self.cells.cells(joined(held), reduces))
+            waiting.append(self.cells.cells(joined(held), reduces, summarise))
             if not reduces or sum(some.size for some in waiting) > buffer // 3:
                 yield all_waiting(), reduces
         if waiting:

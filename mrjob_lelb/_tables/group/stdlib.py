@@ -58,12 +58,14 @@ class Cells:
         """Before any local reduce."""
         return sum(1 + sum(map(bool, row[self._cell_width :])) for row in rows.rows)
 
-    def cells(self, rows: Rows, reduce: bool) -> Rows:
+    def cells(self, rows: Rows, reduce: bool, summarise: bool = False) -> Rows:
+        """With `summarise`, at least the summaries are reduced."""
         nothing = (b"",) * (self._cell_width - 2)
         values = [
             (row[0] + end, b"1", *nothing) for row in rows.rows for end in row[self._cell_width :] if end
         ]
-        cells = Rows([row[: self._cell_width] for row in rows.rows] + values)
+        summaries = Rows([row[: self._cell_width] for row in rows.rows])
+        cells = Rows((self.reduced(summaries) if summarise else summaries).rows + values)
         return self.reduced(cells) if reduce else cells
 
     def of_no_rows(self) -> Rows:

@@ -24,9 +24,9 @@ from mrjob_lelb._io.arrow.arrays import (
 from mrjob_lelb._io.arrow.text import csv_rows, texts
 from mrjob_lelb._io.splits import BadRow, Batch
 from mrjob_lelb._io.writing.rows import Piece
-from mrjob_lelb._tables.arrow_rows import ArrowRows, ColumnReader, key_bytes, tagged_array
+from mrjob_lelb._tables.arrow_rows import ArrowRows, ColumnReader, key_bytes, tagged_array, type_in
 from mrjob_lelb._tables.join.joining import LEFT, RIGHT, Joining
-from mrjob_lelb._tables.join.matching import matching_texts, type_in
+from mrjob_lelb._tables.join.matching import matching_texts
 from mrjob_lelb._tables.rows import Rows, without_blank_lines
 
 NAME = "arrow"

@@ -105,7 +105,8 @@ def described(
 def check_key_types(left: Side, right: Side, names: Sequence[str]) -> None:
     """`names` are those of the two tables."""
     for numbers in zip(left.keys, right.keys) if left.table.schema and right.table.schema else ():
-        from mrjob_lelb._tables.join.matching import matching_texts, type_in
+        from mrjob_lelb._tables.arrow_rows import type_in
+        from mrjob_lelb._tables.join.matching import matching_texts
 
         tables = (left.table, right.table)
         kinds = list(map(type_in, tables, numbers))
@@ -125,7 +126,7 @@ def _typed_layout(
 
     from mrjob_lelb._io.arrow import schemas
     from mrjob_lelb._io.writing.typed import typed_layout
-    from mrjob_lelb._tables.join.matching import type_in
+    from mrjob_lelb._tables.arrow_rows import type_in
     from mrjob_lelb._tables.typed_files import arrow_field
 
     def field_of(table: Table, number: int) -> Any:

@@ -17,19 +17,10 @@ from mrjob_lelb._io.arrow import schemas
 from mrjob_lelb._io.arrow.arrays import Array, DataType, decoded, patched
 from mrjob_lelb._io.arrow.schemas import TAGGED, is_moment, is_number
 from mrjob_lelb._io.arrow.text import texts
-from mrjob_lelb._io.tables import Table
 from mrjob_lelb._tables import arrow_numbers
 from mrjob_lelb._tables.arrow_rows import key_texts
 from mrjob_lelb._tables.join.joining import by_value
 from mrjob_lelb._tables.numbers import spelled
-from mrjob_lelb._tables.typed_files import arrow_field
-
-
-def type_in(table: Table, number: int) -> DataType:
-    """The type in which a `ColumnReader` gives a field."""
-    if table.schema:
-        return schemas.plain_type(arrow_field(table, number).type)
-    return TAGGED if table.is_json else pa.binary()
 
 
 def matching_texts(one: DataType, other: DataType) -> Callable[[Array], Array] | None:

@@ -94,6 +94,8 @@ def near_miss(left: Survey, right: Survey) -> tuple[bytes, bytes] | None:
 
 
 def _plain(key: bytes) -> bytes:
+    if key[:-1].isdigit():  # the usual case, and many times quicker
+        return (key[:-1].lstrip(b"0") or b"0") + key[-1:]
     return key_of(_plain_text(text.decode(errors="replace").strip().casefold()) for text in texts_in(key))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import chain
 from typing import Any, Iterable, Iterator, Sequence
 
@@ -20,14 +21,14 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.runs import in_key_order, joined
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._io.arrow.arrays import Array, Coded, coded, concatenated, decoded, firsts_of_runs, ranges_of
+from mrjob_lelb._io.arrow.arrays import Array, Coded, coded, concatenated, decoded, firsts_of_runs
 from mrjob_lelb._io.arrow.text import csv_rows, texts
 from mrjob_lelb._io.splits import Batch, Chunk, batches
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._tables.arrow_rows import ArrowRows, ColumnReader, field_in
 from mrjob_lelb._tables.kernel import TableKernel, counted
 from mrjob_lelb._tables.sort import checks
-from mrjob_lelb._tables.sort.arrow import encoded, sorted_by, spelled, text_keys
+from mrjob_lelb._tables.sort.arrow import encoded, ranges_by_pieces, sorted_by, spelled, text_keys
 from mrjob_lelb._tables.sort.order import Order
 
 
@@ -55,11 +56,11 @@ class TypedSortKernel(TableKernel):
             combiner.observe(unit, len(rows), len(reduced))
             return reduced
 
-        buffers: Iterator[ArrowRows] = map(self._read, batches(chunks, spec.budget.map_buffer // 3))
+        buffers: Iterator[ArrowRows] = map(self._read, batches(chunks, spec.budget.map_buffer))
         if spec.limit.pushed_down and spec.limit.stop:
             buffers = self._first_rows(buffers, spec.limit.stop)
         for rows in buffers:
-            ranges: Any = rows.grouped(self._ranges_of(rows, router.cuts))
+            ranges: Any = rows.grouped(self._ranges_of(rows, router.cuts)) if rows else ()
             self.send_by_range(ranges, router, sender, without_repeats)
             combiner.flushed()
         self.tally["records"] = self.tally["input_records"]
@@ -138,15 +139,10 @@ class TypedSortKernel(TableKernel):
         return concatenated(*pieces, *[csv_rows(rows.columns)] * with_ties)
 
     def _ranges_of(self, rows: ArrowRows, cuts: Sequence[bytes]) -> Array:
-        """By as much of each row's key as the longest cut has."""
-        pieces, longest = list(self._keys(rows)), max(map(len, cuts), default=1)
-        for place in range(len(rows.columns) if self._has_ties else 0):
-            if sum(pc.min(pc.binary_length(piece.values)).as_py() for piece in pieces) >= longest:
-                break
-            pieces.append(spelled(rows.columns, place))
-        return ranges_of(
-            concatenated(*(piece.spread(piece.values) for piece in pieces)), pa.array(cuts, pa.binary())
-        )
+        ties = range(len(rows.columns) if self._has_ties else 0)
+        pieces = [partial(_of_rows, key) for key in self._keys(rows)]
+        pieces += [partial(_tie_of_rows, rows.columns, place) for place in ties]
+        return ranges_by_pieces(pieces, pa.array(cuts, pa.binary()), len(rows))
 
     def _sorted(self, rows: ArrowRows) -> ArrowRows:
         keys = self._keys(rows)
@@ -188,6 +184,16 @@ class TypedSortKernel(TableKernel):
                 rows = rows.where(firsts_of_runs(starts))[starts[0].as_py() == last :]
                 last = starts[-1].as_py()
             yield from filter(len, [rows])
+
+
+def _of_rows(key: Coded, rows: Array | None) -> Coded:
+    if rows is None:
+        return key
+    return Coded(key.values.take(rows)) if key.places is None else Coded(key.values, key.places.take(rows))
+
+
+def _tie_of_rows(columns: Sequence[Array], place: int, rows: Array | None) -> Coded:
+    return spelled(columns[place] if rows is None else columns[place].take(rows), place == len(columns) - 1)
 
 
 def _narrowed(column: Array) -> Array:
