@@ -20,11 +20,12 @@ from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, packed, unpacked, wit
 from mrjob_lelb._io.arrow.schemas import Schema
 from mrjob_lelb._io.arrow.text import python_values
 from mrjob_lelb._io.codecs import naming_faults
-from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.files import Files, renames_by_copying
 from mrjob_lelb._io.formats import Format
 from mrjob_lelb._io.splits import ARROW, Chunk, Source, Span
 
 _BUFFER_BYTES = 1 << 16  # for each column. Without one, a row group is read at once.
+_FAR_BUFFER_BYTES, _ALL_FAR_BUFFERS = 1 << 20, 16 << 20  # an object store takes a request for each
 _MANY_GROUPS = 16
 _WINDOW_BYTES_FOR_A_GROUP = 1 << 16
 _INDEX_BYTES = 4
@@ -104,7 +105,7 @@ class _File:
     """An open file, of which only the columns of `schema` are read."""
 
     def __init__(self, stream: BinaryIO, source: Source, schema: str) -> None:
-        self._name = source.name
+        self._name, self._is_far = source.name, renames_by_copying(source.path)
         self._stream = pa.PythonFile(_Sized(stream, source), "r")
         file = self._opened()
         self._metadata, own = file.metadata, file.schema_arrow
@@ -163,7 +164,9 @@ class _File:
         wanted = min(most_rows or group.rows, group.rows)
         at_once = min(max(int(size / max(row_bytes, 1)), 1), wanted)
         done = 0
-        for read in self._opened(coded).reader.iter_batches(at_once, [group.number], leaves, False):
+        for read in self._opened(coded, len(leaves)).reader.iter_batches(
+            at_once, [group.number], leaves, False
+        ):
             for batch in _cut_to_size(read, size):
                 yield group.first_row + done, self._conformed(batch)
                 done += len(batch)
@@ -172,12 +175,13 @@ class _File:
         if done != group.rows:
             raise pa.ArrowInvalid("a row group has fewer rows than it says")
 
-    def _opened(self, coded: Sequence[int] = ()) -> Any:
+    def _opened(self, coded: Sequence[int] = (), columns: int = 0) -> Any:
+        wanted = min(_FAR_BUFFER_BYTES, _ALL_FAR_BUFFERS // columns) if columns and self._is_far else 0
         return pq.ParquetFile(
             self._stream,
             metadata=getattr(self, "_metadata", None),
             read_dictionary=list(coded),
-            buffer_size=_BUFFER_BYTES,
+            buffer_size=max(wanted, _BUFFER_BYTES),
             pre_buffer=False,
             page_checksum_verification=True,
             coerce_int96_timestamp_unit="us",  # as in Spark. Nanoseconds reach only the year 2262.
