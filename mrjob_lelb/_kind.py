@@ -120,6 +120,8 @@ class Kind(ABC):
     #: Whether tasks run the user's own code. That sees a compressed file whole, as under stock mrjob.
     ships_job: ClassVar[bool] = False
     top: int | None = None
+    #: Options that change what the first step reads, where they are not among the job's own arguments.
+    reading: Mapping[str, Any] = {}
 
     @abstractmethod
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work: ...

@@ -17,6 +17,7 @@ from mrjob.job import MRJob  # noqa: E402
 from mrjob_lelb._core.options import SHARED_FLAGS  # noqa: E402
 from mrjob_lelb._core.registry import BACKENDS, load  # noqa: E402
 from mrjob_lelb._user.loading.starting import notice_driving  # noqa: E402
+from mrjob_lelb._user.tables.reading import TABLE_FLAGS  # noqa: E402
 
 
 class LELBJob(MRJob):  # type: ignore[misc]
@@ -26,17 +27,18 @@ class LELBJob(MRJob):  # type: ignore[misc]
     REDUCER_ROWS: str | None = None
     #: True for a sketch, whose result may depend on how often the combiner runs.
     COMBINER_APPROXIMATE = False
+    _TABLE_FLAGS: Sequence[Any] = TABLE_FLAGS
 
     def load_args(self, args: Sequence[str]) -> None:
         group = self.arg_parser.add_argument_group("mrjob-lelb")
-        for flag in SHARED_FLAGS:
+        for flag in [*SHARED_FLAGS, *self._TABLE_FLAGS]:
             how: dict[str, Any] = (
                 {"type": flag.parse, "metavar": flag.name.upper()} if flag.parse else {"action": "store_true"}
             )
             how.update({"action": "append"} if flag.repeats else {})
             how.update(dest=f"lelb_{flag.name}", default=None, help=flag.help)
             try:
-                group.add_argument(flag.long, f"--lelb-{flag.long[2:]}", **how)
+                group.add_argument(*flag.spellings, f"--lelb-{flag.long[2:]}", **how)
             except argparse.ArgumentError:  # the job has an option of that name
                 group.add_argument(f"--lelb-{flag.long[2:]}", **how)
         super().load_args(args)

@@ -76,9 +76,18 @@ def run(
     args: Sequence[str] = (),
     options: Options | None = None,
     stdout: BinaryIO | None = None,
+    csv: bool = False,
+    header: bool = False,
+    separator: str | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Result:
-    """Run an mrjob job, given as its file or its class. `args` are the job's own options."""
-    return _launch(job, inputs, options, stdout, args=args)
+    """Run an mrjob job, given as its file or its class. `args` are the job's own options.
+
+    With any of the last four, the mapper gets each row of a table as a dict.
+    """
+    table = {"csv": csv, "header": header, "separator": separator, "columns": columns}
+    given = {name: value for name, value in table.items() if value not in (None, False)}
+    return _launch(job, inputs, options, stdout, args=args, table=given)
 
 
 def sample(

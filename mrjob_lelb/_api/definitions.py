@@ -32,6 +32,7 @@ class Definition(LELBJob):
 
     _KIND: ClassVar[Any]
     _ONLY_SAMPLES = False
+    _TABLE_FLAGS = ()  # a kind has its own
     _as_defined: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:

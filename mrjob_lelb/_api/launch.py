@@ -26,6 +26,7 @@ from mrjob_lelb._mrjob.instances import arguments_of, defines_flag, without_our_
 from mrjob_lelb._mrjob.runner import Runner, StepFailed, script_of
 from mrjob_lelb._report.measured import Record
 from mrjob_lelb._user.loading.starting import command_line, notice_driving
+from mrjob_lelb._user.tables.reading import TABLE_FLAGS, TableInput
 
 if TYPE_CHECKING:
     from mrjob_lelb._user.loading.finding import Loaded
@@ -41,6 +42,7 @@ class Request:
     stdout: Any = None
     args: Sequence[str] = ()  # for the job's own parser, which knows mrjob's options too
     settings: Mapping[str, Any] = field(default_factory=dict)  # a built-in kind's options
+    table: Mapping[str, Any] = field(default_factory=dict)  # how a user's job reads one
     typed: Sequence[str] = ()  # those of our flags that the command line had before any `--`
     counts: str | None = None  # only sample, to this file
     caller: Caller = field(default_factory=Caller)
@@ -119,7 +121,9 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
         from mrjob_lelb._user.kind import UserKind
         from mrjob_lelb._user.loading.finding import from_class
 
-        kind = UserKind(job, loaded or from_class(type(job)), options)
+        given = {flag.name: getattr(job.options, f"lelb_{flag.name}", None) for flag in TABLE_FLAGS}
+        table = TableInput(**{name: value for name, value in given.items() if value is not None})
+        kind = UserKind(job, loaded or from_class(type(job)), options, table)
         starter = kind.starter()
         record.notes += kind.notes_on_starting()
     record.job, record.runner = kind.name, options.runner
@@ -205,12 +209,14 @@ def _instantiate(job_class: Any, request: Request) -> Any:
         )
     for flag in request.typed:
         if defines_flag(job, flag) and flag not in {arg.partition("=")[0] for arg in request.args}:
+            name = next((each.long for each in TABLE_FLAGS if each.short == flag), flag)[2:]
             raise UsageError(
-                f"the job has a {flag} of its own: put it after --, or write --lelb-{flag[2:]} for ours"
+                f"the job has a {flag} of its own: put it after --, or write --lelb-{name} for ours"
             )
     job.options.args = [*request.inputs, *job.options.args]
     if request.settings:
         job._take(request.settings)
+    vars(job.options).update((f"lelb_{name}", value) for name, value in request.table.items())
     return job
 
 

@@ -14,14 +14,23 @@ def own_flags(args: Sequence[str]) -> set[str]:
     The job's file is only read, since its arguments must be known before it is run.
     """
     end = args.index("--") if "--" in args else len(args)
-    given = {arg.partition("=")[0] for arg in args[:end] if arg.startswith("--")}
+    given = _flags_in(args[:end])
     files = [path for arg in args[:end] for path in (arg, arg.rpartition(":")[0]) if os.path.isfile(path)]
     scripts = [path for path in files if path.endswith(".py")] or [
         path for path in files[:1] if path in args[0]
     ]
     if not given or not scripts:
         return set()
-    return (given & _declared_in(scripts[0])) - {arg.partition("=")[0] for arg in args[end + 1 :]}
+    return (given & _declared_in(scripts[0])) - _flags_in(args[end + 1 :])
+
+
+def _flags_in(args: Sequence[str]) -> set[str]:
+    """Of our short ones, only -t can be a job's: mrjob has the others."""
+    return {
+        "-t" if arg.startswith("-t") else arg.partition("=")[0]
+        for arg in args
+        if arg.startswith(("--", "-t"))
+    }
 
 
 def _declared_in(script: str) -> set[str]:

@@ -18,6 +18,7 @@ from mrjob_lelb._core.options import SHARED_FLAGS, Options
 from mrjob_lelb._core.registry import BACKENDS, KINDS, load
 from mrjob_lelb._core.spelling import suggestion
 from mrjob_lelb._io.stdout import standard_output
+from mrjob_lelb._user.tables.reading import TABLE_FLAGS
 
 _ALIAS = "lelb"  # as in an LELBJob, `--lelb-limit` is ours whatever options the job has
 _OUTPUT = click.Option(
@@ -73,10 +74,10 @@ def kind_command(name: str) -> click.Command:
 
 def run_command() -> click.Command:
     def start(job: str, after_dashes: list[str], **values: Any) -> None:
-        _start(job, SHARED_FLAGS, values, job_args=after_dashes)
+        _start(job, SHARED_FLAGS, values, job_args=after_dashes, of_table=TABLE_FLAGS)
 
     job = click.Argument(["job"], metavar="JOB.py[:CLASS]", shell_complete=complete_file)
-    params = [job, *_of_mrjob(), _OUTPUT, *offered(SHARED_FLAGS, _ALIAS)]
+    params = [job, *offered(TABLE_FLAGS, _ALIAS), *_of_mrjob(), _OUTPUT, *offered(SHARED_FLAGS, _ALIAS)]
     text = "Run an mrjob job, unchanged. Its own options follow --."
     examples = ["run job.py logs/", "run job.py hdfs:///logs -r hadoop -o counted -- --my-option 3"]
     return _JobCommand("run", callback=start, params=params, help=text, examples=examples)
@@ -84,14 +85,16 @@ def run_command() -> click.Command:
 
 def sample_command() -> click.Command:
     shared = [flag for flag in SHARED_FLAGS if "sample" in flag.also_for]
-    of_kinds = {flag.long: flag for path in KINDS.values() for flag in flags_of(load(path))}
+    of_kinds = {flag.long: flag for flag in TABLE_FLAGS}
+    of_kinds.update((flag.long, flag) for path in KINDS.values() for flag in flags_of(load(path)))
     own = [flag for flag in of_kinds.values() if "sample" in flag.also_for]
 
     def start(job: str, counts: str, after_dashes: list[str], **values: Any) -> None:
         # Which job these belong to is known only now, so its own parser gets them.
-        settings = take(values, own)
+        of_table = [] if job in KINDS else TABLE_FLAGS
+        settings = take(values, [flag for flag in own if flag.name not in {each.name for each in of_table}])
         args = [arg for flag in own for arg in flag.as_args(settings.get(flag.name))]
-        _start(job, shared, values, job_args=[*args, *after_dashes], counts=counts)
+        _start(job, shared, values, job_args=[*args, *after_dashes], of_table=of_table, counts=counts)
 
     params = [
         click.Argument(["job"], metavar="|".join([*KINDS, "JOB.py"])),
@@ -141,6 +144,7 @@ def _start(
     values: dict[str, Any],
     inputs: Sequence[str] = (),
     job_args: Sequence[str] = (),
+    of_table: Sequence[Flag] = (),
     **more: Any,
 ) -> None:
     """`values` is what click parsed, and `more` goes into the request."""
@@ -158,5 +162,8 @@ def _start(
         *job_args,
     ]
     typed = [flag.long for flag in shared if flag.name in plain]
+    table = take(values, of_table)
+    typed += [name for flag in of_table if flag.name in table for name in flag.spellings]
+    more["table"] = {**table, **take(values, of_table, _ALIAS)}
     request = partial(Request, job, inputs, options, standard_output(), args, typed=typed, **more)
     watch(lambda caller: launch(request(caller=caller)), values["quiet"], is_command=True)

@@ -16,7 +16,7 @@ from mrjob_lelb._io.formats import CSV
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._tables.first_lines import Row, Top, read_top
-from mrjob_lelb._tables.options import TableKind
+from mrjob_lelb._tables.options import TableOptions
 from mrjob_lelb._tables.separators import (
     ROWS_COMPARED,
     SEPARATORS,
@@ -47,7 +47,7 @@ def places_of(wanted: str, names: Sequence[str]) -> list[int]:
 
 
 def describe_separated(
-    options: TableKind, sources: Sequence[Source], files: Files, fields: Sequence[int | str]
+    options: TableOptions, sources: Sequence[Source], files: Files, fields: Sequence[int | str]
 ) -> tuple[Table, list[Source], list[str]]:
     """The table, its sources as tasks read them, and the notes for the summary."""
     escape_char = os.fsencode(sources[0].reading.escape_char) if sources else b""
@@ -79,7 +79,7 @@ def describe_separated(
     return table, ready, _summed_up(heads)
 
 
-def _head(options: TableKind, table: Table, top: Top, fields: Sequence[int | str]) -> _Head:
+def _head(options: TableOptions, table: Table, top: Top, fields: Sequence[int | str]) -> _Head:
     name, notes = top.source.name, []
     named = [field for field in fields if isinstance(field, str)]
     may_choose = options.separator is None and not top.declared

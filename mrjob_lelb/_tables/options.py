@@ -15,8 +15,8 @@ _SAMPLE = ["sample"]
 
 
 @dataclass
-class TableKind(Kind):
-    """A kind whose input is a table. A subclass with its own `__post_init__` calls this one."""
+class TableOptions:
+    """A subclass with its own `__post_init__` calls this one."""
 
     separator: str | None = option(
         None, str, "SEP", "Default: a tab, or a comma under --csv.", short="-t", also_for=_SAMPLE
@@ -50,6 +50,11 @@ class TableKind(Kind):
     def plain_table(self) -> Table:
         """The table as far as the options alone describe it."""
         return Table(self.separator_bytes, self.csv, decimal_mark=self.decimal_mark)
+
+
+@dataclass
+class TableKind(TableOptions, Kind):
+    """A kind whose input is a table."""
 
 
 def parse_field(text: str, flag: str = "-k") -> int | str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Sequence
 
 from mrjob_lelb._core.errors import LELBError
-from mrjob_lelb._io.formats.partitioned import Partitioned, separated_ending
+from mrjob_lelb._io.formats.rectangular import as_rectangular, separated_ending
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 
@@ -28,13 +28,8 @@ def with_partitions(table: Table, sources: list[Source]) -> tuple[Table, list[So
     names = [name for name in partition_names(sources) if name not in table.names]
     if not names or not table.width:
         return table, sources
-    dialect = replace(table, names=(), header=b"").to_json()
     sources = [
-        source._replace(
-            format=f"{Partitioned.__module__}:{Partitioned.__name__}",
-            settings={"own": [source.format, source.settings], "table": dialect},
-            partition=[column for column in source.partition if column.name in names],
-        )
+        as_rectangular(source._replace(partition=[c for c in source.partition if c.name in names]), table)
         for source in sources
     ]
     if table.names:

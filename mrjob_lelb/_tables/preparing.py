@@ -16,7 +16,7 @@ from mrjob_lelb._io.formats import JSON_LINES, format_of
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import JsonTable, Table
 from mrjob_lelb._tables.headers import describe_separated, places_of
-from mrjob_lelb._tables.options import TableKind
+from mrjob_lelb._tables.options import TableOptions
 from mrjob_lelb._tables.partitions import partition_names, with_partitions
 
 #: Finds a field such as `Total` in a line.
@@ -57,7 +57,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    options: TableKind,
+    options: TableOptions,
     sources: Sequence[Source],
     files: Files,
     fields: Sequence[int | str],

@@ -6,7 +6,7 @@ The functions named `work` run in the job's process, and exchange only plain dat
 from __future__ import annotations
 
 import contextlib
-from typing import Iterable
+from typing import ContextManager, Iterable
 
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
@@ -51,12 +51,12 @@ class UserKernel(Kernel):
         MapSide(self, self._host, self._settings, sender.split, chunks).send(sender)
 
     def map_to_output(self, chunks: Iterable[Chunk], split: int, parts: Parts) -> None:
-        with contextlib.closing(RowWriter(self, parts, marks_order=False)) as writer:
+        with self._writing(parts, marks=False) as writer:
             MapSide(self, self._host, self._settings, split, chunks).write(writer)
 
     def run_slice(self, split: int, sender: Sender | None) -> None:
         work = self.spec.round.slices[split]
-        with contextlib.closing(RowWriter(self, None, marks_order(self.spec))) as writer:
+        with self._writing(None, marks_order(self.spec)) as writer:
             if self.spec.round.phase == MERGE:
                 ReduceSide(self, self._host, self._settings, writer).merge(work)
             elif self.spec.round.phase == REDUCE:
@@ -80,5 +80,8 @@ class UserKernel(Kernel):
             self._sampler.judge(
                 [bytes.fromhex(row) for own in delivery.notices for row in own.get("trial", ())]
             )
-        with contextlib.closing(RowWriter(self, parts, marks_order(self.spec))) as writer:
+        with self._writing(parts, marks_order(self.spec)) as writer:
             ReduceSide(self, self._host, self._settings, writer).reduce(delivery)
+
+    def _writing(self, parts: Parts | None, marks: bool) -> ContextManager[RowWriter]:
+        return contextlib.closing(RowWriter(self, parts, marks, self._settings.output_schema))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
@@ -14,7 +14,10 @@ from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Files
+from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.splits import Source
+from mrjob_lelb._io.tables import Table
+from mrjob_lelb._io.writing.rows import Layout, Piece
 from mrjob_lelb._kind import Findings, Kind, Work
 from mrjob_lelb._mrjob.instances import overridden_task_methods
 from mrjob_lelb._mrjob.runner import Runner, Starter
@@ -26,6 +29,8 @@ from mrjob_lelb._user.records.natural import NATURAL
 from mrjob_lelb._user.settings import WARNING, Settings
 from mrjob_lelb._user.splitting import splitting_of
 from mrjob_lelb._user.step import PLAIN_PROTOCOLS, shuffle_protocol
+from mrjob_lelb._user.tables.reading import TableInput
+from mrjob_lelb._user.tables.result import layout_of_protocol, output_schema
 
 _WAY_OUT = "Define it at the top level of a file (in a notebook, with %%writefile), or use -r inline."
 _TINY_INPUT = 1 << 14
@@ -53,10 +58,17 @@ class UserWork(Work):
                 bounds[key] = [lines[len(lines) * piece // len(units)] for piece in range(1, len(units))]
         return plan.with_bounds(bounds) if bounds else plan
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
+    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
         if not ordering.marks_order(spec):
             return None
-        return ordering.merged([ordering.read_run(part) for part in parts], spill.directory)
+        if not self.layout.in_batches:
+            return ordering.merged([ordering.read_run(part) for part in parts], spill.directory)
+        from mrjob_lelb._io.arrow.schemas import loaded
+        from mrjob_lelb._user.tables.schema import table_of, unwrapped
+
+        schema = loaded(self.layout.settings["schema"])
+        runs = [ordering.read_run(map(unwrapped, part)) for part in parts]
+        return (table_of(lines, schema) for lines in ordering.merged(runs, spill.directory))
 
     def verify(self, findings: Findings) -> list[str]:
         tally = findings.tally
@@ -73,9 +85,13 @@ class UserKind(Kind):
 
     ships_job = True
 
-    def __init__(self, job: Any, loaded: Loaded, options: Options) -> None:
+    def __init__(self, job: Any, loaded: Loaded, options: Options, table: TableInput) -> None:
         self.name = type(job).__name__
         self._job, self._loaded, self._options = job, loaded, options
+        self._table, self._schema = table, output_schema(job)
+        self.reading = asdict(table) if table.given else {}
+        if self._schema is not None and not 0 < len(self._schema) == len(set(self._schema.names)):
+            raise UsageError(f"{self.name}.OUTPUT_SCHEMA needs columns, each with a name of its own")
         self._rows = getattr(job, "REDUCER_ROWS", None)
         if self._rows not in (None, "per_key", "per_value"):
             raise UsageError(f"{self.name}.REDUCER_ROWS is {self._rows!r}: use 'per_key' or 'per_value'")
@@ -104,7 +120,9 @@ class UserKind(Kind):
             )
         return [f"tasks import the job's script, and miss whatever else this process has set up: {obstacle}"]
 
-    def output_reader(self) -> Callable[[bytes], tuple[Any, Any]]:
+    def output_reader(self) -> Callable[[bytes], tuple[Any, Any]] | None:
+        if self._schema is not None:
+            return None
         read: Callable[[bytes], tuple[Any, Any]] = self._job.output_protocol().read
         return read
 
@@ -122,6 +140,11 @@ class UserKind(Kind):
         splits = splits and not whole_keys
         pairs = splits and getattr(splitting_of(functions["reducer"]), "is_pairwise", False)
         name, args = runner.script_in_tasks()
+        sources, notes, warnings = self._as_read(sources, files) if step == 0 else (sources, [], [])
+        notes += ["under --max-errors no key is split, so one worker reduces all of a hot one"] * whole_keys
+        layout = self._layout() if step == len(runner.steps) - 1 else Layout()
+        if step == 0 and getattr(self._job, "OUTPUT_SCHEMA", None) is not self._schema:
+            notes.append("OUTPUT_SCHEMA is no pyarrow schema, so it does not apply")
         settings = Settings(
             self._loaded.script,
             name,
@@ -133,6 +156,7 @@ class UserKind(Kind):
             sum(source.size for source in sources) < _TINY_INPUT,
             self._options.kernel != "stdlib",
             whole_keys=whole_keys,
+            output_schema=layout.settings["schema"] if layout.in_batches else "",
         )
         on_this_machine = self._options.runner in ("inline", "local")
         return UserWork(
@@ -147,7 +171,10 @@ class UserKind(Kind):
             combines="combiner" in described,
             checks_combiner=True,
             pushdown_obstacle=obstacle,
-            notes=["under --max-errors no key is split, so one worker reduces all of a hot one"] * whole_keys,
+            layout=layout,
+            header=Table(b",", quoted=True).style(self._schema.names).header() if layout.in_batches else b"",
+            notes=notes,
+            warnings=warnings,
             where_printed="-v shows them" if on_this_machine else "the tasks' logs have them",
         )
 
@@ -158,12 +185,38 @@ class UserKind(Kind):
                 f'SORT_VALUES = "natural", but step {step + 1} must run as stock mrjob, which orders values '
                 f"as text: {reason}"
             )
+        needs = [*self._table.given * (step == 0)]
+        needs += ["OUTPUT_SCHEMA"] if self._schema is not None and step == len(runner.steps) - 1 else []
+        if reason and needs:
+            raise UsageError(
+                f"{needs[0]} cannot apply, since step {step + 1} runs as stock mrjob runs it: {reason}"
+            )
         return reason
 
     def reads_rows(self, runner: Runner) -> bool:
         first = runner.steps[0]
         own_format = self._job.hadoop_input_format() or first.get("input_manifest")
         return first["type"] == "streaming" and not own_format
+
+    def _as_read(
+        self, sources: Sequence[Source], files: Files
+    ) -> tuple[Sequence[Source], list[str], list[str]]:
+        if self._table.given:
+            return self._table.prepared(sources, files)
+        if any(each.partition and format_of(each).is_text and not each.reading.jsonl for each in sources):
+            return (
+                sources,
+                ["the mapper gets lines, without their directories' columns; see --csv and --jsonl"],
+                [],
+            )
+        return sources, [], []
+
+    def _layout(self) -> Layout:
+        if self._schema is None:
+            return layout_of_protocol(self._job)
+        from mrjob_lelb._io.writing.typed import typed_layout
+
+        return typed_layout(self._schema)
 
     def _stock_reason(self, step: int, runner: Runner) -> str | None:
         job, described = self._job, runner.steps[step]

@@ -33,6 +33,7 @@ class Settings(NamedTuple):
     is_tiny: bool = False  # the input is, as in a test, which may expect the combiner to run
     native: bool = True  # whether tasks may use the native twin, where they find it
     whole_keys: bool = False  # the reducer declares that keys may be cut, but none is
+    output_schema: str = ""  # the job's, serialised, if this is its last step
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Settings:

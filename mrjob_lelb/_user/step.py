@@ -15,6 +15,7 @@ from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.records.natural import NATURAL, naturally
 from mrjob_lelb._user.records.protocol_codec import BytesCodec, ProtocolCodec
 from mrjob_lelb._user.skipping import guard_combiner
+from mrjob_lelb._user.tables.result import output_schema
 
 _JSON = (protocol.JSONProtocol, protocol.StandardJSONProtocol)
 _KEYED_BY_BYTES = (protocol.BytesProtocol, protocol.TextProtocol)
@@ -64,8 +65,17 @@ class Phase:
         return (self._final and self._final()) or ()
 
     def writer(self) -> Write:
+        if (schema := output_schema(self.job)) is not None and self._is_last():
+            from mrjob_lelb._user.tables.schema import row_writer
+
+            return row_writer(schema)
         write: Write = self.job.pick_protocols(self._step, self.name)[1]
         return self._write_json if _class_of(write) is protocol.StandardJSONProtocol else write
+
+    def _is_last(self) -> bool:
+        steps = self.job.steps()
+        last = "reducer" if "reducer" in steps[self._step].description(self._step) else "mapper"
+        return (self._step, self.name) == (len(steps) - 1, last)
 
     def written(self, finished: bool = False) -> Iterator[Pair]:
         """What a mapper or combiner has lately written to `self.stdout`, as if it had yielded it."""

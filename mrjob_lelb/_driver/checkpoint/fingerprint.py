@@ -46,6 +46,7 @@ def fingerprint_of(run: Run, entries: Sequence[Entry], sources: Sequence[Source]
         "the job's steps": runner.steps,
         "the job's own options": runner.script_in_tasks()[1],
     }
+    things.update((f"--{name}", value) for name, value in run.kind.reading.items())
     things.update((f"mrjob's {name}", runner.option(name)) for name in _MRJOB_SETTINGS)
     things.update((f.long, getattr(run.options, f.name)) for f in SHARED_FLAGS if f.name not in _HARMLESS)
     if run.record.bad_files:

@@ -10,7 +10,14 @@ from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._core.errors import LELBError, cause_of
 from mrjob_lelb._core.limit import Limit
-from mrjob_lelb._driver.output.form import for_the_driver, is_left_to_the_driver, result_output, with_header
+from mrjob_lelb._driver.output.converting import converted, pays_to_convert, surveys_of
+from mrjob_lelb._driver.output.form import (
+    for_the_driver,
+    is_left_to_the_driver,
+    jobs_own_reader,
+    result_output,
+    with_header,
+)
 from mrjob_lelb._driver.output.publishing import Stage
 from mrjob_lelb._driver.output.reader import ResultReader, printed_slices
 from mrjob_lelb._driver.output.task_files import release_task_files, task_files_with_rows
@@ -21,6 +28,7 @@ from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Entry, is_uri, read_slices, visible_files
 from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._io.writing import Output
+from mrjob_lelb._io.writing.compression import ONE_STREAM
 from mrjob_lelb._io.writing.formats import decompressed_slices
 from mrjob_lelb._io.writing.records import PairRows
 from mrjob_lelb._io.writing.rows import JSON_ROWS, Piece, Rows, whole_lines
@@ -92,9 +100,16 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     """Merge the tasks' pieces, cut the limit, and write the format that was asked for."""
     work = step.work if step else None
     output = result_output(run, work)
-    read_pair = run.kind.output_reader()
+    read_pair = jobs_own_reader(run, work)
     rows = PairRows(read_pair) if read_pair else output.load_rows()
     contents, changed = _contents(run, step, parts, limit, output, rows)
+    # What tasks of their own may convert, part by part.
+    listed = listed_parts(run.files, parts) if parts and output.format and not (changed or read_pair) else []
+    joins_dearly = _is_one_file(run, output) and (
+        output.compression in ONE_STREAM or not isinstance(rows.empty, bytes)
+    )
+    if step and listed and not joins_dearly and pays_to_convert(run, step, listed):
+        return _converted(run, step, listed, output, directory)
     if output.file_format.needs_survey(rows):
         rows.survey(chain.from_iterable(map(rows.whole, contents)))
         output = output._replace(rows=JSON_ROWS if read_pair else output.rows, surveyed=rows.surveyed())
@@ -115,6 +130,19 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     return Finished(directory, output)
 
 
+def _converted(run: Run, step: Step, parts: Sequence[Entry], output: Output, directory: str) -> Finished:
+    rows = output.load_rows()
+    if output.file_format.needs_survey(rows):
+        if rows.joins_surveys:
+            rows.take_surveys(surveys_of(run, step, parts, output, f"{directory}-survey"))
+        else:
+            read = for_the_driver(step.work.layout).file_format.read
+            rows.survey(piece for part in parts for piece in rows.whole(read(run.files, part)))
+        output = output._replace(surveyed=rows.surveyed())
+    output = with_header(run, output, rows, step.work)
+    return Finished(converted(run, step, parts, output, directory), output)
+
+
 def _contents(
     run: Run, step: Step | None, parts: str | None, limit: Limit, output: Output, rows: Rows
 ) -> tuple[Sequence[Iterable[Piece]], bool]:
@@ -126,6 +154,8 @@ def _contents(
     own = [
         whole_lines(decompressed_slices(run.files, file)) for file in _rows_in_task_files(run, parts, limit)
     ]
+    if own and not isinstance(rows.empty, bytes):
+        raise LELBError("the job's tasks wrote files of their own, which cannot join a table; write with -o")
     if limit.cuts or own or _is_one_file(run, output):
         pieces = rows.whole(chain(merged or chain.from_iterable(contents), *own))
         return [_sliced(rows, pieces, limit.start, limit.length)], limit.cuts or merged is not None or bool(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.keytext import escape
@@ -144,9 +144,14 @@ def is_left_to_the_driver(run: Run, work: Work, limit: Limit, ordered: bool) -> 
         or (run.options.output_file and output.compression in ONE_STREAM)
     ):
         return True
-    return bool(output.format and run.kind.output_reader()) or output.file_format.needs_survey(
+    return bool(output.format and jobs_own_reader(run, work)) or output.file_format.needs_survey(
         output.load_rows()
     )
+
+
+def jobs_own_reader(run: Run, work: Work | None) -> Callable[[bytes], tuple[Any, Any]] | None:
+    """What reads the result's lines, where no task can: only the driver has the job's instance at hand."""
+    return None if work and work.layout != Layout() else run.kind.output_reader()
 
 
 def for_the_driver(layout: Layout) -> Output:

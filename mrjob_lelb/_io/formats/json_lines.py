@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Iterable, Iterator, Sequence
 from mrjob_lelb._io.files import Files, is_uri, side_by_side
 from mrjob_lelb._io.formats import read_spans, rejected
 from mrjob_lelb._io.formats.lines import Lines
-from mrjob_lelb._io.formats.partitioned import with_members
+from mrjob_lelb._io.formats.rectangular import with_members
 from mrjob_lelb._io.splits import BadRow, Chunk, Source, Span
 from mrjob_lelb._io.tables import json_rows
 
@@ -20,9 +20,13 @@ _MOST_HEADS = 32
 class JsonLines(Lines):
     """By its suffix alone such a file is lines, as to stock mrjob. --jsonl or a table makes it JSON."""
 
-    def __init__(self, parsed_later: bool = False) -> None:
-        """`parsed_later` says that the kernel parses every row, and so finds any that is no object."""
+    def __init__(self, parsed_later: bool = False, columns: Sequence[str] = ()) -> None:
+        """`parsed_later` says that the kernel parses every row, and so finds any that is no object.
+
+        With `columns`, a mapper gets only those.
+        """
         self._parsed_later = parsed_later
+        self._columns = columns
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         chunks = super().read(stream, source, span, size)
@@ -55,7 +59,10 @@ class JsonLines(Lines):
     def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
         if not source.reading.jsonl:
             return None
-        return [json.loads(line.decode(errors="surrogateescape")) for line in chunk.data.split(b"\n")[:-1]]
+        rows = [json.loads(line.decode(errors="surrogateescape")) for line in chunk.data.split(b"\n")[:-1]]
+        if not self._columns:
+            return rows
+        return [{name: json_rows.at_path(row, name) for name in self._columns} for row in rows]
 
 
 def _objects(chunk: Chunk, source: Source, checks: bool) -> Iterator[Chunk]:

@@ -19,7 +19,9 @@ ROWS, RUN = "rows", "run"
 class RowWriter:
     """A planned task has `parts`. A slice has none, and begins a run before its first row."""
 
-    def __init__(self, kernel: Kernel, parts: Parts | None, marks_order: bool) -> None:
+    def __init__(self, kernel: Kernel, parts: Parts | None, marks_order: bool, schema: str = "") -> None:
+        """With the job's OUTPUT_SCHEMA, its lines become tables."""
+        self._schema = schema
         self._kernel, self._parts, self._marks_order = kernel, parts, marks_order
         self._path = f"{kernel.spec.job_dir}/segments/{os.urandom(8).hex()}"
         self._stream: BinaryIO | None = None
@@ -37,7 +39,8 @@ class RowWriter:
             rows = most - self._parts.rows
             data = first_lines(data, rows)
         if rows:
-            self.write_piece(framed(data, keys, ends) if self._marks_order else data, rows)
+            data = framed(data, keys, ends) if self._marks_order else data
+            self.write_piece(self._as_table(data) if self._schema else data, rows)
 
     def write_piece(self, piece: Piece, rows: int) -> None:
         """Whole lines, or an Arrow table where the layout is `in_batches`."""
@@ -49,6 +52,12 @@ class RowWriter:
         self._stream.write(data)
         self._segments[-1] = self._segments[-1]._replace(end=self._segments[-1].end + len(data))
         self._rows += rows
+
+    def _as_table(self, data: bytes) -> Piece:
+        from mrjob_lelb._io.arrow.schemas import loaded
+        from mrjob_lelb._user.tables.schema import table_of, wrapped
+
+        return wrapped(data) if self._marks_order else table_of(data, loaded(self._schema))
 
     def close(self) -> None:
         if self._stream:

@@ -1,8 +1,10 @@
-"""Rows of text with the columns of their directories added: a chunk of a file in, longer rows out."""
+"""Giving each row of text all the columns of its table, those of its directories among them."""
 
 from __future__ import annotations
 
 import json
+import re
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, BinaryIO, Callable, Iterable, Iterator, Sequence
 
@@ -13,14 +15,25 @@ from mrjob_lelb._io.formats.lines import Lines
 from mrjob_lelb._io.splits import BadRow, Chunk, Source, Span
 from mrjob_lelb._io.tables import Table, json_rows
 
+_RECTANGULAR = f"{__name__}:Rectangular"
 
-class Partitioned(Lines):
-    """Separated text. The columns follow the file's own, so a short row is filled up first."""
 
-    def __init__(self, own: Sequence[Any], table: dict[str, Any]) -> None:
-        """`own` is the source's real format and settings. `table` has the file's dialect and width."""
+class Rectangular(Lines):
+    """Separated text in which each row has all columns: its own, and then those of its directories.
+
+    A short row is filled up, a long one is refused, and a blank line is left out.
+    """
+
+    def __init__(
+        self, own: Sequence[Any], table: dict[str, Any], columns: dict[str, int] | None = None
+    ) -> None:
+        """`own` is the source's real format and settings, and `table` has the file's dialect and width.
+
+        `columns` are those of a mapper's dict, each with its index.
+        """
         self._own = own
         self._table = Table.from_json(table)
+        self._columns = columns
 
     def read(self, stream: BinaryIO, source: Source, span: Span, size: int) -> Iterator[Chunk]:
         plain = self._plain(source)
@@ -31,35 +44,74 @@ class Partitioned(Lines):
         chunks = format_of(plain).sample(stream, plain, windows, size)
         return (chunk for chunk in self._widened(chunks, source.read_with(max_bad_records=1)) if chunk.data)
 
+    def values(self, source: Source, chunk: Chunk) -> Iterable[Any] | None:
+        if self._columns is None:
+            return None
+        table, data, names = self._table, chunk.data, list(self._columns)
+        separator = table.separator.decode(errors="surrogateescape")
+        marks = b'"\v' + table.escape if table.quoted else b""
+        if any(mark in data for mark in marks) or not table.separator.isascii():
+            rows = ([field.decode() for field in table.fields(line)] for line in data.split(b"\n")[:-1])
+        else:
+            rows = (line.split(separator) for line in data.replace(b"\r\n", b"\n").decode().split("\n")[:-1])
+        places = list(self._columns.values())
+        if places != list(range(len(places))):
+            rows = ([fields[place] for place in places] for fields in rows)
+        return [dict(zip(names, fields)) for fields in rows]
+
     def _plain(self, source: Source) -> Source:
         return source._replace(format=self._own[0], settings=self._own[1])
 
     def _widened(self, chunks: Iterable[Chunk], source: Source) -> Iterator[Chunk]:
-        table = self._table
-        ending = separated_ending(table, [column.text or "" for column in source.partition], source)
-        marks = table.separator + b'"\r\n' + table.escape
-        others = bytes(set(range(256)) - set(marks))
-        plain_row = table.separator * (table.width - 1)
-
-        def widened(line: bytes) -> bytes | None:
-            row = line[:-1] if line.endswith(b"\r") else line
-            if not row and table.width > 1:
-                return None
-            spare = table.width - len(fields := table.fields(line))
-            if spare < 0:
-                if any(fields[spare:]) or not row.endswith(table.separator * -spare):
-                    cause = f"the row has {len(fields)} fields, and the columns of its directories follow"
-                    raise BadRow(line, f"{cause} field {table.width}")
-                return row[: spare * len(table.separator)] + ending + line[len(row) :]
-            return row + table.separator * spare + ending + line[len(row) :]
-
+        texts = [column.text or "" for column in source.partition]
+        ending = separated_ending(self._table, texts, source) if texts else b""
         for chunk in chunks:
-            outline = chunk.data.translate(None, others)
             end = b"\r\n" if chunk.data.endswith(b"\r\n") else b"\n"
-            if len(table.separator) == 1 and outline == (plain_row + end) * chunk.data.count(end):
-                yield _with_ending(chunk, chunk.data.replace(end, ending + end), ending)
+            if not (self._is_regular(chunk.data, end) and (self._columns is None or _is_utf8(chunk.data))):
+                yield from _row_by_row(chunk, source, lambda line: self._widened_row(line, ending))
             else:
-                yield from _row_by_row(chunk, source, widened)
+                yield _with_ending(chunk, chunk.data.replace(end, ending + end), ending) if ending else chunk
+
+    def _is_regular(self, data: bytes, end: bytes) -> bool:
+        """Whether every row has the table's width. Where that is hard to tell, the answer is no."""
+        table = self._table
+        if len(table.separator) > 1 or (table.escape and table.escape in data):
+            return False
+        if table.quoted and b'"' in data:
+            field = rb'(?<![^%b\n])"[^"\n]*(?:""[^"\n]*)*"(?![^%b\r\n])' % ((re.escape(table.separator),) * 2)
+            data = re.sub(field, b"", data)
+        marks = table.separator + b"\r\n" + b'"' * table.quoted
+        outline = data.translate(None, bytes(set(range(256)).difference(marks)))
+        return outline == (table.separator * (table.width - 1) + end) * data.count(end)
+
+    def _widened_row(self, line: bytes, ending: bytes) -> bytes | None:
+        table = self._table
+        row, cr = (line[:-1], b"\r") if line.endswith(b"\r") else (line, b"")
+        if not row and table.width > 1:
+            return None
+        if self._columns is not None and not _is_utf8(row):
+            raise BadRow(line, "the row is not UTF-8; name the input's encoding with --encoding")
+        spare = table.width - len(fields := table.fields(line))
+        if spare >= 0:
+            return row + table.separator * spare + ending + cr
+        if any(fields[spare:]) or not row.endswith(table.separator * -spare):
+            raise BadRow(line, f"the row has {len(fields)} fields, but the table has {table.width}")
+        return row[: spare * len(table.separator)] + ending + cr
+
+
+def as_rectangular(source: Source, table: Table) -> Source:
+    """`table` is as the file has it."""
+    dialect = replace(table, names=(), header=b"").to_json()
+    return source._replace(
+        format=_RECTANGULAR, settings={"own": [source.format, source.settings], "table": dialect}
+    )
+
+
+def as_records(source: Source, table: Table, columns: dict[str, int]) -> Source:
+    """A source whose `values` are dicts."""
+    if source.format != _RECTANGULAR:
+        source = as_rectangular(source._replace(partition=()), table)
+    return source._replace(settings={**source.settings, "columns": columns})
 
 
 def separated_ending(table: Table, texts: Sequence[str], source: Source) -> bytes:
@@ -132,3 +184,10 @@ def _row_by_row(chunk: Chunk, source: Source, widened: Callable[[bytes], bytes |
             yield from filter(None, rows)
         else:
             yield chunk._replace(offset=offsets[0], data=b"\n".join(rows) + b"\n", added=added)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False

@@ -1,0 +1,1 @@
+"""A job whose input or result is a table."""
