@@ -9,6 +9,7 @@ import inspect
 import io
 import os
 import re
+import time
 from typing import Any, BinaryIO, Iterator, cast
 
 from mrjob_lelb._io.files import Entry, copy_file, files_below, side_by_side
@@ -16,7 +17,10 @@ from mrjob_lelb._io.remote import SLACK_BYTES, RangeReader, Upload
 
 _LARGEST_COPY = 5 << 30  # that S3 makes in one call, which is the only way that pyarrow has
 _ATTEMPTS = 9  # the pauses between them double from 50 ms, and add up to 13 s
+_LOST_SECONDS = 10
 _DENIED = "access is denied; check the credentials (AWS_ACCESS_KEY_ID or AWS_PROFILE) and the bucket's policy"
+
+_lost: dict[str, float] = {}  # when each endpoint last could not be reached
 
 
 class S3Files:
@@ -125,13 +129,22 @@ def _reaching(path: str) -> Iterator[tuple[Any, str]]:
     """The client for a path, and its name there. Any error becomes an OSError of one line."""
     key = _key_of(path)
     try:
-        yield _client(key.partition("/")[0], _circumstances()), key
+        yield _client(key.partition("/")[0], _attempts(), _circumstances()), key
     except ImportError as error:
         raise OSError(f"S3 needs pyarrow with its S3 support: {error}") from None
     except FileNotFoundError:
         raise FileNotFoundError("no such file or directory") from None
     except (OSError, ValueError) as error:
+        if "NETWORK_CONNECTION" in str(error):
+            _lost[endpoint()] = time.monotonic()
         raise _error(str(error)) from None
+
+
+def _attempts() -> int:
+    """Once the retries have run out, cleaning up must not sit through them again at every step."""
+    if _lost and time.monotonic() - _lost.get(endpoint(), -_LOST_SECONDS) < _LOST_SECONDS:
+        return 1
+    return int(os.environ.get("AWS_MAX_ATTEMPTS", _ATTEMPTS))
 
 
 def _circumstances() -> tuple[Any, ...]:
@@ -140,14 +153,14 @@ def _circumstances() -> tuple[Any, ...]:
 
 
 @functools.lru_cache(None)
-def _client(bucket: str, circumstances: object) -> Any:
+def _client(bucket: str, attempts: int, circumstances: object) -> Any:
     from pyarrow.fs import AwsDefaultS3RetryStrategy, S3FileSystem, resolve_s3_region
 
     url = endpoint()
     settings = {
         "endpoint_override": url or None,
         "region": None if url else resolve_s3_region(bucket),
-        "retry_strategy": AwsDefaultS3RetryStrategy(int(os.environ.get("AWS_MAX_ATTEMPTS", _ATTEMPTS)) - 1),
+        "retry_strategy": AwsDefaultS3RetryStrategy(attempts - 1),
         "connect_timeout": 5,
         "request_timeout": 60,
         "background_writes": False,  # or all that the network has not taken yet would wait in memory
@@ -166,7 +179,7 @@ def _check_bucket(bucket: str) -> None:
 @functools.lru_cache(None)
 def _is_missing(bucket: str, circumstances: object) -> bool:
     try:
-        return bool(_client(bucket, circumstances).get_file_info(bucket).type.name == "NotFound")
+        return bool(_client(bucket, _attempts(), circumstances).get_file_info(bucket).type.name == "NotFound")
     except OSError:  # a policy may allow only some of its keys
         return False
 
