@@ -9,7 +9,7 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from mrjob_lelb._api.adopt import LELBJob
-    from mrjob_lelb._api.commands import explain, group, join, plan, run, sample, sort, wordcount
+    from mrjob_lelb._api.commands import apply, explain, group, join, plan, run, sample, sort, wordcount
     from mrjob_lelb._api.result import Result
     from mrjob_lelb._core.errors import LELBError, UsageError
     from mrjob_lelb._core.options import Options
@@ -21,6 +21,7 @@ __all__ = [
     "Options",
     "Result",
     "UsageError",
+    "apply",
     "explain",
     "group",
     "join",

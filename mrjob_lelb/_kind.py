@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
     from mrjob_lelb._io.writing.formats import FileFormat
-    from mrjob_lelb._mrjob.runner import Runner
+    from mrjob_lelb._mrjob.runner import Runner, Starter
 
 
 class Findings(NamedTuple):
@@ -80,6 +80,8 @@ class Work:
 
     #: Whether `merged` can restore key order, so that the plan need not keep it.
     merges: ClassVar[bool] = False
+    #: Whether only `verify` settles its `layout` and its `header`, so that no task can write the result.
+    has_late_columns: ClassVar[bool] = False
 
     def fitted(self, circumstances: Circumstances) -> Work:
         """The same work, in the way that suits a task's memory, the limit and the output."""
@@ -98,6 +100,10 @@ class Work:
 
     def verify(self, findings: Findings) -> list[str]:
         """Raise if what the tasks saw shows that the result would mislead. Return the summary's notes."""
+        return []
+
+    def warnings_about(self, findings: Findings) -> list[str]:
+        """What the user should see even without the summary."""
         return []
 
     def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, Piece] | None:
@@ -125,6 +131,10 @@ class Kind(ABC):
 
     @abstractmethod
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work: ...
+
+    def starter(self) -> Starter | None:
+        """How tasks get to the user's code, if they run any."""
+        return None
 
     def step_count(self, runner: Runner) -> int:
         return 1

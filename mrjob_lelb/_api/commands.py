@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import inspect
 import os
-from typing import TYPE_CHECKING, Any, BinaryIO, Callable, Mapping, Sequence, TypeVar, Union
+from typing import TYPE_CHECKING, Any, BinaryIO, Callable, Mapping, Protocol, Sequence, TypeVar, Union
 
 from mrjob_lelb._api.result import Result
-from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import flags_of
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.registry import KINDS, load
@@ -17,8 +16,15 @@ if TYPE_CHECKING:
     from mrjob_lelb._core.plan import Plan
 
 Path = Union[str, "os.PathLike[str]"]
-Paths = Union[Path, Sequence[Path]]
+Input = Union[Path, Result, "Frame"]
+Inputs = Union[Input, Sequence[Input]]
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Frame(Protocol):
+    """An Arrow table, a data frame, or anything else that gives a stream of Arrow batches."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
 def _with_options_of_its_kind(function: F) -> F:
@@ -34,7 +40,7 @@ def _with_options_of_its_kind(function: F) -> F:
 
 @_with_options_of_its_kind
 def wordcount(
-    inputs: Paths, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
+    inputs: Inputs, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
 ) -> Result:
     """Count words. Without `options.output`, the results go to `stdout`, by default the process's own."""
     return run_kind("wordcount", inputs, settings, options, stdout)
@@ -42,7 +48,7 @@ def wordcount(
 
 @_with_options_of_its_kind
 def sort(
-    inputs: Paths, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
+    inputs: Inputs, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
 ) -> Result:
     """Sort lines. Each of `keys` is written as for `-k`."""
     return run_kind("sort", inputs, settings, options, stdout)
@@ -50,7 +56,7 @@ def sort(
 
 @_with_options_of_its_kind
 def group(
-    inputs: Paths, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
+    inputs: Inputs, *, options: Options | None = None, stdout: BinaryIO | None = None, **settings: Any
 ) -> Result:
     """Aggregate a table by `keys`. Each of `aggregates` is written as for `-a`, such as "mean:delay"."""
     return run_kind("group", inputs, settings, options, stdout)
@@ -58,8 +64,8 @@ def group(
 
 @_with_options_of_its_kind
 def join(
-    left: Path,
-    right: Path,
+    left: Input,
+    right: Input,
     *,
     options: Options | None = None,
     stdout: BinaryIO | None = None,
@@ -69,9 +75,29 @@ def join(
     return run_kind("join", [left, right], settings, options, stdout)
 
 
+@_with_options_of_its_kind
+def apply(
+    function: Callable[[Any], Any] | str,
+    inputs: Inputs,
+    *,
+    schema: Any = None,
+    options: Options | None = None,
+    stdout: BinaryIO | None = None,
+    **settings: Any,
+) -> Result:
+    """Call `function`, or "FILE.py:FUNCTION", with a frame of each group's rows.
+
+    It returns a frame, a list of dicts or None. `schema` is the result's, as a `pyarrow.Schema`.
+    """
+    from mrjob_lelb._api.functions import job_for
+
+    with job_for(function, schema, options or Options()) as job:
+        return run_kind("apply", inputs, settings, options, stdout, job)
+
+
 def run(
     job: Path | type,
-    inputs: Paths,
+    inputs: Inputs,
     *,
     args: Sequence[str] = (),
     options: Options | None = None,
@@ -91,7 +117,12 @@ def run(
 
 
 def sample(
-    job: Path | type, inputs: Paths, counts: Path, *, args: Sequence[str] = (), options: Options | None = None
+    job: Path | type,
+    inputs: Inputs,
+    counts: Path,
+    *,
+    args: Sequence[str] = (),
+    options: Options | None = None,
 ) -> Result:
     """Write the counts of a command, such as "sort", or of a job. `args` are that job's own options."""
     return _launch(job, inputs, options, None, args=args, counts=os.fspath(counts))
@@ -118,7 +149,12 @@ def planned(counts: str, output: str, options: Options) -> Plan:
 
 
 def run_kind(
-    name: str, inputs: Paths, settings: Mapping[str, Any], options: Options | None, stdout: BinaryIO | None
+    name: str,
+    inputs: Inputs,
+    settings: Mapping[str, Any],
+    options: Options | None,
+    stdout: BinaryIO | None,
+    job: type | None = None,
 ) -> Result:
     flags = {flag.name: flag for flag in flags_of(load(KINDS[name]))}
     given = {}
@@ -130,18 +166,24 @@ def run_kind(
         if flags[keyword].repeats:
             value = [str(each) for each in ([value] if isinstance(value, (str, int)) else value)]
         given[keyword] = value
-    return _launch(name, inputs, options, stdout, settings=given)
+    return _launch(job or name, inputs, options, stdout, settings=given)
 
 
 def _launch(
-    job: Path | type, inputs: Paths, options: Options | None, stdout: BinaryIO | None, **more: Any
+    job: Path | type, inputs: Inputs, options: Options | None, stdout: BinaryIO | None, **more: Any
 ) -> Result:
+    from mrjob_lelb._api.inputs import as_paths
     from mrjob_lelb._api.launch import Request, launch
     from mrjob_lelb._report.summary import summary
 
-    paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, (str, os.PathLike)) else inputs)]
-    if not paths:
-        raise UsageError('no input was given; "-" is standard input')
     named = job if isinstance(job, type) else os.fspath(job)
-    record = launch(Request(named, paths, options or Options(), stdout or standard_output(), **more))
+    with as_paths(inputs, as_tables=_reads_tables(named)) as paths:
+        record = launch(Request(named, paths, options or Options(), stdout or standard_output(), **more))
     return Result(record.report(), summary(record), _output=record.result)
+
+
+def _reads_tables(job: str | type) -> bool:
+    from mrjob_lelb._tables.options import TableKind
+
+    kind = load(KINDS[job]) if job in KINDS else getattr(job, "_KIND", object)
+    return issubclass(kind, TableKind)

@@ -116,7 +116,7 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
         job = job._stands_for()
     kind: Kind
     if isinstance(job, Definition) and not job._is_redefined():
-        kind, starter = job._kind(), None
+        kind = job._kind()
     else:
         from mrjob_lelb._user.kind import UserKind
         from mrjob_lelb._user.loading.finding import from_class
@@ -124,12 +124,11 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
         given = {flag.name: getattr(job.options, f"lelb_{flag.name}", None) for flag in TABLE_FLAGS}
         table = TableInput(**{name: value for name, value in given.items() if value is not None})
         kind = UserKind(job, loaded or from_class(type(job)), options, table)
-        starter = kind.starter()
         record.notes += kind.notes_on_starting()
     record.job, record.runner = kind.name, options.runner
-    backend_class = load(BACKENDS[options.runner])
+    backend_class, starter = load(BACKENDS[options.runner]), kind.starter()
     runner = backend_class.runner_class.of(job, starter)
-    if not starter and options.runner == "hadoop":
+    if isinstance(job, Definition) and not job._is_redefined() and options.runner == "hadoop":
         from mrjob_lelb._user.hadoop_settings import setting_of_the_records
 
         if setting := setting_of_the_records(runner, 0):

@@ -12,7 +12,7 @@ import click
 from mrjob_lelb._api.console import exit_code
 from mrjob_lelb._cli import running
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.registry import KINDS
+from mrjob_lelb._core.registry import KINDS, load
 from mrjob_lelb._core.spelling import suggestion
 
 
@@ -24,7 +24,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in KINDS:
-            return running.kind_command(cmd_name)
+            takes_code = load(KINDS[cmd_name]).ships_job
+            return running.apply_command() if takes_code else running.kind_command(cmd_name)
         if cmd_name == "run":
             return running.run_command()
         if cmd_name == "sample":

@@ -72,6 +72,22 @@ def kind_command(name: str) -> click.Command:
     return _JobCommand(name, callback=start, params=params, help=kind.__doc__, examples=kind.examples)
 
 
+def apply_command() -> click.Command:
+    kind = load(KINDS["apply"])
+    own = flags_of(kind)
+
+    def start(function: str, after_dashes: list[str], **values: Any) -> None:
+        from mrjob_lelb._user.loading.finding import script_of_function
+
+        settings = take(values, own)
+        job = load(kind.definition).of(script_of_function(function))
+        _start(job, SHARED_FLAGS, values, inputs=after_dashes, settings=settings)
+
+    function = click.Argument(["function"], metavar="FILE.py:FUNCTION", shell_complete=complete_file)
+    params = [function, *offered(own), *_of_mrjob(), _OUTPUT, *offered(SHARED_FLAGS, _ALIAS)]
+    return _JobCommand("apply", callback=start, params=params, help=kind.__doc__, examples=kind.examples)
+
+
 def run_command() -> click.Command:
     def start(job: str, after_dashes: list[str], **values: Any) -> None:
         _start(job, SHARED_FLAGS, values, job_args=after_dashes, of_table=TABLE_FLAGS)
@@ -139,7 +155,7 @@ def _check_runner(context: click.Context, _: click.Parameter, runner: str) -> st
 
 
 def _start(
-    job: str,
+    job: str | type,
     shared: Sequence[Flag],
     values: dict[str, Any],
     inputs: Sequence[str] = (),

@@ -15,6 +15,7 @@ KINDS = {
     "sort": "mrjob_lelb._tables.sort.kind:SortKind",
     "group": "mrjob_lelb._tables.group.kind:GroupKind",
     "join": "mrjob_lelb._tables.join.kind:JoinKind",
+    "apply": "mrjob_lelb._tables.apply.kind:ApplyKind",
 }
 
 #: By the value of `-r`.

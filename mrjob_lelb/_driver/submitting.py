@@ -40,7 +40,11 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     skipped = gather_bad_records(run, step.work.sources, tasks)
     errors = gather_errors(run, spec.step, step.work.sources, tasks)
     warn_of_wide_rows(run, step.work.sources, tasks)
-    notes = [*outcome.notes, *step.work.verify(Findings(tally, [task["findings"] for task in tasks]))]
+    findings = Findings(tally, [task["findings"] for task in tasks])
+    warnings = step.work.warnings_about(findings)
+    for warning in warnings:
+        run.backend.caller.warn(warning)
+    notes = [*outcome.notes, *warnings, *step.work.verify(findings)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
     run.record.add_slices(
         measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.workers

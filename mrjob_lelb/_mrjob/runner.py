@@ -52,9 +52,9 @@ class Starter(NamedTuple):
     kernel: str  # the import path of what runs the job's tasks
     is_repeatable: bool  # running it in a new process gives the class as the driver has it
     #: For a step that runs as stock: from the script's name in a task's directory to Python's arguments.
-    stock_command: Callable[[str], list[str]]
+    stock_command: Callable[[str], list[str]] = lambda script: [script]
     #: The same under `-r inline`: takes a task's arguments, whether it reads a manifest, and its streams.
-    stock_function: Callable[..., None]
+    stock_function: Callable[..., None] | None = None
 
 
 def script_of(job: Any) -> str | None:

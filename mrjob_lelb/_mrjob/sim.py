@@ -124,7 +124,7 @@ class InlineRunner(SimRunner, InlineMRJobRunner):  # type: ignore[misc]
     def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
         if self.in_process:
             return super()._invoke_task_func(task_type, step_num, task_num)  # type: ignore[no-any-return]
-        if self.starter and self.starter.is_repeatable:
+        if self.starter and self.starter.is_repeatable and self.starter.stock_function:
             reads_manifest = step_num == 0 and task_type == "mapper" and self._uses_input_manifest()
             invoke = partial(
                 self.starter.stock_function, self._args_for_task(step_num, task_type), reads_manifest

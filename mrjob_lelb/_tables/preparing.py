@@ -97,7 +97,7 @@ def prepare(
     table = replace(table, decimal_mark=options.decimal_mark)
     warnings = _closing_totals(files, sources) if table.header and not table.typed else []
     return Prepared(
-        table, sources, [_number_of(field, table, where) for field in fields], notes, warnings, where
+        table, sources, [number_of(field, table, where) for field in fields], notes, warnings, where
     )
 
 
@@ -107,7 +107,7 @@ def _as_text(source: Source) -> Source:
     return source._replace(format=FORMATS["lines"]) if by_suffix_alone else source
 
 
-def _number_of(field: int | str, table: Table, where: str) -> int:
+def number_of(field: int | str, table: Table, where: str) -> int:
     names = [*table.names, *table.paths]
     if isinstance(field, int) or not names:  # with no header, there are no rows either
         return field if isinstance(field, int) else 1

@@ -9,7 +9,7 @@ WARNING = "warning: "
 
 
 class Script(NamedTuple):
-    """How a new process gets to the job's class."""
+    """How a new process gets to the job's class, or to a function."""
 
     path: str  # where the user keeps the file
     class_name: str

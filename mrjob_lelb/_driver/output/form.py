@@ -10,7 +10,7 @@ from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._io.writing import Output
 from mrjob_lelb._io.writing.compression import ONE_STREAM, SUFFIXES
-from mrjob_lelb._io.writing.formats import ARROW_STREAMS, FILE_FORMATS, PARQUET, FileFormat
+from mrjob_lelb._io.writing.formats import ARROW_STREAMS, FILE_FORMATS, FileFormat
 from mrjob_lelb._io.writing.rows import Layout, Rows
 from mrjob_lelb._kind import Work
 
@@ -82,8 +82,8 @@ def result_output(run: Run, work: Work | None) -> Output:
     layout = work.layout if work else Layout()
     if work and not options.output_format and _keeps_its_text(work, form):
         form = form._replace(format="")
-    elif layout.in_batches and not form.format and options.output:
-        form = form._replace(format=PARQUET)
+    elif layout.in_batches and not form.format and _keeps_own_format(run, layout):
+        form = form._replace(format=layout.file_format)
         _check_parquet(form)
     elif layout.in_batches and not (form.format or options.output_file or run.backend.caller.is_command):
         form = form._replace(
@@ -140,6 +140,7 @@ def is_left_to_the_driver(run: Run, work: Work, limit: Limit, ordered: bool) -> 
     output = result_output(run, work)
     if (
         limit.cuts
+        or work.has_late_columns
         or (work.merges and ordered)
         or (run.options.output_file and output.compression in ONE_STREAM)
     ):
@@ -161,6 +162,11 @@ def for_the_driver(layout: Layout) -> Output:
         if layout.in_batches
         else Output()
     )
+
+
+def _keeps_own_format(run: Run, layout: Layout) -> bool:
+    """A file whose name tells no format gets text."""
+    return bool(run.options.output or (run.options.output_file and FILE_FORMATS[layout.file_format].is_text))
 
 
 def _keeps_its_text(work: Work, form: Form) -> bool:

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import weakref
 from functools import cached_property
+from itertools import chain
 from typing import Any, Callable, Iterator
 
 from mrjob_lelb._core.errors import LELBError
@@ -15,7 +16,8 @@ from mrjob_lelb._io import hive
 from mrjob_lelb._io.any_files import AnyFiles
 from mrjob_lelb._io.files import Entry, Files, is_uri, visible_files
 from mrjob_lelb._io.writing import Output
-from mrjob_lelb._io.writing.rows import Piece, Rows
+from mrjob_lelb._io.writing.formats import ARROW_STREAMS
+from mrjob_lelb._io.writing.rows import JSON_ROWS, Layout, Piece, Rows
 
 _FILES: Files = AnyFiles()
 
@@ -49,17 +51,38 @@ class ResultReader:
     def to_arrow(self) -> Any:
         import pyarrow as pa
 
+        return pa.concat_tables(self.tables()).combine_chunks()
+
+    def tables(self) -> Iterator[Any]:
+        """All have one schema, and the first has no rows."""
+        import pyarrow as pa
+
         rows = self._reader()
         self._survey(rows)
         if not self._output.partition_by:
-            return pa.concat_tables(map(rows.table, [rows.empty, *self._pieces(rows)])).combine_chunks()
-        tables = []
+            yield from map(rows.table, chain([rows.empty], self._pieces(rows)))
+            return
         for part, columns in self._partitions():
-            table = pa.concat_tables(map(rows.table, self._pieces(rows, [part])))
-            for column in columns:
-                table = table.append_column(column.name, pa.repeat(self._scalar(column), len(table)))
-            tables.append(table)
-        return pa.concat_tables(tables).combine_chunks()
+            for table in map(rows.table, chain([rows.empty], self._pieces(rows, [part]))):
+                for column in columns:
+                    table = table.append_column(column.name, pa.repeat(self._scalar(column), len(table)))
+                yield table
+
+    def as_files(self, stem: str, as_table: bool) -> str | None:
+        """A path from which another run can read the rows, unless only `tables` keeps their columns.
+
+        A copy, if one is needed, gets `stem` and a suffix.
+        """
+        output, rows = self._output, self._output.load_rows()
+        if output.file_format.keeps_types:
+            is_named = is_uri(self._path) or self._parts()[0].name.endswith(output.suffix)
+            return self._path if is_named else None
+        if output.rows == JSON_ROWS and not output.format:
+            with open(f"{stem}.jsonl", "wb") as copy:
+                copy.writelines(printed_slices(_FILES, output, self._path))
+            return f"{stem}.jsonl"
+        has_columns = output.format or (output.rows != Layout().rows and rows.named and rows.names)
+        return None if output.format == ARROW_STREAMS or (as_table and has_columns) else self._path
 
     def _partitions(self) -> Iterator[tuple[Entry, list[hive.Column]]]:
         """Each part with what its directories say, as --hive would read them."""

@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     settings: Mapping[str, Any] = {}  # its keyword arguments, as JSON can carry them
     in_batches: bool = False  # the pieces are Arrow tables
     verbatim: bool = False  # the lines are the input's own, and any quotes in them were not read
+    file_format: str = "parquet"  # of a directory of batches, unless another is asked for
 
 
 def tab_separated(**types: str) -> Layout:

@@ -6,12 +6,13 @@ import ast
 import contextlib
 import io
 import os
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Iterator, NamedTuple, Sequence, TextIO
 
-from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._user.loading import main_block
 from mrjob_lelb._user.loading.isolation import is_users_module, kept_apart
 from mrjob_lelb._user.loading.starting import (
@@ -85,6 +86,26 @@ def class_in(name: str) -> Any:
         if main_block.plainly_starts(_tree_of(path), _jobs_in(ran.module)):
             ran = _run_until_start(script._replace(module="__main__"))
     return _loaded(script, ran, path, wanted).job_class
+
+
+def script_of_function(name: str, is_checked: bool = True) -> Script:
+    """`name` is FILE:FUNCTION. Only tasks import the file, so only a name that it never has is refused."""
+    path, wanted = _split(name)
+    if not wanted:
+        raise UsageError(f"{path}: name the function too, as in {path}:FUNCTION")
+    if not is_checked:
+        return _script_at(os.path.abspath(path), wanted, "")
+    try:
+        tree = _tree_of(path)
+    except (SyntaxError, ValueError) as error:
+        raise LELBError(f"{path}: it is not valid Python: {error}") from None
+    words = set(re.findall(r"\w+|\*", ast.dump(tree)))
+    if words.isdisjoint([wanted.partition(".")[0], "*", "__getattr__", "globals"]):
+        defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
+        raise LELBError(
+            f"{path}: it has no function {wanted}" + f"; it has {', '.join(defined)}" * bool(defined)
+        )
+    return _script_at(os.path.abspath(path), wanted, _package_of(Path(path).resolve()))
 
 
 def _loaded(script: Script, ran: _Ran, path: str, wanted: str) -> Loaded:

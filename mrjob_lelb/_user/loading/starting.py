@@ -11,9 +11,9 @@ import threading
 import traceback
 from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence, cast
 
-from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.errors import DataError, LELBError
 from mrjob_lelb._core.reads import watch_reads
 from mrjob_lelb._mrjob.compat import import_mrjob
 from mrjob_lelb._mrjob.instances import arguments_of
@@ -157,6 +157,19 @@ def run_script_as_task(
         on_start(None, None, True)
     if started[0]:
         raise started[0]
+
+
+def import_function(script: Script, file: str) -> Callable[..., Any]:
+    """In a task. A script that drives a job as it is imported ends there."""
+    watch_reads()
+    with catching_start(lambda *_: None):
+        _run(new_module(script.module, file, script.package), code_of(file, script.path), script)
+    found: Any = sys.modules[script.module]
+    for name in script.class_name.split("."):
+        found = getattr(found, name, None)
+    if not callable(found):
+        raise DataError(f"{script.path}: it has no function {script.class_name}")
+    return cast(Callable[..., Any], found)
 
 
 def _run(module: ModuleType, code: CodeType, script: Script) -> None:

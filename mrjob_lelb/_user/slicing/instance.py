@@ -33,7 +33,10 @@ _PATIENCE_FOR_FIRST_ITEM = 2.0  # seconds
 class Stoppable(Protocol):
     """A mapper over its rows, or a reducer over its keys."""
 
-    phase: Phase
+    @property
+    def phase(self) -> Phase | None:
+        """None for a function, which has no init and no final, and counts as `DIVISIBLE`."""
+
     obstacle: str | None  # what it has done that divided work could not repeat
     #: What it calls after the phase's init, and before its final.
     around_rows: tuple[Callable[[], None], Callable[[], None]]
@@ -123,10 +126,11 @@ class Instance:
     def _start_listening(self) -> None:
         if not self._watch:
             return
-        self._is_divisible = getattr(self._work.phase.job, "DIVISIBLE", False) is True
-        if self._guards_state and not self._is_divisible and not self._obstacle():
-            self._state = JobState(self._work.phase.job)
-        if self._keeping and not (self._work.phase.has_final or self._work.obstacle or self._obstacle()):
+        phase = self._work.phase
+        self._is_divisible = not phase or getattr(phase.job, "DIVISIBLE", False) is True
+        if phase and self._guards_state and not self._is_divisible and not self._obstacle():
+            self._state = JobState(phase.job)
+        if self._keeping and not ((phase and phase.has_final) or self._work.obstacle or self._obstacle()):
             self._new_counts()  # those of the init are every instance's own
             self._await_commit()
         self._emit((MOVED, 0, 0, None))
@@ -177,9 +181,9 @@ class Instance:
 
     def _obstacle(self) -> str | None:
         """How the job could tell that it was divided."""
-        if self._kept_whole or self._is_divisible:
-            return self._kept_whole
         phase = self._work.phase
+        if self._kept_whole or self._is_divisible or not phase:
+            return self._kept_whole
         found = f"the job has a {phase.name}_final" if phase.has_final else self._work.obstacle
         found = found or self._known_obstacle
         if not found and self._state and (changed := self._state.change()):

@@ -1,0 +1,100 @@
+"""`apply` in its tasks. A map runs none of the user's code, so only reducers and their slices load it."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import sys
+from typing import ContextManager, Iterable
+
+from mrjob_lelb._backends.process import without_unused_modules
+from mrjob_lelb._core.budget import gathered
+from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._engine.blocks import Block
+from mrjob_lelb._engine.context import TaskContext
+from mrjob_lelb._engine.kernel import Kernel, Seen
+from mrjob_lelb._engine.parts import Parts
+from mrjob_lelb._engine.receiving import Delivery
+from mrjob_lelb._engine.runs import cut_to_size, joined
+from mrjob_lelb._engine.sending import Sender
+from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._io.splits import Batch, Chunk, batches
+from mrjob_lelb._tables.apply.reading import RowReader
+from mrjob_lelb._tables.apply.reducing import GroupSide
+from mrjob_lelb._tables.apply.settings import Settings
+from mrjob_lelb._tables.arrow_rows import ArrowRows
+from mrjob_lelb._tables.kernel import counted, note_wide_rows
+from mrjob_lelb._user.process.ahead import ahead
+from mrjob_lelb._user.slicing.output import RowWriter
+
+
+class ApplyKernel(Kernel):
+    """Every row travels to its group's reducer, in the columns that the function needs."""
+
+    name = "arrow"
+    runs_users_code = True
+
+    def __init__(self, spec: Spec, context: TaskContext) -> None:
+        super().__init__(spec, context)
+        self._settings = Settings.of(spec.code.settings)
+        self._reader = RowReader(self._settings)
+
+    @staticmethod
+    def warm_up() -> None:
+        """In a process that many tasks are forked from, do what each of them would. Call it before each."""
+        ahead.hear_from_tasks()
+        ahead.import_learnt()
+
+    def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
+        self._check_library()
+        budget = self.spec.budget
+        with self._without_pandas():
+            by_unit = ArrowRows.router(self.spec.plan)
+            # A whole buffer is routed at once: of a single batch, each unit would get only a few rows.
+            for buffer in gathered(map(self._read, batches(chunks, budget.batch)), _size, budget.map_buffer):
+                units: dict[int, ArrowRows] = dict(by_unit(joined(buffer)))
+                for unit in sender.remote_first(units):
+                    for rows in cut_to_size(units.pop(unit), budget.batch):
+                        sender.send(Block(unit, len(rows), rows.encode()))
+        self.tally["records"] = self.tally["input_records"]
+        self.findings["fields"] = sorted(self._reader.fields.found)
+
+    def sample(self, chunks: Iterable[Chunk]) -> Seen:
+        with self._without_pandas():
+            read = map(self._read, batches(chunks, self.spec.budget.batch))
+            return counted(pair for rows in read for pair in zip(rows.keys(), rows.row_bytes()))
+
+    def reduce(self, delivery: Delivery, parts: Parts) -> None:
+        with contextlib.closing(RowWriter(self, parts, marks_order=False)) as writer:
+            GroupSide(self, self._settings, writer).reduce(delivery)
+
+    def run_slice(self, split: int, sender: Sender | None) -> None:
+        with contextlib.closing(RowWriter(self, None, marks_order=False)) as writer:
+            GroupSide(self, self._settings, writer).reduce_slice(self.spec.round.slices[split])
+
+    def _read(self, batch: Batch) -> ArrowRows:
+        key, columns = self._reader.read(batch)
+        fields = self._reader.fields
+        if not fields.table.typed:
+            note_wide_rows(self, fields, batch, fields.table.width if fields.table.names else 0)
+        self.tally["input_records"] += len(columns[0])
+        self.status.advance(self.tally["input_bytes"])
+        return ArrowRows([key.spread(key.values), *columns])
+
+    def _check_library(self) -> None:
+        """Before any work is done that would be lost."""
+        frames = self._settings.frames
+        if frames != "arrow" and not importlib.util.find_spec(frames):
+            raise DataError(
+                f"--frames {frames} needs {frames}, which {sys.executable} lacks; "
+                "install it there, or name it in --requirements"
+            )
+
+    def _without_pandas(self) -> ContextManager[None]:
+        """pyarrow would import it, which takes longer than a small map. It then lacks it for good."""
+        is_shared = self.context.shares_process or self.context.job_class
+        return contextlib.nullcontext() if is_shared else without_unused_modules()
+
+
+def _size(rows: ArrowRows) -> int:
+    return rows.size
