@@ -7,7 +7,6 @@ import math
 import statistics
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -22,9 +21,8 @@ SPLIT, WHOLE = EXAMPLES / "similar_words.py", HERE / "similar_words_whole.py"
 WORDNET = EXAMPLES / "data" / "wordnet-excerpt.txt"
 
 WORKERS, WORK_SECONDS = 8, 120
-SIZES = {"pairwise": (12, 60, 400), "splittable": (16, 100, 1000, 12_000)}
+SIZES = {"pairwise": (12, 60, 400), "splittable": (16, 100, 12_000)}
 TARGETS = {"pairwise": 1.35, "splittable": 1.6}
-CLUSTER_RUNS = ((SPLIT, ()), (SPLIT, ("--reducers", 3)), (WHOLE, ("--reducers", 3)))
 
 
 def one_key() -> None:
@@ -69,31 +67,30 @@ def similar_words() -> None:
 
 
 def on_clusters() -> None:
-    table("runner", "job", "reducers", "time", "slowest reducer over the mean", "in CPU", "target")
-    with running("3.4.2", traits=("quick",)) as hadoop, tempfile.TemporaryDirectory() as directory:
-        stored, report = hadoop.put([WORDNET], "/similar-words"), Path(directory, "report.json")
+    """With default options, and with a reducer for each of the three workers."""
+    table("runner", "reducers", "slices", "time", "slowest reducer over the mean", "in CPU", "target")
+    with running("3.4.2", traits=("quick",)) as hadoop, spark_on(hadoop, quick=True) as spark:
+        stored = hadoop.put([WORDNET], "/similar-words")
         answers = []
+        for args in ((), ("--reducers", 3)):
+            answers.append(on_cluster("Spark", spark, stored, "-r", "spark", "--spark-master", MASTER, *args))
+            answers.append(on_cluster("Hadoop 3.4.2", hadoop, stored, "-r", "hadoop", *args))
+            require_same(SPLIT.name, *answers)
 
-        def measure(runner: str, cluster: Cluster, job: Path, *args: object) -> None:
-            began = time.perf_counter()
-            done = cluster.run(
-                LELB, "run", job, stored, *args, "--python-bin", sys.executable, "--report", report
-            )
-            took = f"{time.perf_counter() - began:.0f} s"
-            print(done.stderr.decode(), file=sys.stderr)
-            answers.append(sorted(done.stdout.splitlines()))
-            reducers = json.loads(report.read_text())["reducers"]
-            wall, cpu = ([task[clock] for task in reducers] for clock in ("seconds", "cpu_seconds"))
-            ratios = [max(times) / statistics.mean(times) for times in (wall, cpu)]
-            target = verdict(ratios[0], 1.3 if job == SPLIT else None)
-            row(runner, job.name, len(reducers), took, *(f"{ratio:.2f}" for ratio in ratios), target)
 
-        for job, args in CLUSTER_RUNS:
-            measure("Hadoop 3.4.2", hadoop, job, "-r", "hadoop", *args)
-        with spark_on(hadoop, quick=True) as spark:
-            for job, args in CLUSTER_RUNS:
-                measure("Spark", spark, job, "-r", "spark", "--spark-master", MASTER, *args)
-        require_same(SPLIT.name, *answers)
+def on_cluster(runner: str, cluster: Cluster, *args: object) -> list[bytes]:
+    """Print the run's figures, and return its rows."""
+    with tempfile.TemporaryDirectory() as directory:
+        file = Path(directory, "report.json")
+        done = cluster.run(LELB, "run", SPLIT, *args, "--python-bin", sys.executable, "--report", file)
+        report = json.loads(file.read_text())
+    print(done.stderr.decode(), file=sys.stderr)
+    reducers = report["reducers"]
+    wall, cpu = ([task[clock] for task in reducers] for clock in ("seconds", "cpu_seconds"))
+    ratios = [max(times) / statistics.mean(times) for times in (wall, cpu)]
+    tasks = len(reducers), len(report["slices"]), f"{report['seconds']['total']:.0f} s"
+    row(runner, *tasks, *(f"{ratio:.2f}" for ratio in ratios), verdict(ratios[0], 1.3))
+    return sorted(done.stdout.splitlines())
 
 
 GROUPS = {"one-key": one_key, "similar-words": similar_words}
