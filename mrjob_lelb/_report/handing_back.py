@@ -49,7 +49,9 @@ class DividedPhase:
     def handed_back(self) -> str:
         given = [task["handed_back"] for task in self._planned if task.get("handed_back")]
         said = f"{len(given):,} of {counted(len(self._planned), self.words.role)} handed back "
-        said += f"{counted(sum(given), self.words.item)}, which ran as {counted(len(self._slices), 'slice')}"
+        in_pieces = self.phase == "reduce" and self._step.traits.splittable
+        items = counted(sum(given), self.words.item) + (" or pieces of keys" if in_pieces else "")
+        said += f"{items}, which ran as {counted(len(self._slices), 'slice')}"
         if self._step.on_cluster:  # only there does a round cost anything
             said += f" in {counted(len({task['round'] for task in self._slices}), 'more round')}"
         return said

@@ -238,3 +238,21 @@ def test_a_wrong_declaration_is_told_at_once():
         splittable(print)
     with pytest.raises(TypeError, match="takes a function"):
         splittable(shared="a")
+
+
+@pytest.mark.parametrize(("padding", "calls"), [(0, 16), (2000, 2)])
+def test_only_a_tiny_input_is_cut_into_single_values(tmp_path, padding, calls):
+    source = """
+        class J(MRJob):
+            def mapper(self, _, line):
+                yield "hot", int(line)
+
+            @__import__("mrjob_lelb").splittable()
+            def reducer(self, key, numbers):
+                self.increment_counter("reducer", "calls")
+                yield from ((key, number) for number in numbers)
+    """
+    lines = text_file(tmp_path / "in", (f"{number:{padding}}" for number in range(16)))
+    rows, result = ran(script(tmp_path / "job.py", source), lines)
+    assert rows == [f'"hot"\t{number}' for number in range(16)]
+    assert result.report["counters"] == [{"reducer": {"calls": calls}}]

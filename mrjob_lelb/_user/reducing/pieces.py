@@ -70,12 +70,14 @@ def compared(compare: Callable[..., Any], key: Any, values: Values, tile: Tile) 
 class Cut:
     """A `@splittable` key in consecutive stretches. A piece also has the shared values of all others."""
 
-    def __init__(self, values: Values, shared: Values, shared_places: list[int], is_sorted: bool) -> None:
+    def __init__(
+        self, values: Values, shared: Values, shared_places: list[int], is_sorted: bool, piece_values: int
+    ) -> None:
         self._values, self._shared, self._shared_places = values, shared, shared_places
         count, own = len(values), len(values) - len(shared)
         # Every piece reads the shared values again, which should not cost many times what the key does.
         affordable = LEAST_VALUES * (own // max(len(shared), 1) + 1)
-        pieces = max(min(-(-own // LEAST_VALUES), affordable, _MOST_PIECES), 1)
+        pieces = max(min(-(-own // piece_values), affordable, _MOST_PIECES), 1)
         ends = [0]
         for piece in range(1, pieces + 1):
             end = max(count * piece // pieces, ends[-1])

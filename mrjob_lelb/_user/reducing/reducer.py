@@ -72,7 +72,7 @@ class Reduction:
         if splitting and (settings.splits or (splitting.is_pairwise and not self._declared)):
             room = spec.budget.total // 4
             self._splitter = Splitter(
-                step, self._reducer, splitting, self._marks_order, sorter.directory, room
+                step, self._reducer, splitting, self._marks_order, sorter.directory, room, settings.is_tiny
             )
             self._most_whole = 2 if splitting.is_pairwise else LEAST_VALUES
         self._is_at_pieces = False

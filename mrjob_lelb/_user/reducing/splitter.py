@@ -15,6 +15,7 @@ from typing import Any, Callable, Iterable, Iterator
 
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.reducing.pieces import (
+    LEAST_VALUES,
     Cut,
     PlannedPiece,
     Tile,
@@ -46,7 +47,10 @@ class Splitter:
         marks_order: bool,
         directory: str,
         memory: int,
+        is_tiny: bool,
     ) -> None:
+        # A tiny input has few calls to save, and if it is slow then each value is.
+        self._piece_values = 1 if is_tiny else LEAST_VALUES
         self.lock = threading.Lock()
         self.count = 0  # the values of the key at hand
         self.handed_back = 0  # pieces
@@ -153,7 +157,8 @@ class Splitter:
         if self._splitting.shared:
             portions = noting_shared(portions, self._splitting.shared, shared, places)
         values = opened.enter_context(contextlib.closing(self._new_values(key, portions)))
-        cut, label = Cut(values, shared, places, self._is_sorted), partial(_label, encoded, planned.number)
+        cut = Cut(values, shared, places, self._is_sorted, self._piece_values)
+        label = partial(_label, encoded, planned.number)
         first = next(values.copies(range(1))) if self._splitting.merge else []
         if not cut.stretches and planned.is_filled:
             self._check_silent(encoded, key, values)
