@@ -7,7 +7,7 @@ PACKAGES := redis-server chromium openjdk-17-jre-headless
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
 JSON_LIBRARIES := $(addprefix build/json/,simplejson ujson python-rapidjson)
 
-.PHONY: run bytecode test test-tools lint tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
+.PHONY: run bytecode test test-tools lint docs tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
 .PHONY: bench bench-cluster bench-traffic bench-spark reproduce
 
 run: $(VENV)/.base
@@ -27,6 +27,9 @@ test-tools: $(VENV)/.dev $(VENV)/.spark tools
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/mypy --strict mrjob_lelb
+
+docs: $(VENV)/.base
+	$(BIN)/python -m docs.tools.options
 
 $(VENV)/.base: setup.cfg setup.py $(shell find mrjob_lelb -name '*.[ch]')
 	$(PYTHON) -m venv $(VENV)

@@ -60,7 +60,9 @@ class Options:
         None, str, "FILE", "Write one file. Its suffix gives the format and the compression."
     )
     output_format: str | None = choice(
-        None, ("csv", "tsv", "jsonl", "parquet"), "Write parts that each stand alone."
+        None,
+        ("csv", "tsv", "jsonl", "parquet"),
+        "The format. Each part then stands alone, with its own header.",
     )
     output_compression: str | None = choice(None, ("gzip", "bzip2", "zstd"), "Compress the parts.")
     partition_by: Sequence[str] = option(
@@ -71,7 +73,7 @@ class Options:
     offset: int = option(0, int, "J", "Skip the first J results.", least=0)
 
     checkpoint: str | None = option(
-        None, str, "DIR", "Keep finished steps here, and skip them when the job is run again."
+        None, str, "DIR", "Keep finished work here, and skip it when the job is run again."
     )
     resume_from: int | None = option(
         None, int, "STEP", "Use the checkpoint's earlier steps, although the job has changed.", least=1
@@ -97,7 +99,9 @@ class Options:
         most=MAX_NODES,
         also_for=_SAMPLE,
     )
-    workers: int | None = option(None, int, "W", "Cores to use. Default: all.", least=1, also_for=_SAMPLE)
+    workers: int | None = option(
+        None, int, "W", "Tasks at once on this machine. Default: its cores.", least=1, also_for=_SAMPLE
+    )
     memory: int | None = option(
         None,
         size,
@@ -146,23 +150,27 @@ class Options:
         most=1000,
         also_for=_BOTH,
     )
-    combine: str = choice("auto", COMBINE_MODES, "When maps reduce locally. Default: auto.", also_for=_BOTH)
+    combine: str = choice("auto", COMBINE_MODES, "When maps run the combiner. Default: auto.", also_for=_BOTH)
     complexity: str | None = option(
-        None, str, "1|logn|n|nlogn|n^K", "What reducing n records costs.", also_for=_PLAN
+        None,
+        str,
+        "1|logn|n|nlogn|n^K",
+        "What reducing n records costs. Default: n; nlogn for a sort.",
+        also_for=_PLAN,
     )
     balance: str | None = choice(
         None, ("records", "bytes", "complexity"), "What a load counts. Default: records.", also_for=_PLAN
     )
     capacities: Sequence[float] | None = option(
-        None, numbers, "A,B,...", "The nodes' relative capacities.", also_for=_PLAN
+        None, numbers, "A,B,...", "The nodes' relative capacities. Default: their reducers.", also_for=_PLAN
     )
     learn_from: str | None = option(
-        None, str, "REPORT", "Plan by the CPU time that an earlier run measured.", also_for=_PLAN
+        None, str, "REPORT", "Plan by the times that an earlier run measured.", also_for=_PLAN
     )
-    plan: str | None = option(None, str, "FILE", "Use this partition file.")
-    save_plan: str | None = option(None, str, "FILE", "Keep the partition file that this run makes.")
+    plan: str | None = option(None, str, "FILE", "Use this stored plan, a partition file.")
+    save_plan: str | None = option(None, str, "FILE", "Store the plan that this run makes.")
     seed: int = option(
-        _NO_SEED, int, "S", "Sampling seed. It also lifts the bound on time.", also_for=_SAMPLE
+        _NO_SEED, int, "S", "The sample's seed. It also lifts the sample's time limit.", also_for=_SAMPLE
     )
     sample_bytes: int | None = option(
         None, size, "SIZE", "The most that sampling reads. Default: 32M.", least=1, also_for=_SAMPLE
@@ -182,12 +190,12 @@ class Options:
         "Shuffle through a store: file://, s3://, redis://, or a Hadoop file system.",
         secret=True,
     )
-    no_overlap: bool = switch("Do not send to the store while reducing locally.")
-    compress: bool = switch("Compress the blocks that change node.")
+    no_overlap: bool = switch("Under --shuffle, do not send while the map computes.")
+    compress: bool = switch("Compress what crosses the network. It pays for text on slow links.")
 
     # Seeing what happens
     report: str | None = option(None, str, "FILE", "Write a JSON report, on failure too.")
-    profile: str | None = option(None, str, "DIR", "Keep a profile of each task.")
+    profile: str | None = option(None, str, "DIR", "Keep a cProfile file for each task.")
     dry_run: bool = switch("Print the plan and the Hadoop command, and run nothing.")
 
     @property

@@ -7,14 +7,19 @@ import sys
 import pytest
 
 import mrjob_lelb
+from mrjob_lelb._cli.help import TOPICS
+from mrjob_lelb._core.options import SHARED_FLAGS
 from tests.support import lelb, refusal
 
 
-def test_help_leads_with_the_common_options_and_ends_with_examples():
-    first, _, rest = lelb("sort", "--help").stdout.decode().partition("\nInput:")
+def test_help_leads_with_the_everyday_options_and_examples():
+    first, _, rest = lelb("sort", "--help").stdout.decode().partition("\nExamples:\n  mrjob-lelb sort")
     assert all(flag in first for flag in ("--key", "--csv", "--output-dir", "--runner", "--limit"))
     assert "--ltv" in rest and "--ltv" not in first
-    assert "mrjob-lelb sort" in rest.partition("Examples:")[2]
+
+
+def test_every_shared_option_has_a_topic():
+    assert {flag.name for flag in SHARED_FLAGS} <= set(" ".join(TOPICS.values()).split())
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import re
 
+from docs.tools import options
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,3 +26,7 @@ def test_every_link_leads_somewhere():
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"{page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_reference_of_options_is_current():
+    assert options.PAGE.read_text() == options.page(), "run `make docs`"

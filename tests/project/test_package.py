@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -132,7 +131,7 @@ def test_all_that_a_task_may_import_loads_on_python_3_8(tmp_path):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
+def test_an_installed_copy_works_outside_the_checkout(tmp_path, origin):
     def run(*command, **how):
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, **how).stdout
 
@@ -158,7 +157,15 @@ def test_an_installed_copy_runs_both_jobs(tmp_path, origin):
     assert len(list(tmp_path.glob("installed/**/*.so"))) == len(kernels)
     shutil.rmtree(source)
     # Without `site`, the checkout's own installation is out of sight.
-    path = {"PYTHONPATH": f"{tmp_path}/installed:{sysconfig.get_path('purelib')}"}
+    libraries = [entry for entry in sys.path if entry.endswith("-packages")]
+    path = {"PYTHONPATH": os.pathsep.join([f"{tmp_path}/installed", *libraries])}
     command = (sys.executable, "-S", "installed/bin/mrjob-lelb")
     assert run(*command, "wordcount", WORDNET, env=path) == coreutils_counts(WORDNET)
     assert run(*command, "sort", WORDNET, "-r", "local", env=path) == gnu_sort(WORDNET)
+
+    job = shutil.copy(JOBS / "frequencies.py", tmp_path)
+    rows = run(*command, "run", job, WORDNET, "--report", "report.json", env=path)
+    assert sorted(rows.splitlines()) == stock_rows(job, WORDNET)
+    run(*command, "explain", "report.json", "--html", "report.html", env=path)
+    page = (tmp_path / "report.html").read_text()
+    assert 'aria-label="tasks over time"' in page and "rect.map" in page  # its template and its style
