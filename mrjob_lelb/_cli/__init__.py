@@ -20,7 +20,7 @@ class _Commands(click.Group):
     """Makes each command when it is asked for, so that a run loads no other kind of job."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*KINDS, "run", "sample", "plan", "explain"]
+        return list(dict.fromkeys(["run", "apply", "explain", *KINDS, "sample", "plan"]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in KINDS:
@@ -44,7 +44,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="mrjob-lelb")
 def commands() -> None:
-    """Run mrjob jobs, sorts and joins without one slow reducer: on this machine, on Hadoop or on Spark.
+    """Run Python over much data without one slow task: on this machine, on Hadoop or on Spark.
 
     Each command has its own --help, with examples.
     """

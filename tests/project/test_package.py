@@ -169,3 +169,8 @@ def test_an_installed_copy_works_outside_the_checkout(tmp_path, origin):
     run(*command, "explain", "report.json", "--html", "report.html", env=path)
     page = (tmp_path / "report.html").read_text()
     assert 'aria-label="tasks over time"' in page and "rect.map" in page  # its template and its style
+
+    write(tmp_path / "sizes.py", "def size(group):\n    return [{'rows': len(group)}]\n")
+    table = write(tmp_path / "table.csv", "k\na\nb\na\n")
+    sizes = run(*command, "apply", "sizes.py:size", table, "--csv", "--header", "-k", "k", env=path)
+    assert sizes == b"k,rows\na,2\nb,1\n"
