@@ -163,9 +163,10 @@ def test_an_installed_copy_works_outside_the_checkout(tmp_path, origin):
     assert run(*command, "wordcount", WORDNET, env=path) == coreutils_counts(WORDNET)
     assert run(*command, "sort", WORDNET, "-r", "local", env=path) == gnu_sort(WORDNET)
 
-    job = shutil.copy(JOBS / "frequencies.py", tmp_path)
-    rows = run(*command, "run", job, WORDNET, "--report", "report.json", env=path)
-    assert sorted(rows.splitlines()) == stock_rows(job, WORDNET)
+    job = shutil.copy(EXAMPLES / "inverted_index.py", tmp_path)
+    words = write(tmp_path / "words", "cats and dogs\n")
+    rows = run(*command, "run", job, words, "--report", "report.json", env=path)
+    assert rows == b'"and"\t["words"]\n"cats"\t["words"]\n"dogs"\t["words"]\n'
     run(*command, "explain", "report.json", "--html", "report.html", env=path)
     page = (tmp_path / "report.html").read_text()
     assert 'aria-label="tasks over time"' in page and "rect.map" in page  # its template and its style
