@@ -1,5 +1,6 @@
-"""--requirements for workers whose Python has no packages."""
+"""--requirements for workers whose Python has no packages, and skipping what cannot be read or mapped."""
 
+import gzip
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.spark_cluster import MASTER, spark_on
-from tests.support import LELB
+from tests.support import LELB, write
 from tests.user_support import script, text_file
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]
@@ -54,6 +55,30 @@ def test_numpy_and_a_pure_package_and_parquet_on_hadoop(tmp_path, given, job, on
     assert pq.read_table(result).to_pydict() == {"n": [1, 2, 3]}
 
 
+def test_on_spark(tmp_path, given, job, clusters):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    settings = ("-r", "spark", "--spark-master", MASTER, "--python-bin", tmp_path / "bare/bin/python")
+    requirements = given(f"3.{sys.version_info.minor}", "numpy", "inflection")
+    with spark_on(clusters.get("3.4.2"), quick=True) as spark:
+        command = [*spark.command(), LELB, *job, *settings, *requirements]
+        assert subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout == ANSWER
+
+
+def test_a_damaged_file_and_a_row_that_raises_are_skipped(tmp_path, cluster, on_hadoop):
+    packed = gzip.compress(b"".join(b"%d\n" % number for number in range(50_000)))
+    files = [
+        write(tmp_path / "cut.gz", packed[:-500]),
+        write(tmp_path / "sound.gz", gzip.compress(b"1\nx\n")),
+    ]
+    job = script(tmp_path / "job.py", "class J(MRJob):\n    def mapper(self, _, line): yield int(line), 0")
+    done = on_hadoop("run", job, cluster.put(files, "/skipped"), "--max-bad-files", 1, "--max-errors", 1)
+    assert done.stdout == b"1\t0\n"
+    assert (
+        b"cut.gz: the compressed file is cut short" in done.stderr
+        and b"sound.gz:2: ValueError" in done.stderr
+    )
+
+
 def test_packages_for_another_python_are_refused(given, job, on_hadoop, bare_python):
     wrong = (
         "--python-bin",
@@ -65,12 +90,3 @@ def test_packages_for_another_python_are_refused(given, job, on_hadoop, bare_pyt
     )
     done = on_hadoop(*job, *wrong, *given("3.9", "inflection"), check=False)
     assert done.returncode and b"run again with --worker-python 3.8-" in done.stderr
-
-
-def test_on_spark(tmp_path, given, job, clusters):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    settings = ("-r", "spark", "--spark-master", MASTER, "--python-bin", tmp_path / "bare/bin/python")
-    requirements = given(f"3.{sys.version_info.minor}", "numpy", "inflection")
-    with spark_on(clusters.get("3.4.2"), quick=True) as spark:
-        command = [*spark.command(), LELB, *job, *settings, *requirements]
-        assert subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout == ANSWER
