@@ -19,10 +19,6 @@ from mrjob_lelb._user.tables.result import output_schema
 
 _JSON = (protocol.JSONProtocol, protocol.StandardJSONProtocol)
 _KEYED_BY_BYTES = (protocol.BytesProtocol, protocol.TextProtocol)
-_QUICK_READERS: dict[type, Read] = {
-    protocol.StandardJSONProtocol: quick_json.read_pair,
-    protocol.StandardJSONValueProtocol: quick_json.read_value,
-}
 #: The names from `shuffle_protocol` under which a text key has one spelling.
 PLAIN_PROTOCOLS = ("json", *(kind.__name__ for kind in _KEYED_BY_BYTES))
 
@@ -88,7 +84,7 @@ class Phase:
 
     def shuffle_reader(self) -> Read:
         read: Read = self.job.pick_protocols(self._step, "reducer")[0]
-        return _QUICK_READERS.get(_class_of(read), read)
+        return quick_json.read_pair if _class_of(read) is protocol.StandardJSONProtocol else read
 
 
 class JobStep:
@@ -169,7 +165,12 @@ class JobStep:
             return lambda line: (None, line)  # as through `cat`
         name = "mapper" if "mapper" in self.has else "reducer"
         read: Read = (self._protocols[name] if job is self.job else job.pick_protocols(self.number, name))[0]
-        return _QUICK_READERS.get(_class_of(read), read)
+        codec = self._json_codec
+        quick = {
+            protocol.StandardJSONProtocol: codec.read_pair,
+            protocol.StandardJSONValueProtocol: codec.read_value,
+        }
+        return quick.get(_class_of(read), read)
 
     @staticmethod
     def is_plain_text(read: Read) -> bool:

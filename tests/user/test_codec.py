@@ -127,3 +127,19 @@ def test_a_value_that_holds_itself_is_an_error(twin):
     endless.append(endless)
     with pytest.raises(RecursionError):
         twin(sort_values=False).gather(iter([("a", endless)]), 10**6)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(ANY_VALUE, ANY_VALUE, st.booleans())
+def test_a_line_is_read_as_the_protocol_reads_it(twin, key, value, as_ascii):
+    line = "\t".join(json.dumps(each, ensure_ascii=as_ascii) for each in (key, value))
+    line = line.encode(errors="backslashreplace")
+    assert repr(twin.read_pair(line)) == repr(StandardJSONProtocol().read(line))
+
+
+@pytest.mark.parametrize("line", [b"1", b"1\t", b"1\t[1,]", b'1\t"\xff"', b"1\t01", b'1\t"a\tb"', b"1\t2\t3"])
+def test_a_line_that_the_protocol_refuses_is_refused(twin, line):
+    with pytest.raises(ValueError) as stock:
+        StandardJSONProtocol().read(line)
+    with pytest.raises(type(stock.value)):
+        twin.read_pair(line)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from itertools import accumulate, chain, repeat
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._user.records.codec import (
@@ -12,7 +12,9 @@ from mrjob_lelb._user.records.codec import (
     Held,
     batches_of,
 )
-from mrjob_lelb._user.records.quick_json import dumps, loads
+from mrjob_lelb._user.records.quick_json import dumps
+
+Decode = Callable[[bytes], Any]
 
 FEW_VALUES, _VALUES_PER_LINE = 32, 512
 _BYTES_AT_ONCE = 1 << 15  # in a line of several values, and in what is decoded by one call
@@ -59,9 +61,9 @@ def at_once(held: Held, size: int, sort_values: bool) -> bytes | None:
     return b"]\n".join(map(b"\t[".join, zip(keys, values))) + b"]\n"
 
 
-def groups_in(lines: Iterable[bytes], sort_values: bool) -> Iterator[Group]:
+def groups_in(lines: Iterable[bytes], sort_values: bool, decode: Decode) -> Iterator[Group]:
     """Decodes a batch at a time. Only a batch's last group may go on in the next."""
-    batches = (_decoded(some, sort_values) for some in batches_of(lines, _BYTES_AT_ONCE))
+    batches = (_decoded(some, sort_values, decode) for some in batches_of(lines, _BYTES_AT_ONCE))
     batch = next(batches, [])
 
     def across_batches(encoded: bytes, portion: list[Any]) -> Iterator[list[Any]]:
@@ -83,7 +85,7 @@ def groups_in(lines: Iterable[bytes], sort_values: bool) -> Iterator[Group]:
         deque(portions, maxlen=0)  # whatever the reducer left unread
 
 
-def _decoded(lines: list[bytes], sort_values: bool) -> list[Group]:
+def _decoded(lines: list[bytes], sort_values: bool, decode: Decode) -> list[Group]:
     """One call decodes the distinct keys, and one all the values, which are then cut into groups."""
     fields = b"\t".join(lines).split(b"\t")
     if len(fields) == 2 * len(lines):
@@ -95,7 +97,7 @@ def _decoded(lines: list[bytes], sort_values: bool) -> list[Group]:
         counts = Counter(own[0] for own in columns)
         first = {own[0]: own[2] if len(own) > 2 else own[0] for own in reversed(columns)}
         spellings, listed = map(first.__getitem__, counts), [own[1] for own in columns]
-    keys, values = (loads(f"[{b','.join(texts).decode()}]") for texts in (spellings, listed))
+    keys, values = (decode(b"[%b]" % b",".join(texts)) for texts in (spellings, listed))
     if sort_values or len(counts) < len(lines):
         ends = list(accumulate(counts.values()))
         values = list(map(values.__getitem__, map(slice, [0, *ends], ends)))

@@ -21,12 +21,22 @@ from mrjob_lelb._user.records.codec import (
     key_of,
 )
 from mrjob_lelb._user.records.json_batches import FEW_VALUES, at_once, encoded_value, groups_in, lists_of
-from mrjob_lelb._user.records.quick_json import chunks_of, dumps, encode_string, loads, write_pair
+from mrjob_lelb._user.records.quick_json import (
+    chunks_of,
+    decode,
+    dumps,
+    encode_string,
+    loads,
+    read_pair,
+    read_value,
+    write_pair,
+)
 
 # These and small integers come back from JSON as they went in, and cannot be changed later. So they are held
 # as they are, and all else as encoded bytes, whose size is plain to see.
 _SCALARS = frozenset({float, bool, type(None)})
 _BYTES_PER_CHARACTER = 16  # of a key at worst: 4 in a str, and 12 encoded
+_FEW_BYTES = 1 << 15
 _FLAT = frozenset({str, int, float, type(None)})
 _STRINGS = re.compile(rb'"(?:[^"\\]|\\.)*"')
 _MAY_BE_RESPELLED = re.compile(rb"\{|^\[.*\d|^0$|\d{17}")
@@ -42,6 +52,9 @@ class JSONCodec(Codec):
     """Holds small values unencoded, and decodes many lines with one call."""
 
     write_pair = staticmethod(write_pair)
+    read_pair = staticmethod(read_pair)
+    read_value = staticmethod(read_value)
+    decode = staticmethod(decode)
 
     def __init__(self, sort_values: bool, library: Any = None) -> None:
         """`library` is mrjob's protocol for the JSON library that it has found, if that is not Python's."""
@@ -113,14 +126,17 @@ class JSONCodec(Codec):
         return encoded_value(record)
 
     def values(self, records: list[Any]) -> Iterator[Any]:
-        if bytes not in map(type, records):
+        kinds = set(map(type, records))
+        if bytes not in kinds:
             return iter(records)
-        return chain.from_iterable(loads(f"[{listed.decode()}]") for listed, _ in lists_of(records))
+        if len(kinds) == 1 and len(records) <= FEW_VALUES and sum(map(len, records)) <= _FEW_BYTES:
+            return iter(self.decode(b"[%b]" % b",".join(records)))
+        return chain.from_iterable(self.decode(b"[%b]" % listed) for listed, _ in lists_of(records))
 
     def key(self, common: bytes, records: list[Any]) -> Any:
         if common.startswith(b'"') and b"\\" not in common:
             return common[1:-1].decode()
-        return loads(getattr(common, "own", common).decode())
+        return self.decode(getattr(common, "own", common))
 
     def lines(self, held: Held) -> Iterator[tuple[bytes, int]]:
         for key, records in held.items():
@@ -148,7 +164,7 @@ class JSONCodec(Codec):
             yield from super().packed(crowded if payload else {**some, **crowded}, size)
 
     def groups(self, lines: Iterable[bytes]) -> Iterator[Group]:
-        return groups_in(lines, self.sort_values)
+        return groups_in(lines, self.sort_values, self.decode)
 
     def single_lines(self, line: bytes) -> list[bytes]:
         """A line for each of its values."""

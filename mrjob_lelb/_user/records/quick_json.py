@@ -41,6 +41,10 @@ def loads(text: str) -> Any:
     return json.loads(text)  # for white space around the value, or for the error
 
 
+def decode(data: bytes) -> Any:
+    return loads(data.decode())
+
+
 def write_pair(key: Any, value: Any) -> bytes:
     """What mrjob's StandardJSONProtocol writes."""
     key = encode_string(key) if type(key) is str else "".join(chunks_of(key, 0))
