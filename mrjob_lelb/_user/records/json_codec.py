@@ -130,7 +130,8 @@ class JSONCodec(Codec):
         if bytes not in kinds:
             return iter(records)
         if len(kinds) == 1 and len(records) <= FEW_VALUES and sum(map(len, records)) <= _FEW_BYTES:
-            return iter(self.decode(b"[%b]" % b",".join(records)))
+            decoded: list[Any] = self.decode(b"[%b]" % b",".join(records))
+            return iter(decoded)
         return chain.from_iterable(self.decode(b"[%b]" % listed) for listed, _ in lists_of(records))
 
     def key(self, common: bytes, records: list[Any]) -> Any:
