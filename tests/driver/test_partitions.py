@@ -4,6 +4,8 @@ import datetime
 import io
 import json
 import resource
+import subprocess
+import sys
 from collections import Counter
 from decimal import Decimal
 
@@ -14,7 +16,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import mrjob_lelb
+from mrjob_lelb._driver.output import converting
 from tests.reading import printed, ran, refused
+from tests.spark.session import HERE, quiet_spark
 from tests.support import lelb, write
 
 SHOPS = [
@@ -33,6 +37,8 @@ ROWS = [
     {"id": n, "price": Decimal(n) / 4, "shop": SHOPS[n % 10], "day": datetime.date(2024, 2, 27 + n % 3)}
     for n in range(120)
 ]
+#: To pyarrow, the text that names null is null, however it is escaped.
+NULLS_NAME_IS_NULL = [{**row, "shop": None} if "HIVE" in str(row["shop"]) else row for row in ROWS]
 BY = ["shop", "day"]
 
 
@@ -64,8 +70,7 @@ def test_others_and_we_read_the_values_back(tmp_path, sales, more):
     assert pq.read_table(tmp_path / "again.parquet") == pq.read_table(sales)
 
     layout = ds.partitioning(pa.schema({"shop": pa.string(), "day": pa.date32()}), flavor="hive")
-    nulls_name_is_null = [{**row, "shop": None} if "HIVE" in str(row["shop"]) else row for row in ROWS]
-    assert ds.dataset(lake, partitioning=layout).to_table().sort_by("id").to_pylist() == nulls_name_is_null
+    assert ds.dataset(lake, partitioning=layout).to_table().sort_by("id").to_pylist() == NULLS_NAME_IS_NULL
     for partition in lake.glob("*/*"):
         ids = [n for part in sorted(partition.iterdir()) for n in pq.read_table(part)["id"].to_pylist()]
         assert ids == sorted(ids)
@@ -171,3 +176,28 @@ def test_refusals_leave_nothing(tmp_path, row, by, cause):
     assert cause in refused(tmp_path / "a.parquet", keys=["b"], output=tmp_path / "out", partition_by=by)
     assert [path.name for path in tmp_path.iterdir()] == ["a.parquet"]
     assert "-o DIR" in refused(tmp_path / "a.parquet", partition_by=by)
+
+
+@pytest.mark.tools
+def test_spark_reads_ours_and_we_read_sparks(tmp_path, sales):
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    ran(sales, output=ours, partition_by=BY)
+    command = [sys.executable, HERE / "lakes.py", ours, theirs]
+    environment = {**quiet_spark(tmp_path), "LC_ALL": "C.UTF-8"}  # or Java cannot name a file é
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, cwd=tmp_path, **pipes) as spark:
+        types, rows = json.loads(spark.stdout.readline())
+        assert dict(types) == {"id": "bigint", "price": "decimal(4,2)", "shop": "string", "day": "date"}
+        assert rows == [{**row, "price": f"{row['price']:.2f}", "day": str(row["day"])} for row in ROWS]
+        ran(theirs, keys=["id:n"], output_file=f"{theirs}.parquet")
+        assert pq.read_table(f"{theirs}.parquet").to_pylist() == NULLS_NAME_IS_NULL
+        assert json.loads(spark.communicate(b"\n")[0]) == list(ROWS[0])
+
+
+def test_tasks_of_their_own_convert_what_apply_leaves(tmp_path, sales, monkeypatch):
+    monkeypatch.setattr(converting, "_BATCH_BYTES_PER_SECOND", 1)
+    options = {"output": tmp_path / "lake", "partition_by": BY, "reducers": 3, "workers": 2}
+    result = result_of("apply", lambda rows: rows, sales, keys=["shop"], options=options)
+    assert "by a job of their own" in result.summary
+    found = by_duckdb(tmp_path / "lake", "read_parquet", "id, price, shop, day")
+    assert found == [(*row.values(),) for row in ROWS]

@@ -10,6 +10,7 @@ import sys
 import time
 
 import pyarrow.csv
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 from pyarrow.fs import FileSelector
@@ -113,6 +114,20 @@ def test_a_sort_from_s3_to_s3_through_a_store_there(s3, tmp_path):
     assert "no job's output" in refusal("sort", "-o", f"{s3}/in", "--overwrite")
     lelb("sort", "-o", f"{s3}/out", "--overwrite", "-r", "local", stdin=b"b\na\n")
     assert s3.parts("out") == b"a\nb\n"
+
+
+def test_partitions_are_written_replaced_and_read_back(s3, tmp_path):
+    rows = [{"n": n, "k": ["../x", "é %41", None][n % 3]} for n in range(30)]
+    pq.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "in.parquet")
+    lelb("sort", tmp_path / "in.parquet", "--limit", 2, "-o", f"{s3}/out", "--partition-by", "n")
+    again = ("-o", f"{s3}/out", "--partition-by", "k", "--overwrite", "--reducers", 2, "-r", "local")
+    lelb("sort", tmp_path / "in.parquet", "-k", "n:n", *again)
+    directories = {"out", "out/k=..%2Fx", "out/k=é%20%2541", "out/k=__HIVE_DEFAULT_PARTITION__"}
+    assert {name.rpartition("/")[0] for name in s3.names()} == directories
+    lake = pyarrow.dataset.dataset(f"{s3.key}/out", filesystem=s3.client, partitioning="hive")
+    assert lake.to_table().sort_by("n").to_pylist() == rows
+    printed = lelb("sort", f"{s3}/out", "-k", "n:n", "--output-format", "jsonl").stdout
+    assert list(map(json.loads, printed.splitlines())) == rows
 
 
 def test_parquet_one_file_and_the_result_in_python(s3):
