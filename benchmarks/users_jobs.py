@@ -1,4 +1,7 @@
-"""Users' own jobs beside stock mrjob: python -m benchmarks.users_jobs [workloads] [reducers] [files]"""
+"""Users' own jobs beside stock mrjob: python -m benchmarks.users_jobs [workloads] [reducers] [files]
+
+Also `libraries` and `errors`.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +31,7 @@ def workloads() -> None:
     words = compare(WORD_COUNT, [inputs.wordnet()])
     table("over stock mrjob's time", "ratio", "target")
     for what, ratio, target in (
-        ("the four workloads, geometric mean", statistics.geometric_mean(ratios), 0.25),
+        ("the four workloads, geometric mean", statistics.geometric_mean(ratios), 0.16),
         ("the slowest of them", max(ratios), 0.36),
         ("a user's word count of WordNet", words, 0.11),
     ):
@@ -84,5 +87,44 @@ def files() -> None:
         row(name, f"{1000 * cpu_seconds((*command, *some)) / len(some):.0f} ms")
 
 
+def libraries() -> None:
+    """The same lines in one file and in 40, for a job that imports pandas."""
+    lines = inputs.wordnet().read_bytes().splitlines(keepends=True)[:3000]
+    table("a word count that imports pandas", "one file", "40 files", "ratio", "target")
+    with tempfile.TemporaryDirectory() as directory:
+        job, one = Path(directory, "job.py"), Path(directory, "one")
+        job.write_text(f"import pandas\n{WORD_COUNT.read_text()}")
+        one.write_bytes(b"".join(lines))
+        many = [Path(directory, f"{number:02}") for number in range(40)]
+        for number, file in enumerate(many):
+            file.write_bytes(b"".join(lines[75 * number : 75 * (number + 1)]))
+        for runner in ("inline", "local"):
+            command = (*RUN, job, "-r", runner)
+            runs = in_turn(
+                {"one": partial(timed, (*command, one)), "many": partial(timed, (*command, *many))}
+            )
+            ratio = median(runs["many"]) / median(runs["one"])
+            row(
+                f"-r {runner}", spelled(runs["one"]), spelled(runs["many"]), f"{ratio:.2f}", verdict(ratio, 2)
+            )
+
+
+def errors() -> None:
+    """What --max-errors costs a job that raises nothing."""
+    table("job", "without", "with --max-errors", "ratio")
+    for name in ("delays", "join"):
+        command = (*RUN, HERE / "workloads" / f"{name}.py", *inputs.of_workload(name))
+        runs = in_turn({"": partial(timed, command), "with": partial(timed, (*command, "--max-errors", 1))})
+        row(name, spelled(runs[""]), spelled(runs["with"]), f"{median(runs['with']) / median(runs['']):.2f}")
+
+
 if __name__ == "__main__":
-    chosen({"workloads": workloads, "reducers": reducers, "files": files})
+    chosen(
+        {
+            "workloads": workloads,
+            "reducers": reducers,
+            "files": files,
+            "libraries": libraries,
+            "errors": errors,
+        }
+    )

@@ -24,13 +24,13 @@ def lists_of(records: list[Any]) -> Iterator[tuple[bytes, int]]:
     """Records with commas between them, a bounded number and size at a time, and how many they are."""
     for start in range(0, len(records), _VALUES_PER_LINE):
         some = records[start : start + _VALUES_PER_LINE]
-        kinds = set(map(type, some))
-        if bytes not in kinds:
-            yield dumps(some)[1:-1].replace(" ", "").encode(), len(some)
-            continue
-        if len(kinds) > 1:
-            some = list(map(encoded_value, some))
-        small = sum(map(len, some)) <= _BYTES_AT_ONCE
+        try:
+            small = sum(map(len, some)) <= _BYTES_AT_ONCE
+        except TypeError:  # some are numbers or constants
+            if bytes not in map(type, some):
+                yield dumps(some)[1:-1].replace(" ", "").encode(), len(some)
+                continue
+            some, small = list(map(encoded_value, some)), False
         for listed in [some] if small else gathered(some, len, _BYTES_AT_ONCE):
             yield b",".join(listed), len(listed)
 
@@ -89,7 +89,8 @@ def _decoded(lines: list[bytes], sort_values: bool, decode: Decode) -> list[Grou
     """One call decodes the distinct keys, and one all the values, which are then cut into groups."""
     fields = b"\t".join(lines).split(b"\t")
     if len(fields) == 2 * len(lines):
-        counts = Counter(fields[::2])  # equal keys are neighbours
+        is_one_key = fields[0] == fields[-2]  # equal keys are neighbours
+        counts = {fields[0]: len(lines)} if is_one_key else Counter(fields[::2])
         spellings: Iterable[bytes] = counts
         listed = fields[1::2]
     else:  # some have a third column

@@ -6,7 +6,7 @@ import contextlib
 import heapq
 import time
 from collections import defaultdict
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Callable, Iterable, Iterator, Mapping
 
 from mrjob_lelb._core.errors import DataError
@@ -216,7 +216,9 @@ class Reduction:
         """Return the number of values."""
         output, portions = self._reducer.output, iter(given)
         rows_before = output.rows() if self._declared else 0
-        self._rows = output.add(self._reducer.call(key, self._counted(portions)), self._write)
+        self._rows = output.add(
+            self._reducer.call(key, chain.from_iterable(self._counted(portions))), self._write
+        )
         if self._fault:
             raise self._fault
         count, self._values = self._values + sum(map(len, portions)), 0
@@ -262,11 +264,11 @@ class Reduction:
         keeps_pieces = self._splitter and self._splitter.keeps_pieces
         return bool(self.kept_keys and keeps_pieces and self.kept_keys.skips(label))
 
-    def _counted(self, portions: Iterator[list[Any]]) -> Iterator[Any]:
+    def _counted(self, portions: Iterator[list[Any]]) -> Iterator[list[Any]]:
         try:
             for portion in portions:
                 self._values += len(portion)
-                yield from portion
+                yield portion
         except Exception as fault:  # it passes through the job's code, which may catch it
             self._fault = fault
             raise
