@@ -125,6 +125,8 @@ class Kind(ABC):
     examples: ClassVar[Sequence[str]] = ()  # command lines for `--help`
     #: Whether tasks run the user's own code. That sees a compressed file whole, as under stock mrjob.
     ships_job: ClassVar[bool] = False
+    #: Whether the driver imports that code too.
+    driver_runs_code: ClassVar[bool] = False
     top: int | None = None
     #: Options that change what the first step reads, where they are not among the job's own arguments.
     reading: Mapping[str, Any] = {}
@@ -135,6 +137,10 @@ class Kind(ABC):
     def starter(self) -> Starter | None:
         """How tasks get to the user's code, if they run any."""
         return None
+
+    def fingerprint(self) -> dict[str, Any]:
+        """For a checkpoint: what else its result depends on, by the words that a message names it with."""
+        return {}
 
     def step_count(self, runner: Runner) -> int:
         return 1

@@ -75,7 +75,7 @@ def _as_script(function: Callable[[Any], Any], options: Options) -> Iterator[Scr
     """A file that defines the function as it is now. Without a path, tasks are copies of this process."""
     source = None
     try:
-        source = None if options.in_process else _source_of(function)
+        source = None if options.in_process and not options.checkpoint else _source_of(function)
     except Exception as error:  # any class may raise its own
         if options.runner != "inline":
             raise UsageError(

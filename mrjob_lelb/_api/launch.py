@@ -61,15 +61,21 @@ def launch(request: Request) -> Record:
         stack.enter_context(reporting(record, options, may_be_read))
         stack.enter_context(_users_code(record.job))
         server = loaded = None
+        needs_server = options.runner == "inline" and not options.in_process
         if is_file:
-            if options.runner == "inline" and not options.in_process:
-                server = stack.enter_context(_task_server(is_clean=request.caller.is_command))
+            from mrjob_lelb._user.kind import KERNEL
+
+            if needs_server:
+                server = stack.enter_context(_task_server(KERNEL, request.caller.is_command))
             loaded = _load(stack, str(named), [*request.inputs, *request.args], options.requirements)
         job = _instantiate(loaded.job_class if loaded else _class_of(named), request)
         merged = options_of(job, options)
         if merged.report != options.report:  # an LELBJob's options can name one too
             stack.enter_context(reporting(record, merged, job.options.args))
         run = _set_up(job, loaded, merged, record, request.caller)
+        starter = run.runner.starter
+        if needs_server and starter and starter.is_repeatable and not run.kind.driver_runs_code:
+            server = stack.enter_context(_task_server(starter.kernel, request.caller.is_command))
         if server:
             run.backend.server = server  # type: ignore[attr-defined]
         _conduct(job, run, request.stdout, request.counts)
@@ -140,7 +146,8 @@ def _set_up(job: Any, loaded: Loaded | None, options: Options, record: Record, c
 
 def _conduct(job: Any, run: Run, stdout: Any, counts: str | None) -> None:
     prints = not run.options.output if job.options.cat_output is None else job.options.cat_output
-    is_all_ours = run.backend.caller.is_command and not run.runner.starter
+    runs_code = run.kind.driver_runs_code or (run.runner.starter and run.options.in_process)
+    is_all_ours = run.backend.caller.is_command and not runs_code
     try:
         with without_unused_modules() if is_all_ours else contextlib.nullcontext():
             _run_or_sample(job, run, stdout if prints else None, counts)
@@ -168,11 +175,10 @@ def _stock_command_line(job: Any) -> contextlib.AbstractContextManager[None]:
     return command_line([*sys.argv[:1], *without_our_flags(job, sys.argv[1:])])
 
 
-def _task_server(is_clean: bool) -> contextlib.AbstractContextManager[Any]:
+def _task_server(kernel: str, is_clean: bool) -> contextlib.AbstractContextManager[Any]:
     from mrjob_lelb._backends.fork.server import TaskServer
-    from mrjob_lelb._user.kind import KERNEL
 
-    return contextlib.closing(TaskServer(KERNEL, is_clean))
+    return contextlib.closing(TaskServer(kernel, is_clean))
 
 
 def _load(stack: contextlib.ExitStack, name: str, args: Sequence[str], requirements: str | None) -> Loaded:

@@ -18,6 +18,8 @@ class Traits(NamedTuple):
     users_code: bool = False
     #: The reducer works on each pair of a key's records, so every piece of a split key gets all of them.
     pairwise: bool = False
+    #: The user's code takes all records of a key at once, as a frame, so no declaration can split a key.
+    whole_keys: bool = False
 
 
 #: Stands for the traits of a plan or of counts that were made without any. The key definition then tells.

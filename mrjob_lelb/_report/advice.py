@@ -10,7 +10,7 @@ from mrjob_lelb._report.drift import drift
 from mrjob_lelb._report.findings import baseline_name
 from mrjob_lelb._report.keys import expensive_keys, hot_keys, planned_keys, slow_keys
 from mrjob_lelb._report.numbers import amount, counted, percent, seconds, skew
-from mrjob_lelb._report.slow_key import cure_for_a_slow_key, reducing_seconds
+from mrjob_lelb._report.slow_key import FINER_GROUPS, cure_for_a_slow_key, reducing_seconds
 from mrjob_lelb._report.subject import Advice, Step
 from mrjob_lelb._report.timing import Cause, slowest_tasks
 
@@ -95,6 +95,8 @@ def _remedy(step: Step, finding: str, gain: str) -> Advice:
         return Advice(
             f"{finding} The job can split keys, but the sample missed this one or a limit forbade it."
         )
+    if traits.whole_keys:
+        return Advice(f"{finding} {FINER_GROUPS}")
     if traits.users_code:
         return Advice(f"{finding} With the key split, {gain}. {_HOW_TO_SPLIT}", _DECLARATIONS)
     return Advice(finding)

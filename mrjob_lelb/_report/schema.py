@@ -26,6 +26,7 @@ class StatedTraits(TypedDict, total=False):
     splittable: bool
     users_code: bool
     pairwise: bool
+    whole_keys: bool
 
 
 class _NewerHotKey(TypedDict, total=False):

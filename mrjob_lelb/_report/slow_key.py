@@ -14,6 +14,7 @@ from mrjob_lelb._report.subject import Advice, Step
 _LEAST_SECONDS, _OF_REDUCING, _OF_THE_JOB = 0.5, 0.1, 0.02
 _ROUND_SECONDS = 30  # the most that a cluster needs to start another job
 _SUMS_UP, _PASSES_ON = 0.1, 0.5  # rows for each value
+FINER_GROUPS = "If the function can work on a part of that group, add a key that divides it."
 
 
 class Form(NamedTuple):
@@ -53,6 +54,12 @@ def cure_for_a_slow_key(step: Step) -> Advice | None:
     job = max(step.job_seconds, took)
     if min(key.load, took) - reachable < max(_LEAST_SECONDS, _OF_REDUCING * took, _OF_THE_JOB * job):
         return None
+    if step.traits.whole_keys:
+        return Advice(
+            f"The group {key.name} alone takes {seconds(key.load)}, for {amount(key.records)} rows. "
+            f"With that shared out, the job would take about {seconds(job - took + reachable)}, "
+            f"not {seconds(job)}. {FINER_GROUPS}"
+        )
     evidence, forms = _forms_that_may_fit(step, key)
     conditions = ", or else that ".join(form.condition for form in forms)
     text = (

@@ -83,7 +83,7 @@ class UserWork(Work):
 class UserKind(Kind):
     """Any `MRJob`. It is its own definition, and has its own options."""
 
-    ships_job = True
+    ships_job = driver_runs_code = True
 
     def __init__(self, job: Any, loaded: Loaded, options: Options, table: TableInput) -> None:
         self.name = type(job).__name__

@@ -4,6 +4,8 @@ import gc
 import io
 import tempfile
 
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -59,3 +61,22 @@ def test_a_jobs_rows_are_pairs_by_its_protocol(tmp_path, job):
 def test_one_key_needs_no_list(tmp_path, keys, first):
     result = mrjob_lelb.sort(write(tmp_path / "in", "a\t2\nb\t1\n"), keys=keys, stdout=io.BytesIO())
     assert next(result.rows())[0][0] == first
+
+
+def test_an_input_may_be_a_result_a_table_or_a_frame(tmp_path):
+    quiet = {"stdout": io.BytesIO(), "options": Options(in_process=True)}
+    (tmp_path / "text").write_text('b a, "c"\nb\n')
+    lines = mrjob_lelb.sort(tmp_path / "text", **quiet)
+    counts = mrjob_lelb.wordcount(lines, **quiet)
+    names = pd.DataFrame({"name": ["bee", "ay"]}, index=pd.Index(["b", "a,"], name="word"))
+    joined = mrjob_lelb.join(counts, names, keys="word", **quiet)
+    assert sorted(joined.rows()) == [("a,", 1, "ay"), ("b", 2, "bee")]
+    more = {"word": ["b"], "count": [5], "name": ["bee"]}
+    inputs = [joined, pa.table(more), pl.DataFrame(more)]
+    assert list(mrjob_lelb.group(inputs, keys="name", aggregates="sum:count", **quiet).rows()) == [
+        ("ay", 1),
+        ("bee", 12),
+    ]
+    for wrong in ({"a": [1]}, [[1, 2]], None, b"text", names["name"], pl.LazyFrame(more)):
+        with pytest.raises(mrjob_lelb.UsageError, match=r"an input is of type|is no table"):
+            mrjob_lelb.sort(wrong, **quiet)

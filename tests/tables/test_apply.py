@@ -1,9 +1,12 @@
 """`apply`, against pandas' own `groupby` and DuckDB. Most cases run in this process, which is quick."""
 
+import contextlib
 import io
 import json
+import os
 import random
 import threading
+import time
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -267,3 +270,29 @@ def test_max_errors_skips_groups(tmp_path):
     assert (tmp_path / "out/_bad_records.jsonl").read_text().count("ZeroDivisionError") == 2
     with pytest.raises(LELBError, match="more errors than --max-errors 1 allows"):
         applied(share, table, {"max_errors": 1}, keys="k")
+
+
+def test_a_checkpoint_keeps_groups_until_the_function_or_its_options_change(tmp_path, monkeypatch):
+    pq.write_table(pa.table({"k": [*"abcdef"], "n": range(6)}), tmp_path / "in.parquet")
+    monkeypatch.setattr("mrjob_lelb._user.slicing.journal._LEAST_SECONDS", 0)
+    log, options = tmp_path / "log", {"checkpoint": str(tmp_path / "kept"), "reducers": 1}
+
+    def calls(factor, fails, **settings):
+        def function(rows):
+            with open(log, "a") as file:
+                file.write(key := rows["k"][0].as_py())
+            if key == "f" and "FAILS" in os.environ:
+                raise KeyError(key)
+            time.sleep(0.1 * ("FAILS" in os.environ))
+            return [{"n": factor * rows["n"][0].as_py()}]
+
+        with monkeypatch.context() as patch, pytest.raises(KeyError) if fails else contextlib.nullcontext():
+            patch.setenv("FAILS" if fails else "WORKS", "1")
+            log.write_text("")
+            result = applied(function, tmp_path / "in.parquet", options, keys="k", **settings)
+            assert list(result.rows()) == [(key, factor * n) for n, key in enumerate("abcdef")]
+        return log.read_text()
+
+    for change, starts_anew in [({}, False), ({"factor": 3}, True), ({"columns": "n"}, True)]:
+        assert calls(2, fails=True) == "abcdef"
+        assert (calls(**{"factor": 2, **change}, fails=False) == "abcdef") == starts_anew

@@ -142,11 +142,11 @@ def some_files(directory, seed):
     return [write(directory / f"in{n}", "".join(line() for _ in range(rows))) for n, rows in enumerate(sizes)]
 
 
-def eagerly(tmp_path, *args, seed=0, mode="at-once", code=0):
+def eagerly(tmp_path, *args, seed=0, mode="at-once", code=0, command="run"):
     store = ["--shuffle", f"file://{tmp_path}/store"] if mode == "in-rounds" else []
     options = ["--workers", 4, "--report", tmp_path / "report.json", *store]
-    command = [sys.executable, EAGER, seed, mode, "run", *args, *options]
-    done = subprocess.run(list(map(str, command)), capture_output=True)
+    line = [sys.executable, EAGER, seed, mode, command, *args, *options]
+    done = subprocess.run(list(map(str, line)), capture_output=True)
     assert done.returncode == code, done.stderr.decode()
     done.report = json.loads((tmp_path / "report.json").read_text())
     done.slices = [task for step in done.report["steps"] for task in step["slices"]]
@@ -346,3 +346,18 @@ def test_a_slow_mapper_is_not_sampled_for_long_unless_the_sample_must_be_repeata
     assert report["algorithm"] == "hash"
     assert "too slow" in " ".join(report["notes"])
     assert reported(tmp_path, "run", script, rows, "--dry-run", "--seed", 0)[1]["seconds"]["sample"] > 2.5
+
+
+@pytest.mark.parametrize("mode", ["at-once", "in-rounds"])
+def test_groups_of_apply_are_handed_back_whole(tmp_path, mode):
+    chance = random.Random(mode)
+    keys = chance.choices(range(150), [1 + 60 * (key % 10 == 0) for key in range(150)], k=9000)
+    pq.write_table(pa.table({"k": keys, "n": range(len(keys))}), tmp_path / "in.parquet")
+    script = "import time\ndef f(rows):\n    time.sleep(0.004)\n    return rows\n"
+    function = f"{write(tmp_path / 'f.py', script)}:f"
+    # With so little memory, a large group comes in many portions.
+    args = [tmp_path / "in.parquet", "-k", "k", "--reducers", 2, "--memory", "2M"]
+    divided = eagerly(tmp_path, function, *args, mode=mode, command="apply")
+    assert divided.slices
+    rows = sorted((str(key), n) for n, key in enumerate(keys))
+    assert divided.stdout.decode().splitlines() == ["k,n", *(f"{key},{n}" for key, n in rows)]

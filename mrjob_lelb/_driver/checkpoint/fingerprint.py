@@ -45,6 +45,7 @@ def fingerprint_of(run: Run, entries: Sequence[Entry], sources: Sequence[Source]
         "the job's class": run.kind.name,
         "the job's steps": runner.steps,
         "the job's own options": runner.script_in_tasks()[1],
+        **run.kind.fingerprint(),
     }
     things.update((f"--{name}", value) for name, value in run.kind.reading.items())
     things.update((f"mrjob's {name}", runner.option(name)) for name in _MRJOB_SETTINGS)

@@ -7,9 +7,12 @@ import importlib.util
 import sys
 from typing import ContextManager, Iterable
 
+import pyarrow as pa
+
 from mrjob_lelb._backends.process import without_unused_modules
 from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import DataError
+from mrjob_lelb._engine.arrow_routing import ArrowRouter
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
@@ -18,6 +21,7 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.runs import cut_to_size, joined
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._io.arrow.arrays import Coded
 from mrjob_lelb._io.splits import Batch, Chunk, batches
 from mrjob_lelb._tables.apply.reading import RowReader
 from mrjob_lelb._tables.apply.reducing import GroupSide
@@ -42,6 +46,8 @@ class ApplyKernel(Kernel):
     @staticmethod
     def warm_up() -> None:
         """In a process that many tasks are forked from, do what each of them would. Call it before each."""
+        with contextlib.suppress(ImportError):  # whatever the frames are, pyarrow imports pandas if it can
+            pa.table({}).to_pandas(use_threads=False)
         ahead.hear_from_tasks()
         ahead.import_learnt()
 
@@ -49,10 +55,13 @@ class ApplyKernel(Kernel):
         self._check_library()
         budget = self.spec.budget
         with self._without_pandas():
-            by_unit = ArrowRows.router(self.spec.plan)
-            # A whole buffer is routed at once: of a single batch, each unit would get only a few rows.
-            for buffer in gathered(map(self._read, batches(chunks, budget.batch)), _size, budget.map_buffer):
-                units: dict[int, ArrowRows] = dict(by_unit(joined(buffer)))
+            units_of = ArrowRouter(self.spec.plan).units_of
+            read = map(self._read, batches(chunks, budget.batch))
+            routed = (ArrowRows([*rows.columns, key.spread(units_of(key.values))]) for key, rows in read)
+            # Several batches leave at once: of a single one, each unit would get only a few rows.
+            for buffer in gathered(routed, lambda rows: rows.size, budget.map_buffer // 3):
+                *columns, numbers = joined(buffer).columns
+                units = dict(ArrowRows(columns).grouped(numbers))
                 for unit in sender.remote_first(units):
                     for rows in cut_to_size(units.pop(unit), budget.batch):
                         sender.send(Block(unit, len(rows), rows.encode()))
@@ -62,7 +71,7 @@ class ApplyKernel(Kernel):
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         with self._without_pandas():
             read = map(self._read, batches(chunks, self.spec.budget.batch))
-            return counted(pair for rows in read for pair in zip(rows.keys(), rows.row_bytes()))
+            return counted(pair for _, rows in read for pair in zip(rows.keys(), rows.row_bytes()))
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         with contextlib.closing(RowWriter(self, parts, marks_order=False)) as writer:
@@ -72,14 +81,14 @@ class ApplyKernel(Kernel):
         with contextlib.closing(RowWriter(self, None, marks_order=False)) as writer:
             GroupSide(self, self._settings, writer).reduce_slice(self.spec.round.slices[split])
 
-    def _read(self, batch: Batch) -> ArrowRows:
+    def _read(self, batch: Batch) -> tuple[Coded, ArrowRows]:
         key, columns = self._reader.read(batch)
         fields = self._reader.fields
         if not fields.table.typed:
             note_wide_rows(self, fields, batch, fields.table.width if fields.table.names else 0)
         self.tally["input_records"] += len(columns[0])
         self.status.advance(self.tally["input_bytes"])
-        return ArrowRows([key.spread(key.values), *columns])
+        return key, ArrowRows([key.spread(key.values), *columns])
 
     def _check_library(self) -> None:
         """Before any work is done that would be lost."""
@@ -94,7 +103,3 @@ class ApplyKernel(Kernel):
         """pyarrow would import it, which takes longer than a small map. It then lacks it for good."""
         is_shared = self.context.shares_process or self.context.job_class
         return contextlib.nullcontext() if is_shared else without_unused_modules()
-
-
-def _size(rows: ArrowRows) -> int:
-    return rows.size

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Sequence
 
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.flags import choice, option
+from mrjob_lelb._core.flags import choice, flags_of, option
 from mrjob_lelb._tables.options import TableKind, parse_field
 from mrjob_lelb._tables.sort.keys import parse_key
 
@@ -74,6 +74,14 @@ class ApplyKind(TableKind):
         from mrjob_lelb._mrjob.runner import Starter
 
         return Starter(self.script.path, KERNEL, bool(self.script.path)) if self.script else None
+
+    def fingerprint(self) -> dict[str, Any]:
+        own = {flag.long: getattr(self, flag.name) for flag in flags_of(self)}
+        return {
+            **own,
+            "the function's name": self.script and self.script.class_name,
+            "the schema": self.schema,
+        }
 
     def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
         from mrjob_lelb._tables.apply.work import work_of

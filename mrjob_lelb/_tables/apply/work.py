@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 from dataclasses import dataclass
 from typing import Any, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
-from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.spill import Spill
@@ -67,7 +66,7 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
         {"job": kind.name, "keys": [table.name_of(number) for number in keys]},
         KERNEL,
         prepared.sources,
-        Traits(shrinks=False, users_code=True),
+        Traits(shrinks=False, users_code=True, whole_keys=True),
         settings._asdict(),
         combines=False,
         pushdown_obstacle=_PUSHDOWN_OBSTACLE,
@@ -124,8 +123,12 @@ class _Applying(Work):
     def fitted(self, circumstances: Circumstances) -> Work:
         frames, options = self.settings["frames"], circumstances.options
         library = "pyarrow" if frames == "arrow" else frames
-        if options.runner == "inline" and not (options.requirements or importlib.util.find_spec(library)):
-            raise LELBError(f"--frames {frames} needs {frames}: pip install {frames}")
+        script = self.settings["script"]
+        if script and not (script.path or options.in_process):
+            self.notes = [
+                *self.notes,
+                "the function cannot be pickled, so tasks start as copies of this process",
+            ]
         if options.runner in ("hadoop", "spark") and not options.requirements:
             needs = " and ".join(dict.fromkeys(["pyarrow", library]))
             self.warnings = [*self.warnings, f"to apply a function, the Python on every worker needs {needs}"]
