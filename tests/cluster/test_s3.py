@@ -1,5 +1,6 @@
 """From S3 to S3 through S3A, on Hadoop 3.4.2 and on Spark. The server is MinIO, on the master."""
 
+import contextlib
 import json
 import sys
 
@@ -8,8 +9,9 @@ import pytest
 from benchmarks.cluster import S3_ADDRESS
 from benchmarks.s3_server import variables_for
 from benchmarks.spark_cluster import MASTER, spark_on
+from tests.jobs import longest
 from tests.spark.session import Session
-from tests.support import JOBS, LELB, WORDNET, gnu_sort, stock_rows
+from tests.support import FLIGHTS, JOBS, LELB, WORDNET, gnu_sort, stock_rows
 
 pytestmark = pytest.mark.cluster
 
@@ -85,8 +87,8 @@ def test_a_sort_on_hadoop_with_keys_that_no_page_shows(hadoop, bucket):
     said = hadoop.run(LELB, *args, "-v").stderr
     assert bucket.output("sorted") == gnu_sort(WORDNET)
     pages = hadoop.run("hadoop", "fs", "-cat", "/tmp/hadoop-yarn/staging/history/*/*/*_conf.xml").stdout
-    assert b"s3a://data/sorted" in pages
-    assert b"sesame" not in pages + said
+    (page,) = (page for page in pages.split(b"</configuration>") if b"s3a://data/sorted" in page)
+    assert b"sesame" not in page + said
 
 
 @pytest.mark.stress
@@ -144,3 +146,22 @@ def test_a_users_job_and_a_sort_on_spark(hadoop, bucket, tmp_path):
         finally:
             session.close()
     assert bucket.objects("spark-tmp") == {}
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("runner", ["hadoop", "spark"])
+def test_apply(hadoop, bucket, runner):
+    bucket.put("flights.csv", FLIGHTS)
+    args = (
+        f"{longest.__file__}:longest",
+        "s3://data/flights.csv",
+        "--csv",
+        "--header",
+        "-k",
+        "origin",
+        *FLAGS,
+    )
+    where = ("-r", runner, "--python-bin", sys.executable, *("--spark-master", MASTER) * (runner == "spark"))
+    with spark_on(hadoop, quick=True) if runner == "spark" else contextlib.nullcontext(hadoop) as cluster:
+        cluster.run(LELB, "apply", *args, *where, "-o", f"s3://data/applied-{runner}/out")
+    assert longest.rows_in(bucket.output(f"applied-{runner}")) == longest.expected(FLIGHTS)

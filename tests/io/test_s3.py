@@ -18,6 +18,7 @@ from pyarrow.fs import FileSelector
 import mrjob_lelb
 from benchmarks.s3_server import S3Server
 from mrjob_lelb._io.s3_files import endpoint
+from tests.jobs import longest
 from tests.support import (
     FLIGHTS,
     JOBS,
@@ -149,6 +150,12 @@ def test_a_users_job_resumes_from_a_checkpoint_there(s3):
     assert b"step 1 came from the checkpoint" in lelb(*args, "-o", f"{s3}/again").stderr
     assert sorted(s3.parts("again").splitlines()) == stock_rows(JOBS / "frequencies.py", WORDNET)
     assert s3.parts("out") == s3.parts("again")
+
+
+def test_apply(s3):
+    table = (s3.put("flights.csv", FLIGHTS.read_bytes()), "--csv", "--header", "-k", "origin")
+    lelb("apply", f"{longest.__file__}:longest", *table, "-o", f"{s3}/out")
+    assert longest.rows_in(s3.parts("out")) == longest.expected(FLIGHTS)
 
 
 def test_a_stock_step_and_a_tasks_own_files(s3, job):
