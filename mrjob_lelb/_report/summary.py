@@ -100,7 +100,7 @@ def _hot_key_lines(step: Step, pointer: str, uneven: bool) -> Iterator[str]:
     if split and step.traits.splittable:  # where the order is the result, a frequent key is always cut
         yield f"split keys: {', '.join(split)}"
     whole = next((key for key in hot if key.pieces == 1), None)
-    if whole and uneven and step.counts_arriving_records:
+    if pointer and whole and uneven and step.counts_arriving_records:
         most = max(reducer["records"] for reducer in step.reducers)
         if 2 * whole.records > most > _HOT_KEY_RECORDS:
             yield f"key {whole.name} alone has {amount(whole.records)} records{pointer}"
