@@ -19,7 +19,6 @@ _OTHER_SIZE = 1.5  # times as many records: with less, noise in the times would 
 _FAR_QUICKER = 4  # times
 _COMPUTES = 0.1  # of a key's wall time: with this much CPU, the rest may be a busy machine's doing
 _SQUARE = (1.6, 2.5)  # powers. What every key and record costs besides its pairs pulls the estimate down.
-_BELOW_SQUARE = 1.4
 
 
 class Growth(Enum):
@@ -42,11 +41,13 @@ def growth_of(step: Step, key: Key) -> Growth:
     if not powers:
         return Growth.OTHER if any(_FAR_QUICKER * took < seconds for _, took in others) else Growth.UNKNOWN
     power = statistics.median(powers)
-    if _BELOW_SQUARE < power < _SQUARE[0]:
-        return Growth.UNKNOWN
-    if power > _BELOW_SQUARE and all(records == 1 for records, _ in others):
+    if power < _SQUARE[0]:
+        # Cheap pairs do not show in the time of a small key. Only a like cost for a record rules them out.
+        usual = statistics.median(took / records for records, took in others)
+        return Growth.OTHER if seconds / key.records < _FAR_QUICKER * usual else Growth.UNKNOWN
+    if all(records == 1 for records, _ in others):
         return Growth.UNKNOWN  # no other key has a pair
-    return Growth.SQUARE if _SQUARE[0] <= power <= _SQUARE[1] else Growth.OTHER
+    return Growth.SQUARE if power <= _SQUARE[1] else Growth.OTHER
 
 
 def _largest_others(step: Step, key: Key, clock: str) -> list[tuple[float, float]]:

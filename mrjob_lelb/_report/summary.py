@@ -75,8 +75,7 @@ def _shuffle_lines(step: Step, pointer: str) -> Iterator[str]:
     measured = step.measured
     if not measured["shuffled_bytes"]:
         return
-    shuffled, emitted = measured["shuffled_records"], measured["map_output_records"]
-    line = f"shuffled {shuffled:,} {'copies of' if shuffled > emitted else 'of'} {emitted:,} records"
+    line = f"shuffled {measured['shuffled_records']:,} of {measured['map_output_records']:,} records"
     line += f" ({size(measured['shuffled_bytes'])})"
     measure = "bytes" if step.balance == "bytes" else "records"
     heaviest = skew([reducer[measure] for reducer in step.reducers])

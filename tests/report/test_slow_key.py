@@ -92,6 +92,7 @@ def cure(others=(), rows=1, **changes):
         ([(100, 8)], 300, ["plain", "merge"]),
         ([(900, 0.01)], 1, ["merge"]),  # dear, but not for its size
         ([(100, 0.001)], 1, ["merge"]),
+        ([(3, 0.04)] * 20, 1, ["pairwise", "merge"]),  # the pairs may be lost in what a call costs
         ([], 1, ["pairwise", "merge"]),
         ([(1, 0.00008)] * 20, 1000, ["pairwise", "plain"]),
     ],
