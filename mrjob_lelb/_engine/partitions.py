@@ -14,7 +14,7 @@ import marshal
 from itertools import count, groupby
 from typing import Iterator, Sequence
 
-from mrjob_lelb._core.budget import Budget
+from mrjob_lelb._core.budget import Budget, gathered
 from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._io import hive
 from mrjob_lelb._io.files import Files, read_file, write_file
@@ -25,7 +25,7 @@ from mrjob_lelb._io.writing.rows import Piece, Rows
 INDEX = "index"
 HAD_EMPTY_TEXT = "had-empty-text"  # a mark: the layout has no name for it but that of null
 _SHARE_OVERHEAD = 200
-_GATHERED_BYTES = 8 << 20
+_GATHERED_BYTES = 32 << 20
 
 
 def partitions_in(files: Files, part: str) -> list[str]:
@@ -46,6 +46,7 @@ class PartitionWriter:
         earlier: Sequence[str] = (),
     ) -> None:
         self._files, self._path, self._budget = files, path, budget
+        self._at_once = min(budget.total // 16, _GATHERED_BYTES)
         self._names = output.partition_by
         self._partitioner = partitioner_of(output, rows)
         self._earlier = {partition: number for number, partition in enumerate(earlier)}
@@ -61,7 +62,7 @@ class PartitionWriter:
         if len(piece):
             self._pieces.append(piece)
             self._pieces_size += _SHARE_OVERHEAD + (len(piece) if isinstance(piece, bytes) else piece.nbytes)
-        if self._pieces_size >= min(self._budget.total // 32, _GATHERED_BYTES):
+        if self._pieces_size >= self._at_once:
             self._share_out()
 
     def close(self) -> None:
@@ -82,8 +83,9 @@ class PartitionWriter:
                         stream = files.create(f"{self._path}/{next(numbers)}")
                         writer = partitioner.output.open(stream, partitioner.rows, True, memory)
                         opened.callback(writer.close)
-                    for _, share in own:
-                        writer.write(partitioner.loaded(share))
+                    for shares in gathered((share for _, share in own), len, self._at_once):
+                        for piece in partitioner.loaded(shares):
+                            writer.write(piece)
         if self._had_empty_text:
             write_file(files, f"{self._path}/{HAD_EMPTY_TEXT}", b"")
 

@@ -28,8 +28,8 @@ class Partitioner(ABC):
     def shares(self, pieces: Sequence[Piece], memory: int) -> Iterable[tuple[Values, bytes]]:
         """Each partition's rows stay in order."""
 
-    def loaded(self, share: bytes) -> Piece:
-        return share
+    def loaded(self, shares: Sequence[bytes]) -> Iterable[Piece]:
+        return [b"".join(shares)]
 
 
 def partitioner_of(output: Output, rows: Rows) -> Partitioner:
@@ -117,21 +117,20 @@ class _OfTables(Partitioner):
         self.rows = TypedRows(schemas.serialised(schemas.with_partitions(kept, self._keys)))
 
     def shares(self, pieces: Sequence[Piece], memory: int) -> Iterator[tuple[Values, bytes]]:
-        import pyarrow as pa
-
         from mrjob_lelb._io.arrow.arrays import packed, without_dictionaries
 
         if isinstance(self._whole.empty, bytes):
             pieces = list(map(self._whole.table, self._whole.portions(b"".join(pieces), memory)))
-        for _, alike in groupby(map(without_dictionaries, pieces), lambda table: table.schema):
-            for values, table in self._grouped(pa.concat_tables(alike)):
-                for portion in self.rows.portions(table, memory // 8):
-                    yield values, bytes(packed(portion))
+        for table in _joined(map(without_dictionaries, pieces)):
+            most = len(table) * (memory // 128) // (table.nbytes + 1) + 1
+            for values, own in self._grouped(table):
+                for start in range(0, len(own), most):
+                    yield values, bytes(packed(own.slice(start, most)))
 
-    def loaded(self, share: bytes) -> Piece:
+    def loaded(self, shares: Sequence[bytes]) -> Iterable[Piece]:
         from mrjob_lelb._io.arrow.arrays import unpacked
 
-        return unpacked(share)
+        return _joined(map(unpacked, shares))
 
     def _grouped(self, table: Any) -> Iterator[tuple[Values, Any]]:
         import pyarrow as pa
@@ -156,4 +155,13 @@ class _OfTables(Partitioner):
         firsts = order.take(starts)
         rest = table.select(self._others).take(order)
         for start, end, *values in zip(starts, ends, *(each.take(firsts).to_pylist() for each in columns)):
-            yield tuple(values), rest[start:end]
+            yield tuple(values), rest.slice(start, end - start)
+
+
+def _joined(tables: Iterable[Any]) -> Iterator[Any]:
+    """Neighbours that have one schema become one table, with one chunk in each column."""
+    import pyarrow as pa
+
+    return (
+        pa.concat_tables(alike).combine_chunks() for _, alike in groupby(tables, lambda each: each.schema)
+    )
