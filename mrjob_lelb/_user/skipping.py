@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import traceback
+from types import FrameType
 from typing import IO, TYPE_CHECKING, Any, Callable, Iterable, Iterator, TypeVar
 
 from mrjob_lelb._core.errors import LELBError
@@ -37,12 +38,17 @@ def raised(error: Exception, who: str, item: bytes, place: tuple[int, int] | Non
     """Raise it again if it is no fault of one row or key."""
     if isinstance(error, _NEVER_SKIPPED):
         raise error
-    frames = list(traceback.walk_tb(error.__traceback__))
+    frames = [each for each in traceback.walk_tb(error.__traceback__) if not _is_ours(each[0])]
     own = [each for each in frames if is_users_module(sys.modules.get(each[0].f_globals.get("__name__", "")))]
-    frame, line = (own or frames)[-1]
-    at = f"{os.path.basename(frame.f_code.co_filename)}:{line}"
+    own = own or frames[:1]  # the job is installed as a library is
+    at = f"{os.path.basename(own[-1][0].f_code.co_filename)}:{own[-1][1]}" if own else "its output"
     message = str(traceback.TracebackException(type(error), error, None))  # the error's own `str` might raise
     return Raised(who, item, place, type(error).__name__, message[:_LONGEST_MESSAGE], at)
+
+
+def _is_ours(frame: FrameType) -> bool:
+    """Or that of a protocol, which we call."""
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in ("mrjob_lelb", "mrjob", "json")
 
 
 def guarded(

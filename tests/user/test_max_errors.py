@@ -140,3 +140,15 @@ def test_steps_share_the_limit_and_a_higher_one_keeps_the_checkpoint(tmp_path):
     _, result = ran(job, lines, max_errors=2, checkpoint=tmp_path / "kept", output=tmp_path / "out")
     assert result.report["steps"][0]["resumed"] and parts(tmp_path / "out") == b"null\t0.5\n"
     assert [each["step"] for each in kept_in(tmp_path / "out")] == [1, 2]
+
+
+def test_a_higher_limit_keeps_the_work_of_a_step_and_its_errors(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # tasks have other directories, and must find the checkpoint all the same
+    monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
+    job = script(tmp_path / "job.py", SLOW.replace("0.03", "0.05"))
+    lines = text_file(tmp_path / "in", [*range(1, 90), *["1"] * 5, 1000])
+    assert "--max-errors 8 allows" in error_of(job, lines, max_errors=8, maps=1, checkpoint="kept")
+    (tmp_path / "calls").unlink()
+    ran(job, lines, max_errors=9, maps=1, checkpoint="kept", output="out")
+    assert len((tmp_path / "calls").read_text()) < 95
+    assert [each["line"] for each in kept_in(tmp_path / "out")] == [*range(10, 90, 10), 95]

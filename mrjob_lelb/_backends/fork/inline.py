@@ -13,7 +13,7 @@ from mrjob_lelb._backends.fork.processes import Task, Watcher
 from mrjob_lelb._backends.fork.server import TaskServer
 from mrjob_lelb._backends.fork.task import serve_in_process, serve_inline
 from mrjob_lelb._backends.process import without_unused_modules
-from mrjob_lelb._core.errors import DamagedFileError, DataError, InputError, LELBError, OwnError
+from mrjob_lelb._core.errors import DamagedFileError, DataError, LELBError, OwnError
 from mrjob_lelb._core.registry import load
 from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.spec import Spec
@@ -109,7 +109,7 @@ def _run_here(task: Task, is_stock: bool) -> None:
     except (OwnError, DamagedFileError):
         raise
     except LELBError as error:
-        place = error.place if isinstance(error, InputError) else None
+        place = getattr(error, "place", None)
         raise TaskFailed(str(error), place, isinstance(error, DataError)) from None
     except Exception as error:
         if not is_stock:

@@ -182,7 +182,8 @@ class _Directory(Checkpoint):
         return f"{self._path}/step-{number + 1}"
 
     def _slices_of(self, number: int) -> str:
-        return f"{self._path}/slices-{number + 1}"
+        """Tasks write there, each from a working directory of its own."""
+        return f"{resolved(self._path)}/slices-{number + 1}"
 
     def _usable_manifest(self, number: int) -> dict[str, Any] | None:
         directory, step = self._directory_of(number), f"step {number + 1}"

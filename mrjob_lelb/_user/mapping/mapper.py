@@ -8,6 +8,7 @@ from operator import length_hint
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from mrjob_lelb._io.formats import format_of
+from mrjob_lelb._io.quoting import restored
 from mrjob_lelb._io.splits import ARROW, Chunk, Rejected, Source
 from mrjob_lelb._user.records.codec import Pair, Read
 from mrjob_lelb._user.slicing.portions import Portion
@@ -99,7 +100,8 @@ class MapperLoop:
 
     def line(self) -> bytes:
         """That line itself."""
-        return self._as_lines()[self._line_number()]
+        line = self._as_lines()[self._line_number()]
+        return restored(line) if self._chunk and self._chunk.measure != "bytes" else line
 
     def _line_number(self) -> int:
         with self._lock:

@@ -118,7 +118,11 @@ class Feed(ABC):
         was_cut = self._is_cut
         try:
             yield Instance(self._kernel.spec, self._request, was_cut, guards_state)
-        except (JobError, TooManyErrors):
+        except TooManyErrors as error:
+            if was_cut and guards_state and self._slice:  # doing it all again in order would not stop soon
+                error.args = (f"{error}; if the job keeps state from row to row, try --fixed-tasks",)
+            raise
+        except JobError:
             # An earlier row, in another slice, may have set what this one lacks.
             if was_cut and guards_state and self._slice:
                 self._kernel.figures["may_lack_state"] = True
