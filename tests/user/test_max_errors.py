@@ -147,7 +147,9 @@ def test_a_higher_limit_keeps_the_work_of_a_step_and_its_errors(tmp_path, monkey
     monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
     job = script(tmp_path / "job.py", SLOW.replace("0.03", "0.05"))
     lines = text_file(tmp_path / "in", [*range(1, 90), *["1"] * 5, 1000])
-    assert "--max-errors 8 allows" in error_of(job, lines, max_errors=8, maps=1, checkpoint="kept")
+    assert "--max-errors 8 allows" in error_of(
+        job, lines, max_errors=8, maps=1, checkpoint="kept", output="out"
+    )
     (tmp_path / "calls").unlink()
     ran(job, lines, max_errors=9, maps=1, checkpoint="kept", output="out")
     assert len((tmp_path / "calls").read_text()) < 95
