@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import posixpath
-import re
 from dataclasses import replace
 from typing import Any, Sequence
 
@@ -196,11 +195,10 @@ class SparkBackend(ClusterBackend):
             try:
                 state = self._connection.call("poll")
             except LELBError as error:
-                # An attempt's name ends in Spark's number for it. Those that Spark does not blame were cured.
-                blamed = tuple(f"_{number}" for number in re.findall(r"\(TID (\d+)\)", str(error)))
+                # Spark passes on the error of the attempt that ended the job. Retries have cured the others.
                 with contextlib.suppress(OSError):
                     for failure in failures_in(self.files, spec.job_dir):
-                        if failure.final or failure.attempt.endswith(blamed):
+                        if failure.final or f"({failure.attempt})" in str(error):
                             raise failure from None
                 raise TaskFailed(str(error)) from None
             if "attempts" in state:

@@ -134,7 +134,9 @@ def _running(orders: Orders, phase: str, number: int, address: bytes) -> Iterato
                     _load_twin(spec)
                     yield spec, context
             except SystemExit:
-                raise LELBError("the task failed, and has left the cause for the driver") from None
+                raise LELBError(
+                    f"the task failed ({attempt}), and has left the cause for the driver"
+                ) from None
 
 
 def _load_twin(spec: Spec) -> None:
