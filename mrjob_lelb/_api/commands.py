@@ -105,14 +105,15 @@ def run(
     csv: bool = False,
     header: bool = False,
     separator: str | None = None,
+    skip: int | None = None,
     columns: Sequence[str] | None = None,
 ) -> Result:
     """Run an mrjob job, given as its file or its class. `args` are the job's own options.
 
-    With any of the last four, the mapper gets each row of a table as a dict.
+    With any of the last five, the mapper gets each row of a table as a dict.
     """
-    table = {"csv": csv, "header": header, "separator": separator, "columns": columns}
-    given = {name: value for name, value in table.items() if value not in (None, False)}
+    table = {"csv": csv, "header": header, "separator": separator, "skip": skip, "columns": columns}
+    given = {name: value for name, value in table.items() if value is not None and value is not False}
     return _launch(job, inputs, options, stdout, args=args, table=given)
 
 

@@ -73,6 +73,7 @@ def test_columns_in_every_format(tmp_path, job):
     script = job(ECHO)
     assert dicts(script, tmp_path / "t", separator="|") == [{"column1": "x", "column2": "y", "column3": "1"}]
     assert "without their directories' columns" in ran(script, tmp_path / "t")[1].summary
+    assert dicts(script, write(tmp_path / "titled", "A title\na\n1\n"), header=True, skip=1) == [{"a": "1"}]
     assert dicts(script, tmp_path / "j", columns=["k", "b"]) == [{"k": 1, "b": 2}]
     assert dicts(script, tmp_path / "p", columns=["k", "b"]) == [{"k": 1, "b": 2}]
     assert dicts(script, tmp_path / "p", columns=["k"]) == [{"k": 1}]

@@ -47,6 +47,7 @@ def test_they_stand_beside_the_parts_and_the_samples_do_not(tmp_path, rows, runn
 def test_their_lines_are_rows_of_stdout_and_of_one_file(tmp_path, rows):
     job, due = script(tmp_path / "job.py", WRITING), ['"a"\t2', '"own"\t5', '"own"\t7']
     assert sorted(rows_of(job, rows, jsonl=True)) == due
+    assert rows_of(job, rows, jsonl=True, output_format="jsonl", reducers=1)[0] == '{"key":"a","value":2}'
     ran(job, rows, jsonl=True, output_file=str(tmp_path / "all.txt"))
     assert sorted((tmp_path / "all.txt").read_text().splitlines()) == due
 

@@ -113,11 +113,10 @@ def with_header(run: Run, output: Output, rows: Rows, work: Work | None) -> Outp
 
 def _lacks_columns(rows: Rows, work: Work | None) -> bool:
     """Whether the result is empty, and only its rows or a header could have named any."""
-    if rows.names is None:
-        return bool(
-            work and all(source.size <= source.skip and not source.streamed for source in work.sources)
-        )
-    return rows.joins_surveys and not rows.surveyed()
+    if rows.joins_surveys:
+        return rows.names is not None and not rows.surveyed()
+    sources = work.sources if work else ()
+    return not rows.named and all(each.size <= each.skip and not each.streamed for each in sources)
 
 
 def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Output:
@@ -145,9 +144,10 @@ def is_left_to_the_driver(run: Run, work: Work, limit: Limit, ordered: bool) -> 
         or (run.options.output_file and output.compression in ONE_STREAM)
     ):
         return True
-    return bool(output.format and jobs_own_reader(run, work)) or output.file_format.needs_survey(
-        output.load_rows()
-    )
+    # Without -o, the lines of a job's own files join its rows, and all are converted together.
+    if output.format and run.kind.output_reader() and (jobs_own_reader(run, work) or not run.options.output):
+        return True
+    return output.file_format.needs_survey(output.load_rows())
 
 
 def jobs_own_reader(run: Run, work: Work | None) -> Callable[[bytes], tuple[Any, Any]] | None:

@@ -23,6 +23,9 @@ class TableInput:
     separator: str | None = option(
         None, str, "SEP", "Default: a tab, or a comma under --csv.", short="-t", also_for=_SAMPLE
     )
+    skip: int | None = option(
+        None, int, "N", "Leave out the first N lines of each file.", least=0, also_for=_SAMPLE
+    )
     columns: str | Sequence[str] | None = option(
         None, str, "A,B", "Give the mapper only these columns.", also_for=_SAMPLE
     )
@@ -30,7 +33,7 @@ class TableInput:
     @property
     def given(self) -> list[str]:
         """The flags."""
-        return [flag.long for flag in TABLE_FLAGS if getattr(self, flag.name) not in (None, False)]
+        return [flag.long for flag in TABLE_FLAGS if flag.as_args(getattr(self, flag.name))]
 
     def prepared(
         self, sources: Sequence[Source], files: Files
@@ -48,7 +51,7 @@ class TableInput:
             raise UsageError("--columns: give names or numbers, such as a,b")
         if self.given == ["--columns"] and all(source.format == JSON_LINES for source in sources):
             return [s.read_with(jsonl=True)._replace(settings={"columns": names}) for s in sources], [], []
-        options = TableOptions(separator=self.separator, header=self.header, csv=self.csv)
+        options = TableOptions(separator=self.separator, header=self.header, csv=self.csv, skip=self.skip)
         fields = [parse_field(name, "--columns") for name in names]
         found = prepare(options, sources, files, fields, only_fields=bool(fields))
         table = found.table
