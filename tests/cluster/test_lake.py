@@ -9,11 +9,18 @@ import pytest
 
 from benchmarks.spark_cluster import MASTER, spark_on
 from tests.driver.test_partitions import ROWS, by_duckdb
-from tests.support import LELB, lelb
+from tests.support import LELB, lelb, write
 
 pytestmark = pytest.mark.cluster
 
 JOB = Path(__file__).with_name("jobs") / "daily.py"
+# The command, to which converting in the driver seems slow.
+CONVERTING = """
+from mrjob_lelb._cli import main
+from mrjob_lelb._driver.output import converting
+converting._LINE_BYTES_PER_SECOND = 1
+main()
+"""
 
 
 def check_lake_to_lake(cluster, tmp_path, *runner):
@@ -23,15 +30,33 @@ def check_lake_to_lake(cluster, tmp_path, *runner):
     stored = cluster.put([tmp_path / tmp_path.name], "/lakes") + f"/{tmp_path.name}"
     options = ("--csv", "--header", "--maps", 2, "--reducers", 2, "--python-bin", sys.executable)
     cluster.run(LELB, "run", JOB, stored, *runner, *options, "--partition-by", "shop", "-o", f"{stored}-out")
-    cluster.run("hadoop", "fs", "-get", f"{stored}-out", tmp_path / "out")
+    cluster.run("env", "LC_ALL=C.UTF-8", "hadoop", "fs", "-get", f"{stored}-out", tmp_path / "out")
     found = by_duckdb(tmp_path / "out", "read_parquet", "id, price, shop, day")
     assert found == [(*row.values(),) for row in ROWS]
+
+
+def check_converting(cluster, tmp_path, *runner):
+    rows = write(tmp_path / "rows.jsonl", "".join(f'{{"id":{n},"odd":{n % 2}}}\n' for n in range(200)))
+    options = ("-k", "id:n", "--maps", 1, "--reducers", 2, "--python-bin", sys.executable, *runner)
+    form = ("--output-format", "parquet", "--partition-by", "odd", "-o", f"/{tmp_path.name}")
+    done = cluster.run(sys.executable, "-c", CONVERTING, "sort", rows, *options, *form)
+    assert b"by a job of their own" in done.stderr
+    cluster.run("hadoop", "fs", "-get", f"/{tmp_path.name}", tmp_path / "converted")
+    assert by_duckdb(tmp_path / "converted", "read_parquet") == [(n, n % 2) for n in range(200)]
 
 
 def test_on_hadoop(cluster, tmp_path):
     check_lake_to_lake(cluster, tmp_path, "-r", "hadoop")
 
 
-def test_on_spark(clusters, tmp_path):
+@pytest.mark.stress
+def test_converting_on_hadoop(cluster, tmp_path):
+    check_converting(cluster, tmp_path, "-r", "hadoop")
+
+
+@pytest.mark.parametrize(
+    "check", [check_lake_to_lake, pytest.param(check_converting, marks=pytest.mark.stress)]
+)
+def test_on_spark(clusters, tmp_path, check):
     with spark_on(clusters.get("3.4.2"), quick=True) as spark:
-        check_lake_to_lake(spark, tmp_path, "-r", "spark", "--spark-master", MASTER)
+        check(spark, tmp_path, "-r", "spark", "--spark-master", MASTER)

@@ -92,6 +92,15 @@ def test_any_format_becomes_any_other(tmp_path, sales, given, wanted):
     assert result.to_arrow().column_names == ["id", "price", "day", "shop"]
 
 
+def test_parquet_notes_the_types_that_a_directory_cannot(tmp_path):
+    at = datetime.datetime(2024, 2, 29, 1, 2, 3, 4, datetime.timezone.utc)
+    table = pa.table({"id": [1], "year": ["2013"], "ok": [True], "at": [at], "price": [Decimal("1.10")]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    ran(tmp_path / "a.parquet", output=tmp_path / "lake", partition_by=table.column_names[1:])
+    ran(tmp_path / "lake", output_file=tmp_path / "b.parquet")
+    assert pq.read_table(tmp_path / "b.parquet") == table
+
+
 def test_group_join_and_wordcount(tmp_path):
     """The hot key is split, and finished after the reducers."""
     keys = ["hot"] * 3000 + [f"k{n % 7}" for n in range(700)]
