@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from benchmarks import on_cluster, one_machine, users_jobs
+from benchmarks.apply import groups
 from benchmarks.measuring import chosen
 from benchmarks.user import handing_back, hot_keys
 
@@ -20,6 +21,7 @@ WITH_TARGETS = {
     "workloads": users_jobs.workloads,
     **handing_back.GROUPS,
     **hot_keys.GROUPS,
+    **groups.GROUPS,
     "built-in": one_machine.targets,
     "reducers": users_jobs.reducers,
     "terasort": terasort,

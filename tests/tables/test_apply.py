@@ -135,6 +135,7 @@ def test_every_kind_of_result_joins_one_table():
     ("first", "second", "message"),
     [
         ({"x": 1}, {"x": "one"}, "'x' is int64 for the group 'a', and string for the group 'b'"),
+        ({"x": [2**60 + 1]}, {"x": [0.5]}, "group 'b', which cannot hold the value .* of the group 'a'"),
         ({"x": 1}, {"x": 1, "y": 2}, "the group 'b' has a column 'y', which the group 'a' lacks"),
         (
             {"x": 2**60 + 1},
@@ -156,6 +157,7 @@ def test_results_that_disagree_name_both_groups(tmp_path, reducers, first, secon
         ({"x": 1}, r"a value of type dict; .* as in \[row\]"),
         ([1], "a list with a value of type int"),
         ([{"x": 1}, {"x": "one"}], "a column 'x' that Arrow cannot hold"),
+        ([{"x": date(2024, 1, 1)}, {"x": datetime(2024, 1, 1, 5)}], "a column 'x' with both dates and times"),
         (pd.DataFrame([[1, 2]], columns=["x", "x"]), "two columns named 'x'"),
     ],
 )
@@ -296,3 +298,24 @@ def test_a_checkpoint_keeps_groups_until_the_function_or_its_options_change(tmp_
     for change, starts_anew in [({}, False), ({"factor": 3}, True), ({"columns": "n"}, True)]:
         assert calls(2, fails=True) == "abcdef"
         assert (calls(**{"factor": 2, **change}, fails=False) == "abcdef") == starts_anew
+
+
+def test_no_field_is_dropped_in_silence(tmp_path):
+    for name, row, late in (("in.tsv", "a\t%s", "a\tb\tc"), ("in.jsonl", '{"k":"a","v":"%s"}', '{"new":1}')):
+        file = write(tmp_path / name, (row % ("x" * 1000) + "\n") * 1200 + late)
+        with pytest.raises(LELBError, match=f"{name}:1201: .* the first rows"):
+            applied(same, file, keys="k" if "json" in name else 1)
+
+
+def test_a_result_with_no_rows_has_no_partitions(tmp_path):
+    applied(*returning(a=None), {"output": str(tmp_path / "out"), "partition_by": ["x"]}, keys="k")
+    assert not list(tmp_path.glob("out/x=*"))
+
+
+def test_a_crash_names_the_group(tmp_path):
+    script = write(
+        tmp_path / "f.py", "import os\ndef f(rows):\n    len(rows) == 2 and os.kill(os.getpid(), 9)\n"
+    )
+    said = lelb("apply", f"{script}:f", "-k", 1, stdin=b"a\nb\nb\nc\n", code=1).stderr.decode()
+    assert "killed by SIGKILL" in said
+    assert "its last group was 'b'" in said

@@ -116,7 +116,8 @@ def _lacks_columns(rows: Rows, work: Work | None) -> bool:
     if rows.joins_surveys:
         return rows.names is not None and not rows.surveyed()
     sources = work.sources if work else ()
-    return not rows.named and all(each.size <= each.skip and not each.streamed for each in sources)
+    has_no_input = all(each.size <= each.skip and not each.streamed for each in sources)
+    return rows.lacks_columns or (has_no_input and not rows.named)
 
 
 def task_output(run: Run, work: Work, limit: Limit | None, ordered: bool) -> Output:

@@ -47,6 +47,8 @@ class Rows(ABC):
     joins_surveys = False
     #: The format that is nearest to the rows' own text, for files that must each stand alone.
     standalone_format = "csv"
+    #: Whether `names` are only some, since the result has no row that could give the others.
+    lacks_columns = False
     #: A piece with no rows.
     empty: Piece = b""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from datetime import datetime
 from itertools import chain
 from typing import Any, Callable, Mapping
 
@@ -17,6 +18,7 @@ from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, DataType, decoded
 Framer = Callable[[int, int], Any]
 
 _MOST_CONVERSIONS = 8  # of one table
+_DATE = pa.date32()
 _LARGE_TEXT = 1 << 30
 
 
@@ -132,9 +134,12 @@ def _array(name: Any, values: Any, declared: Mapping[str, DataType], nan_is_null
     """Only a nested type is given to pyarrow, which cannot infer a map. A plain one would cut a float."""
     kind = declared.get(name)
     try:
-        return pa.array(values, kind if kind and types.is_nested(kind) else None, from_pandas=nan_is_null)
+        column = pa.array(values, kind if kind and types.is_nested(kind) else None, from_pandas=nan_is_null)
     except (pa.ArrowException, OverflowError) as error:
         raise NoFrameError(f"a column {name!r} that Arrow cannot hold: {error.args[0]}") from None
+    if column.type == _DATE and any(isinstance(value, datetime) for value in values):  # it has cut them
+        raise NoFrameError(f"a column {name!r} with both dates and times")
+    return column
 
 
 def _plain(column: Array) -> Array:

@@ -15,6 +15,7 @@ from mrjob_lelb._user.process.code_host import CodeHost
 from mrjob_lelb._user.process.streams import Streams
 
 Function = Callable[[Any], Any]
+PROCESS = "the function's process"
 
 
 class FunctionHost(CodeHost[Function]):
@@ -26,7 +27,7 @@ class FunctionHost(CodeHost[Function]):
         self._users_directory = settings.directory
 
     def _name_of(self, phase: str) -> str:
-        return "the function's process"
+        return PROCESS
 
     def _start_in_child(
         self, phase: str, streams: Streams, work: Callable[[Function], Any], loaded: Callable[[], None]

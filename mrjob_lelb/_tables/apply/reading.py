@@ -62,8 +62,8 @@ class RowReader:
         """Each row's key, and the other columns of `GroupedRows`."""
         with batch.naming_rows():
             read, rows = self._reader.read(batch)
-            for line in batch.data.splitlines() if self._settings.needs_all_keys else ():
-                if line.strip():
+            if self._settings.reads_all and (self._table.is_json or self.fields.widest > self._table.width):
+                for line in filter(bytes.strip, batch.data.split(b"\n")):
                     self._table.values(line)
         columns = read if self._table.schema else [self._typed(*each, batch) for each in enumerate(read)]
         keys = [columns[place] for place in self._settings.keys]

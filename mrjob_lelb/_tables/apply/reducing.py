@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 from itertools import starmap
 from typing import Any, Iterator, Sequence
 
@@ -16,7 +17,7 @@ from mrjob_lelb._io.arrow.schemas import Schema
 from mrjob_lelb._report.numbers import size
 from mrjob_lelb._tables.apply.calling import Calls
 from mrjob_lelb._tables.apply.groups import GroupFeed, portions_of
-from mrjob_lelb._tables.apply.host import Function, FunctionHost
+from mrjob_lelb._tables.apply.host import PROCESS, Function, FunctionHost
 from mrjob_lelb._tables.apply.results import agreed, group_name
 from mrjob_lelb._tables.apply.settings import ADVICE_FOR_LARGE_GROUPS, Settings
 from mrjob_lelb._tables.keys import readable
@@ -29,6 +30,8 @@ from mrjob_lelb._user.slicing.instance import Instance
 from mrjob_lelb._user.slicing.output import ROWS, RUN, RowWriter
 from mrjob_lelb._user.slicing.portions import Portion
 
+_KEY_BYTES = 256  # more than a message shows
+
 
 class GroupSide(KeySide[Function]):
     """Its findings have the schema that holds all its results."""
@@ -37,6 +40,7 @@ class GroupSide(KeySide[Function]):
         super().__init__(kernel, FunctionHost(kernel, settings), {ROWS: self._write, RUN: writer.begin_run})
         self._settings, self._writer = settings, writer
         self._schemas: list[Schema] = []
+        self._key_at_hand = mmap.mmap(-1, _KEY_BYTES)  # shared with the child
 
     def reduce(self, delivery: Delivery) -> None:
         portions = portions_of(delivery, self._kernel.spec.budget, self._host.directory)
@@ -51,11 +55,13 @@ class GroupSide(KeySide[Function]):
         try:
             return super()._each_reducer(feed, first_number)
         except JobError as error:
-            if not feed.large_group:
-                raise
-            group_bytes, name = feed.large_group
-            message = f"{error}\nthe group {name} takes {size(group_bytes)}; {ADVICE_FOR_LARGE_GROUPS}"
-            raise JobError(message, error.place) from None
+            lines, key = [str(error)], self._key_at_hand[:].partition(b"\n")[0]
+            if key and lines[0].startswith(PROCESS):  # it died, and could not tell
+                lines.append(f"its last group was {group_name(key)}")
+            if feed.large_group:
+                group_bytes, name = feed.large_group
+                lines.append(f"the group {name} takes {size(group_bytes)}; {ADVICE_FOR_LARGE_GROUPS}")
+            raise JobError("\n".join(lines), error.place) from None
 
     def _is_alone(self) -> bool:
         return False
@@ -69,13 +75,16 @@ class GroupSide(KeySide[Function]):
         items: Iterator[Any],
         emit: Emit,
     ) -> dict[str, Any]:
-        def skipping(frame: Any) -> Any:
+        def called(frame: Any) -> Any:
+            key = calls.key or b""
+            self._key_at_hand[:] = key[:_KEY_BYTES].ljust(_KEY_BYTES, b"\n")
             try:
                 return function(frame)
             except Exception as error:
-                return emit((RAISED, *raised(error, "function", readable(calls.key or b""))))
+                if not self._kernel.spec.errors:
+                    raise
+                return emit((RAISED, *raised(error, "function", readable(key))))
 
-        called = skipping if self._kernel.spec.errors else function
         calls = Calls(called, self._settings, starmap(Portion, items), emit)
         if self._kernel.spec.keeping:
             calls.kept_keys = KeptKeys(instance, kept, calls.flush)

@@ -7,6 +7,7 @@ Whoever brings two together, in a task or in the driver, can so name both groups
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from itertools import groupby
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.keytext import escape, shorten, unescape
 from mrjob_lelb._io.arrow import schemas
-from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, concatenated, counting, unchunked
+from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, DataType, concatenated, counting, unchunked
 from mrjob_lelb._io.arrow.schemas import Schema
 from mrjob_lelb._io.arrow.text import csv_lines
 from mrjob_lelb._io.quoting import restored
@@ -87,7 +88,7 @@ def _widened(schema: Schema, other: Schema) -> Schema:
     _check_names(schema, other)
     for place, field in enumerate(schema):
         others = other.field(field.name)
-        kind = schemas.common_type(field.type, others.type)
+        kind = schemas.common_type(field.type, others.type) or _with_floats_inside(field.type, others.type)
         if kind is None:
             raise DataError(
                 f"the results disagree: the column {field.name!r} is {field.type} for {_origin(field)}, "
@@ -96,6 +97,15 @@ def _widened(schema: Schema, other: Schema) -> Schema:
         if kind != field.type:
             schema = schema.set(place, others.with_type(kind))
     return schema
+
+
+def _with_floats_inside(one: DataType, other: DataType) -> DataType | None:
+    """As for `[1]` and `[0.5]`. The cast refuses an integer that it would round, but no decimal."""
+    with contextlib.suppress(pa.ArrowException):
+        if pa.types.is_nested(one) and "decimal" not in f"{one}{other}":
+            both = [pa.schema([("", one)]), pa.schema([("", other)])]
+            return pa.unify_schemas(both, promote_options="permissive").types[0]
+    return None
 
 
 def _check_names(schema: Schema, other: Schema) -> None:
@@ -147,11 +157,11 @@ def _origin(witnessed: Any) -> str:
     return f"the group {group_name(key)}" if key else "the declared schema"
 
 
-def layout_of(schema: Schema, table: Table) -> Layout:
+def layout_of(schema: Schema, table: Table, lacks_columns: bool) -> Layout:
     """The result is written as the input was."""
     separator = "" if table.is_json else escape(table.separator)
     own = "parquet" if table.schema else {"": "jsonl", escape(b"\t"): "tsv"}.get(separator, "csv")
-    settings = {"schema": schemas.serialised(schema), "separator": separator}
+    settings = {"schema": schemas.serialised(schema), "separator": separator, "lacks_columns": lacks_columns}
     return Layout(f"{__name__}:ResultRows", settings, in_batches=True, file_format=own)
 
 
@@ -164,7 +174,8 @@ def header_of(schema: Schema, table: Table) -> bytes:
 class ResultRows(TypedRows):
     """Pieces that tasks have left, each with a schema of its own. No `separator` stands for JSON lines."""
 
-    def __init__(self, schema: str, separator: str) -> None:
+    def __init__(self, schema: str, separator: str, lacks_columns: bool) -> None:
+        self.lacks_columns = lacks_columns
         self._witnessed, self._separator = schemas.loaded(schema), unescape(separator)
         plain = self._witnessed
         if _witness(plain):

@@ -19,7 +19,7 @@ class Settings(NamedTuple):
     keys: Sequence[int]  # places
     order: Sequence[Sequence[Any]]  # a place and its modifiers for each --order-by
     declared: Sequence[int]  # the places that --types names
-    needs_all_keys: bool  # a row of JSON may have no key that the first rows lacked
+    reads_all: bool  # so a row of text may have no field that the table lacks
     frames: str
     schema: str  # of the result, if it is declared
     script: Script | None

@@ -59,7 +59,7 @@ def parse_type(text: str) -> tuple[int | str, DataType]:
 def inferred_types(
     files: Files, sources: Sequence[Source], table: Table, fields: Sequence[int]
 ) -> list[DataType]:
-    """By the start of some files, from the first to the last."""
+    """By the start of some files, spread over all. A column with no value there is of type null."""
     filled = [number for number, source in enumerate(sources) if source.size > source.skip or source.streamed]
     chosen = filled[:: -(-len(filled) // _INFERRING_FILES) or 1]
     reader, read = ColumnReader(table, fields), []
@@ -100,10 +100,11 @@ def _type_of(column: Array, decimal_mark: str | None) -> DataType:
     """The first that holds all values. Text holds any."""
     with contextlib.suppress(ValueError):
         if column.type == schemas.TAGGED:
-            return _with_texts_kept(_parsed_json(column, None).type)
+            kind = _parsed_json(column, None).type
+            return kind if types.is_null(kind) else _with_texts_kept(kind)
     for kind in _TRIED if column.type != schemas.TAGGED else ():
         with contextlib.suppress(ValueError):
-            return kind if as_type(column, kind, decimal_mark).null_count < len(column) else pa.string()
+            return kind if as_type(column, kind, decimal_mark).null_count < len(column) else pa.null()
     return pa.string()
 
 

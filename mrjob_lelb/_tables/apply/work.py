@@ -43,6 +43,11 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
     fields = list(dict.fromkeys([*given, *ordering]))
     declared = _declared_types(kind, prepared)
     read = _schema_of(prepared, named, fields, declared, files)
+    blank = [] if table.schema else [field.name for field in read if field.type == pa.null()]
+    read = pa.schema([field.with_type(pa.string()) if field.name in blank else field for field in read])
+    notes = [f"the first rows have no value for {', '.join(blank)}: without --types, that is text"] * bool(
+        blank
+    )
     settings = Settings(
         table.to_json(),
         fields,
@@ -51,7 +56,7 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
         list(map(fields.index, keys)),
         [(fields.index(number), key.modifiers) for number, key in zip(ordering, kind.order)],
         [place for place, number in enumerate(fields) if number in declared],
-        table.is_json and not columns,
+        not (columns or table.schema),
         kind.frames,
         "",
         kind.script,
@@ -70,12 +75,12 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
         settings._asdict(),
         combines=False,
         pushdown_obstacle=_PUSHDOWN_OBSTACLE,
-        notes=prepared.notes,
+        notes=[*prepared.notes, *notes],
         warnings=prepared.warnings,
         prepared=prepared,
         asked=dict(zip(prepared.fields, named)),
     )
-    work.set_columns(schemas.loaded(settings.schema) if settings.schema else of_keys)
+    work.set_columns(schemas.loaded(settings.schema) if settings.schema else of_keys, not settings.schema)
     return work
 
 
@@ -114,10 +119,10 @@ class _Applying(Work):
     prepared: Any = None
     asked: Any = None  # how the user named each field
 
-    def set_columns(self, schema: Schema) -> None:
+    def set_columns(self, schema: Schema, has_only_keys: bool = False) -> None:
         table: Table = self.prepared.table
         self._schema = schema
-        self.layout = results.layout_of(schema, table)
+        self.layout = results.layout_of(schema, table, has_only_keys)
         self.header = results.header_of(schema, table)
 
     def fitted(self, circumstances: Circumstances) -> Work:
