@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from mrjob_lelb._core.limit import Limit
     from mrjob_lelb._core.options import Options
     from mrjob_lelb._core.plan import Plan
+    from mrjob_lelb._engine.runs import SortedRuns
     from mrjob_lelb._engine.spec import Spec
-    from mrjob_lelb._engine.spill import Spill
     from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
     from mrjob_lelb._io.writing.formats import FileFormat
@@ -94,7 +94,9 @@ class Work:
         """The plan with what only the kind can add, such as where sorted values are cut."""
         return plan
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
+    def merged(
+        self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
+    ) -> Iterator[Piece] | None:
         """The result, where it is more than one part after the other. A part is bytes or tables."""
         return None
 

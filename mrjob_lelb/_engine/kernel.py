@@ -15,9 +15,9 @@ from mrjob_lelb._engine.context import Counters, TaskContext
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.raised import Errors
 from mrjob_lelb._engine.receiving import Delivery
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._engine.status import Status
 from mrjob_lelb._io.splits import Chunk
 
@@ -30,6 +30,16 @@ class Seen(NamedTuple):
     records: Mapping[bytes, int]
     sizes: Mapping[bytes, int]
     left: Mapping[bytes, int] = MappingProxyType({})  # after a local reduce, where that is not 1
+
+    @classmethod
+    def of(cls, sightings: Iterable[tuple[bytes, int, int]]) -> Seen:
+        """Each is a key, a number of its records, and the bytes of one."""
+        records: dict[bytes, int] = {}
+        sizes: dict[bytes, int] = {}
+        for key, count, size in sightings:
+            records[key] = records.get(key, 0) + count
+            sizes[key] = sizes.get(key, 0) + count * size
+        return cls(records, sizes)
 
 
 class Kernel(ABC):
@@ -84,8 +94,8 @@ class Kernel(ABC):
     def note_keys(self, counted: Iterable[tuple[int, bytes]]) -> None:
         self.top_keys = heapq.nlargest(TOP_KEYS, [*self.top_keys, *counted], key=lambda pair: pair[0])
 
-    def new_spill(self) -> Spill:
-        return Spill(self.spec.budget, self.context.scratch)
+    def new_runs(self) -> SortedRuns[Any]:
+        return SortedRuns(self.spec.budget, self.context.scratch)
 
     @classmethod
     def load_twin(cls, spec: Spec) -> ModuleType:

@@ -10,11 +10,11 @@ index names the partition of file N. So it is committed, counted and renumbered 
 from __future__ import annotations
 
 import contextlib
-import marshal
 from itertools import count, groupby
 from typing import Iterator, Sequence
 
 from mrjob_lelb._core.budget import Budget, gathered
+from mrjob_lelb._engine.lines import Pairs, items_of
 from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._io import hive
 from mrjob_lelb._io.files import Files, read_file, write_file
@@ -53,8 +53,7 @@ class PartitionWriter:
         self._pieces: list[Piece] = []
         self._shares: list[tuple[bytes, bytes]] = []
         self._pieces_size = self._shares_size = 0
-        self._runs: SortedRuns[_Shares] = SortedRuns(budget, scratch)
-        self._turns = count()
+        self._runs: SortedRuns[Pairs] = SortedRuns(budget, scratch)
         self._had_empty_text = False
 
     def write(self, piece: Piece) -> None:
@@ -71,7 +70,7 @@ class PartitionWriter:
         numbers = count(len(self._earlier))
         with files.create(f"{self._path}/{INDEX}") as index:
             index.writelines(f"{partition}\n".encode() for partition in self._earlier)
-            for partition, own in groupby(self._in_order(), lambda share: share[0].partition(b"\0")[0]):
+            for partition, own in groupby(self._in_order(), lambda share: share[0]):
                 with contextlib.ExitStack() as opened:
                     if (number := self._earlier.get(partition.decode())) is not None:
                         path = f"{self._path}/{number}"
@@ -98,51 +97,15 @@ class PartitionWriter:
                 self._runs.add([self._taken()])
 
     def _key(self, values: Values) -> bytes:
-        """The turn keeps a partition's shares in order."""
         self._had_empty_text |= b"" in values
-        partition = "/".join(map(hive.directory_of, self._names, values))
-        return partition.encode() + b"\0" + next(self._turns).to_bytes(8, "big")
+        return "/".join(map(hive.directory_of, self._names, values)).encode()
 
-    def _taken(self) -> _Shares:
+    def _taken(self) -> Pairs:
         shares, self._shares, self._shares_size = self._shares, [], 0
-        return _Shares(shares).sorted()
+        return Pairs(shares).sorted()
 
     def _in_order(self) -> Iterator[tuple[bytes, bytes]]:
         if not self._runs:
             return iter(self._taken().items)
         self._runs.add([self._taken()])
-        return (share for shares in self._runs.merged() for share in shares.items)
-
-
-class _Shares:
-    """Each share with its key, as `SortedRuns` takes them."""
-
-    def __init__(self, items: list[tuple[bytes, bytes]]) -> None:
-        self.items = items
-
-    @property
-    def size(self) -> int:
-        return sum(len(share) + _SHARE_OVERHEAD for _, share in self.items)
-
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def __getitem__(self, places: slice) -> _Shares:
-        return _Shares(self.items[places])
-
-    def key_at(self, row: int) -> bytes:
-        return self.items[row][0]
-
-    def sorted(self) -> _Shares:
-        return _Shares(sorted(self.items))
-
-    def encode(self) -> bytes:
-        return marshal.dumps(self.items)
-
-    @classmethod
-    def decode(cls, payload: bytes) -> _Shares:
-        return cls(marshal.loads(payload))
-
-    @classmethod
-    def joined(cls, batches: Sequence[_Shares]) -> _Shares:
-        return cls([item for batch in batches for item in batch.items])
+        return items_of(self._runs.merged())

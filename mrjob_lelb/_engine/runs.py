@@ -1,8 +1,8 @@
 """Sorting more rows than fit in memory: sorted runs go to disk, and come back merged.
 
 The rows come in batches of any class that is `Keyed`. A run is stored in small pieces. The merge loads the
-pieces of all runs in the order of their first keys, and sorts what it has loaded. Every row up to the first
-key of the next piece is then in its final place. What is left over is at most one piece of each run.
+pieces of all runs in the order of their first keys. Every loaded row up to the first key of the next piece
+can then be sorted into its final place. What is left over is at most one piece of each run.
 """
 
 from __future__ import annotations
@@ -11,19 +11,19 @@ import heapq
 import os
 import struct
 import tempfile
-from typing import IO, Callable, Generic, Iterable, Iterator, Protocol, Sequence, TypeVar
+from typing import IO, Any, Callable, Generic, Iterable, Iterator, Protocol, Sequence, TypeVar
 
 from mrjob_lelb._core.budget import Budget
 
-_MOST_MERGED = 32  # runs at once
-_LEAST_PIECE = 1 << 12
-_LENGTHS = struct.Struct("<II")  # of a piece's first key, and of the piece
+_FEWEST_MERGED, _MOST_MERGED = 4, 32  # runs at once
+_LEAST_PIECE, _LEAST_HALVED = 1 << 12, 1 << 16
+_LENGTH = struct.Struct("<Q")
 
 B = TypeVar("B", bound="Keyed")
 
 
 class Keyed(Protocol):
-    """A batch of rows, each with a key of bytes."""
+    """A batch of rows, each with a key."""
 
     @property
     def size(self) -> int:
@@ -31,13 +31,12 @@ class Keyed(Protocol):
 
     def __len__(self) -> int: ...
     def __getitem__(self: B, rows: slice) -> B: ...
-    def key_at(self, row: int) -> bytes: ...
+    def key_at(self, row: int) -> Any: ...
     def sorted(self: B) -> B: ...
     def encode(self) -> bytes: ...
-    @classmethod
-    def decode(cls: type[B], payload: bytes) -> B: ...
-    @classmethod
-    def joined(cls: type[B], batches: Sequence[B]) -> B: ...
+    # These two make batches like the one that they are called on.
+    def decode(self: B, payload: bytes) -> B: ...
+    def joined(self: B, batches: Sequence[B]) -> B: ...
 
 
 def joined(batches: list[B]) -> B:
@@ -52,12 +51,13 @@ def cut_to_size(batch: B, size: int) -> Iterator[B]:
     return (batch[start : start + at_once] for start in range(0, len(batch), at_once))
 
 
-def rows_below(batch: Keyed, key: bytes) -> int:
-    """How many keys of a sorted batch are below this one. Append a NUL to count the equal ones too."""
+def rows_below(batch: Keyed, key: Any, or_equal: bool = False) -> int:
+    """How many keys of a sorted batch are below this one."""
     low, high = 0, len(batch)
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if batch.key_at(middle) < key else (low, middle)
+        is_below = not key < batch.key_at(middle) if or_equal else batch.key_at(middle) < key
+        low, high = (middle + 1, high) if is_below else (low, middle)
     return low
 
 
@@ -66,22 +66,27 @@ def in_key_order(
     budget: Budget,
     directory: str,
     sort: Callable[[B], B] = lambda batch: batch.sorted(),
+    limit: int = 0,
 ) -> Iterator[B]:
-    """The rows in order: as one batch, if they fit. `sort` may also merge rows that have one key."""
+    """The rows in order: as one batch, if they fit in `limit` bytes, which is by default a reducer's buffer.
+
+    `sort` may also merge rows that have one key.
+    """
     runs: SortedRuns[B] = SortedRuns(budget, directory, sort)
     held: list[B] = []
-    size = 0
+    size, limit = 0, limit or budget.reduce_buffer
     for batch in filter(len, batches):
         held.append(batch)
         size += batch.size
-        if size >= budget.reduce_buffer:
+        del batch
+        if size >= limit:
             held = [sort(joined(held))]
-            if held[0].size * 2 >= budget.reduce_buffer:
+            if held[0].size * 2 >= limit:
                 runs.add([held.pop()])
             size = sum(each.size for each in held)
     if runs and held:
         runs.add([sort(joined(held))])
-    yield from [sort(joined(held))] if held else runs.merged()
+    return iter([sort(joined(held))]) if held else runs.merged()
 
 
 class SortedRuns(Generic[B]):
@@ -91,60 +96,95 @@ class SortedRuns(Generic[B]):
         self, budget: Budget, directory: str, sort: Callable[[B], B] = lambda batch: batch.sorted()
     ) -> None:
         self._memory = max(budget.merge, _LEAST_PIECE)
+        self._piece_bytes = self._largest_piece = max(self._memory // (2 * _MOST_MERGED), _LEAST_PIECE)
         self._directory = directory
         self._sort = sort
-        self._runs: list[range] = []  # of bytes in the file
+        self._file: IO[bytes] | None = None
+        self._runs: list[Iterable[B]] = []
 
     def __bool__(self) -> bool:
         return bool(self._runs)
 
     def add(self, run: Iterable[B]) -> None:
         """Batches that are in order, end to end."""
-        start = None
-        for batch in run:
-            for piece in cut_to_size(batch, max(self._memory // (2 * _MOST_MERGED), _LEAST_PIECE)):
-                if start is None and not self._runs:
-                    self._file = tempfile.TemporaryFile(dir=self._directory)  # noqa: SIM115
-                    self._decode = piece.decode
-                start = self._file.tell() if start is None else start
-                key, payload = piece.key_at(0), piece.encode()
-                self._file.writelines([_LENGTHS.pack(len(key), len(payload)), key, payload])
-        if start is not None:
-            self._runs.append(range(start, self._file.tell()))
+        self._runs.append(self._stored(run))
 
-    def merged(self) -> Iterator[B]:
-        """Equal keys come in any order, and may be in two neighbouring batches."""
-        if not self._runs:
-            return
-        with self._file:
-            while len(self._runs) > _MOST_MERGED:
-                some = self._runs[: min(_MOST_MERGED, len(self._runs) - _MOST_MERGED + 1)]
-                self.add(self._merged(some))
-                del self._runs[: len(some)]
-            yield from self._merged(self._runs)
+    def merged(self, more: Iterable[Iterable[B]] = ()) -> Iterator[B]:
+        """Those added, and `more` that are read from where they are. Only some are open at a time.
 
-    def _merged(self, runs: Sequence[range]) -> Iterator[B]:
-        self._file.flush()
-        loaded: list[B] = []
+        If the batches' sort is stable, equal keys keep the order of the runs. They may span several batches.
+        """
+        runs, place = [*self._runs, *more], 0
+        try:
+            while len(runs) > (at_once := self._merged_at_once()):
+                place = 0 if place >= len(runs) - 1 else place
+                some = slice(place, place + min(at_once, len(runs) - at_once + 1))
+                runs[some] = [self._stored(self._merged(runs[some]))]
+                place += 1
+            yield from self._merged(runs)
+        finally:
+            if self._file:
+                self._file.close()
+
+    def _merged_at_once(self) -> int:
+        """A merge holds a piece or two of each run, and one long row makes a large piece."""
+        fitting = 2 * _MOST_MERGED * self._piece_bytes // self._largest_piece
+        return min(max(fitting, _FEWEST_MERGED), _MOST_MERGED)
+
+    def _merged(self, runs: Sequence[Iterable[B]]) -> Iterator[B]:
+        def with_first_keys(number: int) -> Iterator[tuple[Any, int, B]]:
+            return ((piece.key_at(0), number, piece) for piece in filter(len, runs[number]))
+
+        loaded: list[list[B]] = [[] for _ in runs]
         size = 0
-        for first_key, offset, length in heapq.merge(*map(self._pieces, runs)):
-            if size >= self._memory:
-                rows = self._sort(joined(loaded))
-                final = rows_below(rows, first_key + b"\0")
-                loaded, size = [rows[final:]], 0
-                yield from filter(len, [rows[:final]])
-            loaded.append(self._decode(os.pread(self._file.fileno(), length, offset)))
-            size += loaded[-1].size
-        yield self._sort(joined(loaded))
+        for first_key, number, piece in heapq.merge(*map(with_first_keys, range(len(runs)))):
+            if size >= self._memory and (final := _taken_before(loaded, first_key, number)):
+                size = 0
+                yield self._sort(joined(final))
+            loaded[number].append(piece)
+            size += piece.size
+        final, loaded = [piece for own in loaded for piece in own], []
+        if final:
+            yield self._sort(joined(final))
 
-    def _pieces(self, run: range) -> Iterator[tuple[bytes, int, int]]:
-        """Each piece's first key, and its offset and length in the file."""
-        offset, descriptor = run.start, self._file.fileno()
-        while offset < run.stop:
-            key_length, length = _LENGTHS.unpack(os.pread(descriptor, _LENGTHS.size, offset))
-            offset += _LENGTHS.size + key_length
-            yield os.pread(descriptor, key_length, offset - key_length), offset, length
-            offset += length
+    def _stored(self, run: Iterable[B]) -> Iterator[B]:
+        """Write a run, and return what reads it back."""
+        file = self._file = self._file or tempfile.TemporaryFile(dir=self._directory)  # noqa: SIM115
+        start = file.tell()
+        for batch in run:
+            self._decode = batch[:0].decode
+            for piece in cut_to_size(batch, self._piece_bytes):
+                self._write(file, piece)
+        file.flush()
+        return self._read(file.fileno(), start, file.tell())
+
+    def _write(self, file: IO[bytes], piece: B) -> None:
+        payload = piece.encode()
+        if len(piece) > 1 and len(payload) > max(4 * self._piece_bytes, _LEAST_HALVED):  # long rows in a row
+            del payload
+            self._write(file, piece[: len(piece) // 2])
+            self._write(file, piece[len(piece) // 2 :])
+        else:
+            self._largest_piece = max(self._largest_piece, piece.size)
+            file.writelines([_LENGTH.pack(len(payload)), payload])
+
+    def _read(self, descriptor: int, offset: int, end: int) -> Iterator[B]:
+        while offset < end:
+            (length,) = _LENGTH.unpack(os.pread(descriptor, _LENGTH.size, offset))
+            offset += _LENGTH.size + length
+            yield self._decode(os.pread(descriptor, length, offset - length))
+
+
+def _taken_before(loaded: list[list[B]], key: Any, run: int) -> list[B]:
+    """Take those of each run's loaded rows that come before a row of that `run` with that key."""
+    taken: list[B] = []
+    for number, own in enumerate(loaded):
+        if own:
+            last = own.pop()
+            end = rows_below(last, key, or_equal=number <= run)
+            taken += filter(len, [*own, last[:end]])
+            own[:] = filter(len, [last[end:]])
+    return taken
 
 
 class Spool(Generic[B]):

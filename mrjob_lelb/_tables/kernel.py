@@ -1,4 +1,4 @@
-"""What the kernels of tables share: choosing the kind of batch, sending by ranges, and counting a sample."""
+"""What the kernels of tables share: choosing the kind of batch, and sending by ranges."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Callable, Iterable
 
 from mrjob_lelb._engine.blocks import Block
-from mrjob_lelb._engine.kernel import Kernel, Seen
+from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.ranges import RangeRouter
 from mrjob_lelb._engine.runs import cut_to_size, joined
 from mrjob_lelb._engine.sending import Sender
@@ -61,13 +61,3 @@ def note_wide_rows(kernel: Kernel, fields: Fields, batch: Batch, header_width: i
     ]
     if wide:
         kernel.bad_records.note_wide(len(wide), *batch.place_of(wide[0]))
-
-
-def counted(sized_keys: Iterable[tuple[bytes, int]]) -> Seen:
-    """From each sampled row's key and bytes."""
-    records: dict[bytes, int] = {}
-    sizes: dict[bytes, int] = {}
-    for key, size in sized_keys:
-        records[key] = records.get(key, 0) + 1
-        sizes[key] = sizes.get(key, 0) + size
-    return Seen(records, sizes)

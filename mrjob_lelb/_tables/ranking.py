@@ -7,12 +7,12 @@ it is the first column.
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 from mrjob_lelb._engine.kernel import Kernel
+from mrjob_lelb._engine.lines import Lines
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.runs import SortedRuns, joined
-from mrjob_lelb._engine.spill import Spill, merged_runs
 from mrjob_lelb._io.writing.rows import Layout, Piece
 from mrjob_lelb._tables.rows import Rows
 
@@ -23,7 +23,7 @@ class Ranking:
     def __init__(self, kernel: Kernel) -> None:
         self._keep = kernel.spec.limit.stop
         self._memory = kernel.spec.budget.reduce_buffer
-        self._runs: SortedRuns[Rows] = SortedRuns(kernel.spec.budget, kernel.context.scratch)
+        self._runs: SortedRuns[Rows] = kernel.new_runs()
         self._held: list[Rows] = []
         self._rows = self._size = 0
         #: Once known: no rank above this one can be among the first.
@@ -53,15 +53,16 @@ class Ranking:
         self._rows = self._size = 0
 
 
-def merged_by_rank(layout: Layout, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece]:
+def merged_by_rank(
+    layout: Layout, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
+) -> Iterator[Piece]:
     if not layout.in_batches:
-        for data in merged_runs(parts, bytes, spill):
-            yield b"".join([line.partition(b"\t")[2] + b"\n" for line in data.split(b"\n")[:-1]])
+        for lines in runs.merged(Lines.read(part, None) for part in parts):
+            yield b"".join([line.partition(b"\t")[2] + b"\n" for line in lines.items])
         return
     from mrjob_lelb._io.arrow.arrays import unchunked
     from mrjob_lelb._tables.arrow_rows import ArrowRows
 
-    runs: SortedRuns[ArrowRows] = SortedRuns(spill.budget, spill.directory)
     for part in parts:
         runs.add(ArrowRows(list(map(unchunked, table.columns))) for table in part)
     yield from (rows.as_piece().remove_column(0) for rows in runs.merged())

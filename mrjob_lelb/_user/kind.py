@@ -11,8 +11,8 @@ from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.splits import Source
@@ -58,17 +58,19 @@ class UserWork(Work):
                 bounds[key] = [lines[len(lines) * piece // len(units)] for piece in range(1, len(units))]
         return plan.with_bounds(bounds) if bounds else plan
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
+    def merged(
+        self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
+    ) -> Iterator[Piece] | None:
         if not ordering.marks_order(spec):
             return None
         if not self.layout.in_batches:
-            return ordering.merged([ordering.read_run(part) for part in parts], spill.directory)
+            return (pairs.text() for pairs in runs.merged(map(ordering.read_run, parts)))
         from mrjob_lelb._io.arrow.schemas import loaded
         from mrjob_lelb._user.tables.schema import table_of, unwrapped
 
         schema = loaded(self.layout.settings["schema"])
-        runs = [ordering.read_run(map(unwrapped, part)) for part in parts]
-        return (table_of(lines, schema) for lines in ordering.merged(runs, spill.directory))
+        merged = runs.merged(ordering.read_run(map(unwrapped, part)) for part in parts)
+        return (table_of(pairs.text(), schema) for pairs in merged)
 
     def verify(self, findings: Findings) -> list[str]:
         tally = findings.tally

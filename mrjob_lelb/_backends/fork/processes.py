@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
 import selectors
 import signal
 import sys
 import time
-from typing import Callable, Iterable, NamedTuple, NoReturn
+from typing import Callable, Iterable, NamedTuple
 
 from mrjob_lelb._backends.failures import TaskFailed
-from mrjob_lelb._core.children import describe_exit, fork, hang_on
+from mrjob_lelb._core.children import Child, describe_exit
 from mrjob_lelb._core.interrupts import STOPPING
-from mrjob_lelb._core.tracebacks import users_traceback
 
 _ORPHANS_SECONDS = 3
 _KEPT_STDERR = 4000
@@ -36,66 +34,49 @@ class Watcher(NamedTuple):
     more: Callable[[int], list[Task]] | None = None  # gets the number of idle workers, and may have work
 
 
-class Worker:
-    """A forked process with a process group of its own. It cannot outlive us, even if we are killed."""
+class Worker(Child):
+    """A task's process, with a process group of its own."""
 
     def __init__(self, task: Task, on_record: list[Worker]) -> None:
         """It adds itself to `on_record` before any interrupt can come, or nothing would end it."""
-        self.name = task.name
-        self.said = b""
-        self._log = task.log
-        self._status: int | None = None
-        self.stderr, their_stderr = os.pipe()
-        their_lifeline, self._lifeline = os.pipe()
+        self._task = task
+        self._said = b""
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
         try:
-            self.pid = fork()
-            if not self.pid:
-                for worker in (self, *on_record):
-                    os.close(worker._lifeline)
-                _become(task.run, their_stderr, their_lifeline)
-            with contextlib.suppress(OSError):
-                os.setpgid(self.pid, self.pid)
+            super().__init__(self._run, leads_group=True)
             on_record.append(self)
         finally:
-            os.close(their_stderr)
-            os.close(their_lifeline)
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def read(self) -> bytes:
-        more = os.read(self.stderr, 1 << 16)
-        self.said = (self.said + more)[-_KEPT_STDERR:]
-        if more and self._log:
-            with contextlib.suppress(OSError), open(self._log, "ab") as log:
+        more = super().read()
+        self._said = (self._said + more)[-_KEPT_STDERR:]
+        if more and self._task.log:
+            with contextlib.suppress(OSError), open(self._task.log, "ab") as log:
                 log.write(more)
         return more
 
-    def has_ended(self, wait: bool) -> bool:
-        if self._status is None:
-            pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
-            self._status = status if pid else None
-        return self._status is not None
-
     def check(self) -> None:
-        if self._status:
-            said = self.said.decode(errors="replace").splitlines()
+        if self.status:
+            said = self._said.decode(errors="replace").splitlines()
             printed = "\n".join(line for line in said if not line.startswith("reporter:")).strip()
-            raise TaskFailed(f"{self.name} {describe_exit(self._status)}" + (printed and f":\n{printed}"))
-
-    def kill(self) -> None:
-        with contextlib.suppress(OSError):
-            os.killpg(self.pid, signal.SIGKILL)
+            raise TaskFailed(
+                f"{self._task.name} {describe_exit(self.status)}" + (printed and f":\n{printed}")
+            )
 
     def end(self) -> None:
-        """End it, and whatever it has left running."""
-        was_running = self._status is None
-        self.kill()
-        with contextlib.suppress(OSError):
-            self.has_ended(wait=True)
+        was_running = self.status is None
+        super().end()
         if was_running:
             _await_orphans(self.pid)
-        os.close(self.stderr)
-        os.close(self._lifeline)
+
+    def _run(self) -> None:
+        for number in STOPPING:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
+        self._inherited = sys.stdout, sys.stderr  # kept alive, so that their buffers are never flushed here
+        sys.stdout = sys.stderr = open(2, "w", 1, errors="backslashreplace", closefd=False)  # noqa: SIM115
+        self._task.run()
 
 
 def run_forked(tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
@@ -108,7 +89,7 @@ def run_forked(tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
             while True:
                 while len(running) < workers and (task := next(waiting, None)):
                     worker = Worker(task, running)
-                    selector.register(worker.stderr, selectors.EVENT_READ)
+                    selector.register(worker.printed, selectors.EVENT_READ)
                 seeks_work = watcher.more and len(running) < workers
                 if watcher.more and seeks_work and (further := watcher.more(workers - len(running))):
                     waiting = iter(further)
@@ -118,13 +99,13 @@ def run_forked(tasks: Iterable[Task], workers: int, watcher: Watcher) -> None:
                 watcher.tick(done)
                 ready = {key.fd for key, _ in selector.select(0.05 if seeks_work else 0.25)}
                 for worker in list(running):
-                    more = worker.read() if worker.stderr in ready else None
+                    more = worker.read() if worker.printed in ready else None
                     if more and watcher.hear:
                         watcher.hear(more)
                     # A process that it left behind may hold its stderr open.
                     if not more and worker.has_ended(wait=more == b""):
                         worker.check()
-                        selector.unregister(worker.stderr)
+                        selector.unregister(worker.printed)
                         running.remove(worker)
                         worker.end()
                         done += 1
@@ -142,29 +123,3 @@ def _await_orphans(group: int) -> None:
         while time.monotonic() < deadline:
             os.killpg(group, 0)
             time.sleep(0.01)
-
-
-def _become(task: Callable[[], None], stderr: int, lifeline: int) -> NoReturn:
-    status = 1
-    try:
-        os.setpgid(0, 0)
-        hang_on(lifeline, -os.getpid())
-        for number in STOPPING:
-            signal.signal(number, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
-        gc.freeze()  # or the collector would copy the driver's pages
-        gc.enable()
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(stderr, 1)
-        os.dup2(stderr, 2)
-        os.close(stderr)
-        inherited = sys.stdout, sys.stderr  # noqa: F841 - kept alive, so that their buffers are never flushed here
-        sys.stdout = sys.stderr = open(2, "w", 1, errors="backslashreplace", closefd=False)  # noqa: SIM115
-        task()
-        status = 0
-    except SystemExit as error:
-        status = error.code if isinstance(error.code, int) else int(error.code is not None)
-    except BaseException as error:
-        os.write(2, users_traceback(error).encode(errors="replace"))
-    finally:
-        os._exit(status)

@@ -73,9 +73,7 @@ class TaskServer:
         except (EOFError, ConnectionError):
             (server,) = self._workers
             server.has_ended(wait=True)
-            os.set_blocking(server.stderr, False)
-            with contextlib.suppress(BlockingIOError):
-                server.read()
+            server.read_rest()
             server.check()
             raise
 

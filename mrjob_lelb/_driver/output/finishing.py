@@ -24,7 +24,7 @@ from mrjob_lelb._driver.output.task_files import release_task_files, task_files_
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.parts import Part, listed_parts, part_name
-from mrjob_lelb._engine.spill import Spill
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._io.files import Entry, is_uri, read_slices, visible_files
 from mrjob_lelb._io.stdout import write_all
 from mrjob_lelb._io.writing import Output
@@ -149,8 +149,8 @@ def _contents(
     """The rows of each part of the result, and whether they differ from what the tasks wrote."""
     read = (for_the_driver(step.work.layout) if step else Output()).file_format.read
     contents = [read(run.files, part) for part in (visible_files(run.files, parts) if parts else [])]
-    spill = Spill(_DRIVERS_BUDGET, run.runner.local_scratch)
-    merged = step.work.merged(step.spec, contents, spill) if step else None
+    runs: SortedRuns[Any] = SortedRuns(_DRIVERS_BUDGET, run.runner.local_scratch)
+    merged = step.work.merged(step.spec, contents, runs) if step else None
     own = [
         whole_lines(decompressed_slices(run.files, file)) for file in _rows_in_task_files(run, parts, limit)
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.util
 import sys
+from itertools import repeat
 from typing import ContextManager, Iterable
 
 import pyarrow as pa
@@ -27,7 +28,7 @@ from mrjob_lelb._tables.apply.reading import RowReader
 from mrjob_lelb._tables.apply.reducing import GroupSide
 from mrjob_lelb._tables.apply.settings import Settings
 from mrjob_lelb._tables.arrow_rows import ArrowRows
-from mrjob_lelb._tables.kernel import counted, note_wide_rows
+from mrjob_lelb._tables.kernel import note_wide_rows
 from mrjob_lelb._user.process.ahead import ahead
 from mrjob_lelb._user.slicing.output import RowWriter
 
@@ -71,7 +72,7 @@ class ApplyKernel(Kernel):
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         with self._without_pandas():
             read = map(self._read, batches(chunks, self.spec.budget.batch))
-            return counted(pair for _, rows in read for pair in zip(rows.keys(), rows.row_bytes()))
+            return Seen.of(row for _, rows in read for row in zip(rows.keys(), repeat(1), rows.row_bytes()))
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
         with contextlib.closing(RowWriter(self, parts, marks_order=False)) as writer:

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.arrow import schemas
 from mrjob_lelb._io.arrow.schemas import Schema
 from mrjob_lelb._io.files import Files
@@ -161,9 +161,11 @@ class _Applying(Work):
             f"{f', as do {others:,} more' * bool(others)}; {ADVICE_FOR_LARGE_GROUPS}"
         ]
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
+    def merged(
+        self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
+    ) -> Iterator[Piece] | None:
         if not spec.output.ordered or len(spec.plan.reducers) == 1:
             return None
         alike = ((results.conformed_to(self._schema, piece) for piece in part) for part in parts)
-        merged = merged_by_rank(Layout(in_batches=True), alike, spill)
+        merged = merged_by_rank(Layout(in_batches=True), alike, runs)
         return (piece.rename_columns(self._schema.names) for piece in merged)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
+from itertools import repeat
 from typing import Iterable, Iterator
 
 from mrjob_lelb._core.budget import gathered
@@ -25,7 +26,7 @@ from mrjob_lelb._io.writing.rows import Piece
 from mrjob_lelb._tables.group.grouping import BadNumber, Grouping, group_of
 from mrjob_lelb._tables.group.partial import Partial, ValueFiles, leave_shared, merged
 from mrjob_lelb._tables.group.stdlib import Cells
-from mrjob_lelb._tables.kernel import TableKernel, counted, note_wide_rows
+from mrjob_lelb._tables.kernel import TableKernel, note_wide_rows
 from mrjob_lelb._tables.keys import readable
 from mrjob_lelb._tables.ranking import Ranking
 from mrjob_lelb._tables.rows import Rows
@@ -118,7 +119,7 @@ class GroupKernel(TableKernel):
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         read = filter(len, map(self._read, batches(chunks, self.spec.budget.batch)))
         cells = (self.cells.cells(rows, reduce=False) for rows in read)
-        return counted(pair for some in cells for pair in zip(some.keys(), some.row_bytes()))
+        return Seen.of(row for some in cells for row in zip(some.keys(), repeat(1), some.row_bytes()))
 
     def _read(self, batch: Batch) -> Rows:
         table = self.grouping.table

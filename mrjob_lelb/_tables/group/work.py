@@ -8,8 +8,8 @@ from typing import Any, Iterable, Iterator, Mapping, Sequence
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import printable
 from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.writing.fields import distinct_names, layout_of
 from mrjob_lelb._io.writing.rows import Piece
@@ -138,8 +138,10 @@ class _Grouping(Work):
         }
         return rows if top is None else {unit: row.as_piece() for unit, row in rows.items()}
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
-        return merged_by_rank(self.layout, parts, spill) if spec.limit.ranked else None
+    def merged(
+        self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
+    ) -> Iterator[Piece] | None:
+        return merged_by_rank(self.layout, parts, runs) if spec.limit.ranked else None
 
     def verify(self, findings: Findings) -> list[str]:
         if not (self.prepared and findings.tally["input_records"]):

@@ -144,7 +144,7 @@ class Joiner:
             with self.spool(half.reduce_buffer) as lefts, self.spool(half.reduce_buffer) as rights:
                 for side, spool in zip(SIDES, (lefts, rights)):
                     while rows := at_hand[side]:
-                        end = rows_below(rows, key + b"\0")
+                        end = rows_below(rows, key, or_equal=True)
                         spool.add(rows[rows_below(rows, key) : end])
                         at_hand[side] = rows[end:] or next(streams[side], None)
                         if end < len(rows):

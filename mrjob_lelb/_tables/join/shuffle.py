@@ -21,7 +21,6 @@ from mrjob_lelb._tables.join.joiner import Joiner, Output
 from mrjob_lelb._tables.join.joining import LEFT, RIGHT, SIDES
 from mrjob_lelb._tables.join.kernel import JoinKernel
 from mrjob_lelb._tables.join.survey import rows_out_per_row
-from mrjob_lelb._tables.kernel import counted
 from mrjob_lelb._tables.keys import readable
 from mrjob_lelb._tables.rows import Rows
 
@@ -113,8 +112,8 @@ class ShuffleKernel(JoinKernel):
         sampled = (
             (side, row) for side, batch in self._batches(chunks) for row in self._readers[side].sampled(batch)
         )
-        seen = counted(
-            (key, size)
+        seen = Seen.of(
+            (key, 1, size)
             for side, (key, size, can_match) in sampled
             if can_match or self._joining.alone[side] is False
         )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Iterable, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.traits import Traits
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import Spill
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.writing.rows import Piece
 from mrjob_lelb._kind import Circumstances, Findings, Work
@@ -115,8 +115,10 @@ class _Joining(Work):
             shares=[range(len(own))],
         )
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[Piece]], spill: Spill) -> Iterator[Piece] | None:
-        return merged_by_rank(self.layout, parts, spill) if spec.limit.cuts else None
+    def merged(
+        self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
+    ) -> Iterator[Piece] | None:
+        return merged_by_rank(self.layout, parts, runs) if spec.limit.cuts else None
 
     def verify(self, findings: Findings) -> list[str]:
         for side in (LEFT, RIGHT):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, Iterable, Iterator, Sequence
 
 import pyarrow as pa
@@ -26,7 +26,7 @@ from mrjob_lelb._io.arrow.text import csv_rows, texts
 from mrjob_lelb._io.splits import Batch, Chunk, batches
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._tables.arrow_rows import ArrowRows, ColumnReader, field_in
-from mrjob_lelb._tables.kernel import TableKernel, counted
+from mrjob_lelb._tables.kernel import TableKernel
 from mrjob_lelb._tables.sort import checks
 from mrjob_lelb._tables.sort.arrow import encoded, ranges_by_pieces, sorted_by, spelled, text_keys
 from mrjob_lelb._tables.sort.order import Order
@@ -79,10 +79,10 @@ class TypedSortKernel(TableKernel):
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
         read = map(self._read, batches(chunks, self.spec.budget.batch))
-        return counted(
-            pair
+        return Seen.of(
+            row
             for rows in read
-            for pair in zip(self._whole_keys(rows, self._has_ties).to_pylist(), rows.row_bytes())
+            for row in zip(self._whole_keys(rows, self._has_ties).to_pylist(), repeat(1), rows.row_bytes())
         )
 
     @property

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from types import ModuleType
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, Tuple, Union
 
 from mrjob_lelb._core.budget import ROW_OVERHEAD, gathered
 from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import Kernel, Seen
+from mrjob_lelb._engine.lines import Lines, items_of
 from mrjob_lelb._engine.native import native_twin
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.ranges import RangeRouter
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import packed, sorted_in_runs
 from mrjob_lelb._io.splits import BadRow, Batch, Chunk, batches
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._io.tables.fields import Fields
@@ -28,6 +28,9 @@ from mrjob_lelb._tables.kernel import note_wide_rows
 from mrjob_lelb._tables.sort import checks
 from mrjob_lelb._tables.sort.order import Order
 from mrjob_lelb._text.sort.stdlib import Engine
+
+_Slice = Tuple[int, Union[bytes, memoryview], int]  # a range's number, some of its lines, and how many
+_SLICE_OVERHEAD = 256
 
 
 class SortKernel(Kernel):
@@ -43,8 +46,6 @@ class SortKernel(Kernel):
         self._table = Table.from_json(described) if described else None
         self._engine: Engine = self.load_twin(spec).Engine(self._order, ())
         self.name = self._engine.name
-        self._held: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
-        self._held_bytes = 0
 
     @classmethod
     def load_twin(cls, spec: Spec) -> ModuleType:
@@ -65,14 +66,12 @@ class SortKernel(Kernel):
         # Flushes smaller than what may be in flight keep a store's link busy while the next rows are read.
         buffer_bytes = self.spec.budget.map_buffer // (4 if self.spec.shuffle.overlap else 1)
         remaining = self._checked(batches(chunks, self.spec.budget.batch))
+        first = b""
         if self.spec.limit.pushed_down and self.spec.limit.stop is not None:
-            self._hold(self._first_rows(remaining, self.spec.limit.stop))
-        for batch in remaining:
-            with batch.naming_rows():
-                self.tally["input_records"] += self._hold(batch.data)
-            if self._held_bytes >= buffer_bytes:
-                self._flush(sender, combiner)
-        self._flush(sender, combiner)
+            first = self._first_rows(remaining, self.spec.limit.stop)
+        slices = chain([list(self._engine.partition(first))] if first else [], map(self._sliced, remaining))
+        for held in gathered(slices, lambda own: sum(len(s[1]) + _SLICE_OVERHEAD for s in own), buffer_bytes):
+            self._flush(held, sender, combiner)
         self.tally["records"] = self.tally["input_records"]
         if self._table:
             self.findings.update(checks.of_map(self._order, self._engine.fields.found))
@@ -90,18 +89,17 @@ class SortKernel(Kernel):
                 parts.write(data, rows, unit)
 
     def sample(self, chunks: Iterable[Chunk]) -> Seen:
-        records: Counter[bytes] = Counter()
-        sizes: Counter[bytes] = Counter()
         key_of = self._order.without_ties if self._unique else self._order.key or bytes
-        for batch in batches(chunks, self.spec.budget.batch):
-            for line, count in Counter(batch.data.split(b"\n")[:-1]).items():
-                try:
-                    key = key_of(line)
-                except BadRow:  # a window may start inside quotes; a map names a row that is really bad
-                    continue
-                records[key] += count
-                sizes[key] += count * (len(line) + 1)
-        return Seen(records, sizes)
+
+        def sightings() -> Iterator[tuple[bytes, int, int]]:
+            for batch in batches(chunks, self.spec.budget.batch):
+                for line, count in Counter(batch.data.split(b"\n")[:-1]).items():
+                    try:
+                        yield key_of(line), count, len(line) + 1
+                    except BadRow:  # a window may start inside quotes; a map names a row that is really bad
+                        continue
+
+        return Seen.of(sightings())
 
     def _checked(self, some: Iterator[Batch]) -> Iterator[Batch]:
         """Of a table, look at the first rows' keys, and at each batch's widths once it has been read."""
@@ -146,20 +144,22 @@ class SortKernel(Kernel):
         rows = min(data.count(b"\n"), keep)
         return first_lines(data, rows), rows
 
-    def _hold(self, data: bytes) -> int:
-        total = 0
-        for number, lines, rows in self._engine.partition(data) if data else ():
-            for unit, share in self._router.shares(number, rows):  # only copies of one line are shared
-                self._held[unit].append(
-                    (lines if share == rows else lines[: len(lines) // rows * share], share)
-                )
-            self._held_bytes += len(lines) + 256  # the slice's own size
-            total += rows
-        return total
+    def _sliced(self, batch: Batch) -> list[_Slice]:
+        with batch.naming_rows():
+            slices = list(self._engine.partition(batch.data)) if batch.data else []
+        self.tally["input_records"] += sum(rows for _, _, rows in slices)
+        return slices
 
-    def _flush(self, sender: Sender, combiner: ConditionalCombiner) -> None:
-        for unit in sender.remote_first(self._held):
-            for slices in gathered(self._held.pop(unit), lambda held: len(held[0]), self.spec.budget.batch):
+    def _flush(self, held: list[list[_Slice]], sender: Sender, combiner: ConditionalCombiner) -> None:
+        """It empties `held`."""
+        units: dict[int, list[tuple[bytes | memoryview, int]]] = defaultdict(list)
+        for number, lines, rows in chain.from_iterable(held):
+            for unit, share in self._router.shares(number, rows):  # only copies of one line are shared
+                units[unit].append((lines if share == rows else lines[: len(lines) // rows * share], share))
+        for slices_of_a_batch in held:
+            slices_of_a_batch.clear()
+        for unit in sender.remote_first(units):
+            for slices in gathered(units.pop(unit), lambda own: len(own[0]), self.spec.budget.batch):
                 data = b"".join([lines for lines, _ in slices])
                 rows = sum(rows for _, rows in slices)
                 if combiner.wants(unit):
@@ -169,14 +169,26 @@ class SortKernel(Kernel):
                         combiner.observe(unit, before, rows)
                 sender.send(Block(unit, rows, data))
         combiner.flushed()
-        self._held_bytes = 0
 
     def _sorted(self, blocks: Iterable[Block]) -> Iterator[tuple[bytes, int]]:
-        spill = self.new_spill()
-        whole = sorted_in_runs(blocks, self._engine.sort, spill, self.spec.budget.reduce_buffer)
-        if whole:
-            return iter([(whole[0], whole[0].count(b"\n")) if self._unique else whole])
-        lines = spill.merged(self._order.key)
+        """A unit's lines in order, in slices, each with its number of rows."""
+
+        def weight(block: Block) -> int:
+            return len(block.payload) + block.rows * ROW_OVERHEAD
+
+        runs, budget = self.new_runs(), self.spec.budget
+        for group in gathered(blocks, weight, budget.reduce_buffer):
+            fits = not runs and sum(map(weight, group)) < budget.reduce_buffer
+            data, rows = b"".join([block.payload for block in group]), sum(block.rows for block in group)
+            group.clear()
+            data = self._engine.sort(data)
+            if fits:
+                yield data, data.count(b"\n") if self._unique else rows
+                return
+            runs.add(Lines.read([data], self._order.key))
+            del data
+        lines = items_of(runs.merged())
         if self._unique:
             lines = (next(alike) for _, alike in groupby(lines, self._order.without_ties))
-        return packed(lines, self.spec.budget.batch)
+        for some in gathered(lines, lambda line: len(line) + ROW_OVERHEAD, budget.batch):
+            yield Lines(some).text(), len(some)

@@ -13,12 +13,12 @@ from mrjob_lelb._engine.blocks import Block
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.context import TaskContext
 from mrjob_lelb._engine.kernel import TOP_KEYS, Kernel, Seen
+from mrjob_lelb._engine.lines import Lines, items_of
 from mrjob_lelb._engine.native import native_twin
 from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.sending import Sender
 from mrjob_lelb._engine.spec import Spec
-from mrjob_lelb._engine.spill import packed
 from mrjob_lelb._io.splits import Chunk, batches
 from mrjob_lelb._text.wordcount.stdlib import Router, Words
 from mrjob_lelb._text.wordcount.tokens import Tokens, rank_of, word_of
@@ -84,18 +84,18 @@ class WordKernel(Kernel):
         self._flush(held, sender, combiner)
 
     def reduce(self, delivery: Delivery, parts: Parts) -> None:
-        ranked = self.new_spill()
+        ranked = self.new_runs()
         for unit, blocks in delivery.units():
             if parts.full:
                 return
             for words in self._totals(blocks):
                 self._note_most_frequent(words)
                 if self.spec.limit.ranked and self.spec.limit.stop:
-                    ranked.add(words.most_frequent(self.spec.limit.stop).lines())
+                    ranked.add(Lines.read([words.most_frequent(self.spec.limit.stop).lines()], rank_of))
                 else:
                     parts.write(words.sorted().lines(), len(words), unit)
-        for data, rows in packed(ranked.merged(rank_of), self.spec.budget.batch) if ranked else ():
-            parts.write(data, rows)
+        for lines in ranked.merged():
+            parts.write(lines.text(), len(lines))
             if parts.full:
                 return
 
@@ -103,7 +103,7 @@ class WordKernel(Kernel):
         records: Counter[bytes] = Counter()
         for batch in batches(chunks, self.spec.budget.batch):
             records.update(self._tokens.words(batch.data))
-        return Seen(records, {word: count * (len(word) + 1) for word, count in records.items()})
+        return Seen.of((word, count, len(word) + 1) for word, count in records.items())
 
     def _texts(self, chunks: Iterable[Chunk]) -> Iterator[bytes]:
         for batch in batches(chunks, self.spec.budget.batch):
@@ -142,21 +142,21 @@ class WordKernel(Kernel):
     def _totals(self, blocks: Iterable[Block]) -> Iterator[Words]:
         """A unit's words, each once. If they come in several tables, those are in order."""
         limit = self.spec.budget.reduce_buffer
-        spill = self.new_spill()
+        runs = self.new_runs()
         held: list[Words] = []
         tables = (self._table.decode(block.payload, block.rows) for block in blocks)
         for group in gathered(tables, lambda words: words.size, limit // 2):
             if held and held[0].size >= limit:
-                spill.add(held.pop().sorted().lines())
+                runs.add(Lines.read([held.pop().sorted().lines()], word_of))
             held = [self._table.joined(held + group).summed()]
             group.clear()
-        if not spill:
+        if not runs:
             yield from held
             return
-        spill.add(held.pop().sorted().lines())
+        runs.add(Lines.read([held.pop().sorted().lines()], word_of))
         totals = (
             (word, sum(int(line[len(word) + 1 :]) for line in lines))
-            for word, lines in groupby(spill.merged(word_of), word_of)
+            for word, lines in groupby(items_of(runs.merged()), word_of)
         )
         for pairs in gathered(totals, lambda pair: len(pair[0]) + 128, self.spec.budget.batch):
             yield self._table.of(pairs)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.flags import check_flags, option, switch
-from mrjob_lelb._engine.spill import Spill, merged_runs
+from mrjob_lelb._engine.lines import Lines
+from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._io.writing.rows import tab_separated
 from mrjob_lelb._kind import Kind, Work
 from mrjob_lelb._text.wordcount.tokens import rank_of, word_of
@@ -68,24 +68,21 @@ class _Counting(Work):
 
     merges = True
 
-    def merged(self, spec: Spec, parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes] | None:
+    def merged(
+        self, spec: Spec, parts: Iterable[Iterable[bytes]], runs: SortedRuns[Any]
+    ) -> Iterator[bytes] | None:
         if spec.limit.ranked:
-            return merged_runs(parts, rank_of, spill)
-        if spec.output.ordered and not spec.plan.in_key_order:
-            return _merged_by_word(parts, spill)
-        return None
+            read = [Lines.read(part, rank_of) for part in parts]
+        elif spec.output.ordered and not spec.plan.in_key_order:
+            read = [_ByWord.read(part, word_of) for part in parts]
+        else:
+            return None
+        return (lines.text() for lines in runs.merged(read))
 
 
-def _merged_by_word(parts: Iterable[Iterable[bytes]], spill: Spill) -> Iterator[bytes]:
+class _ByWord(Lines):
     """Whole lines sort as their words do, and much faster, unless a word has a tab or a lower byte."""
-    seen: Counter[str] = Counter()
 
-    def inspected(slices: Iterable[bytes]) -> Iterator[bytes]:
-        for data in slices:
-            seen.update(lines=data.count(b"\n"), low_bytes=len(data.translate(None, _ABOVE_TAB)))
-            yield data
-
-    for part in parts:
-        spill.add_slices(inspected(part))
-    if spill:
-        yield from spill.merged_slices(bytes if seen["low_bytes"] == seen["lines"] else word_of)
+    def sorted(self) -> _ByWord:
+        has_low_bytes = len(b"".join(self.items).translate(None, _ABOVE_TAB)) > len(self)
+        return super().sorted() if has_low_bytes else self._like(sorted(self.items))

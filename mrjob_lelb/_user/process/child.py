@@ -13,15 +13,15 @@ import io
 import marshal
 import os
 import selectors
-import signal
 import socket
 import sys
 import threading
 import time
-from typing import Any, Callable, ContextManager, Iterable, Iterator, NoReturn
+from functools import partial
+from typing import Any, Callable, ContextManager, Iterator
 
 from mrjob_lelb._core import errors
-from mrjob_lelb._core.children import describe_exit, fork, hang_on
+from mrjob_lelb._core.children import Child, describe_exit
 from mrjob_lelb._core.errors import JobError, LELBError
 from mrjob_lelb._core.tracebacks import users_traceback
 
@@ -48,26 +48,17 @@ def run_in_child(
     If the monotonic clock passes `due`, the child is killed and TimeoutError raised.
     """
     ours, theirs = socket.socketpair()
-    listening, printing = os.pipe()
-    their_lifeline, our_lifeline = os.pipe()
-    with ours, open(listening, "rb", buffering=0) as printed, open(
-        our_lifeline, "wb", buffering=0
-    ) as lifeline:
-        with theirs, open(printing, "wb", buffering=0), open(their_lifeline, "rb", buffering=0):
-            child = fork()
-            if not child:
-                _be_child(work, theirs, printing, their_lifeline, (ours, printed, lifeline))
+    with ours:
+        with theirs:
+            child = Child(partial(_be_child, work, theirs, ours))
         try:
-            ending = _serve(ours, printed, items, take, hear, due)
-        except BaseException:
-            os.kill(child, signal.SIGKILL)
-            raise
+            ending = _serve(ours, child, items, take, hear, due)
+            child.has_ended(wait=True)
+            hear(child.read_rest())
         finally:
-            status = os.waitpid(child, 0)[1]
-        os.set_blocking(listening, False)  # a process that the job left behind may hold the other end
-        hear(printed.read(1 << 20) or b"")
+            child.end()
     if ending is None:
-        raise JobError(f"{name} {describe_exit(status)}", None)
+        raise JobError(f"{name} {describe_exit(child.status or 0)}", None)
     kind, content = ending
     if kind == _FAILURE:
         raise _rebuilt(*content)
@@ -76,7 +67,7 @@ def run_in_child(
 
 def _serve(
     link: socket.socket,
-    printed: Any,
+    child: Child,
     items: Iterator[Any],
     take: Emit,
     hear: Callable[[bytes], None],
@@ -85,17 +76,17 @@ def _serve(
     """Answer the child until its last message, and return that. None means that it died."""
     with selectors.PollSelector() as selector:
         selector.register(link, selectors.EVENT_READ)
-        selector.register(printed, selectors.EVENT_READ)
+        selector.register(child.printed, selectors.EVENT_READ)
         while True:
             left = None if due is None else due - time.monotonic()
             if left is not None and left <= 0:
                 raise TimeoutError
             for ready, _ in selector.select(left):
-                if ready.fd == printed.fileno():
-                    text = printed.read(1 << 16)
+                if ready.fd == child.printed:
+                    text = child.read()
                     hear(text)
                     if not text:
-                        selector.unregister(printed)
+                        selector.unregister(child.printed)
                     continue
                 message: tuple[int, Any] | None = _receive(link)
                 if message is None or message[0] in (_RESULT, _FAILURE):
@@ -108,9 +99,7 @@ def _serve(
                     _send(link, item)
 
 
-def _be_child(
-    work: Work, link: socket.socket, printing: int, lifeline: int, tasks_ends: Iterable[Any]
-) -> NoReturn:
+def _be_child(work: Work, link: socket.socket, tasks_end: socket.socket) -> None:
     sending = threading.Lock()  # a thread may report progress
 
     def items() -> Iterator[Any]:
@@ -121,43 +110,22 @@ def _be_child(
                 return
             yield item
 
-    status = 1
-    try:
-        for end in tasks_ends:
-            end.close()
-        hang_on(lifeline, os.getpid())
-        _leave_the_task_behind(link, printing)
-        ending: tuple[int, Any]
-        try:
-            ending = _RESULT, work(items(), lambda output: _send(link, (_OUTPUT, output), sending))
-            end_as_python_does()
-        except LELBError as error:
-            ending = _FAILURE, (type(error).__name__, str(error), getattr(error, "place", None))
-        except BaseException as error:
-            ending = _FAILURE, (JobError.__name__, f"the job failed:\n{users_traceback(error)}", None)
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
-        _send(link, ending, sending)
-        status = 0
-    finally:
-        os._exit(status)  # any other way out would flush the task's buffers a second time
-
-
-def begin_afresh() -> None:
-    """In a new child: the task's objects and exit handlers are none of the job's."""
-    gc.freeze()  # the collector then neither copies the task's pages nor lists its objects
-    gc.enable()
-    atexit._clear()
-
-
-def _leave_the_task_behind(link: socket.socket, printing: int) -> None:
-    begin_afresh()
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(printing, 1)
-    os.dup2(printing, 2)
+    tasks_end.close()
+    atexit._clear()  # the task's exit handlers are none of the job's
     # The task learns of our death when the link closes, so the job's own children must not keep it open.
     os.register_at_fork(after_in_child=link.close)
+    ending: tuple[int, Any]
+    try:
+        ending = _RESULT, work(items(), lambda output: _send(link, (_OUTPUT, output), sending))
+        end_as_python_does()
+    except LELBError as error:
+        ending = _FAILURE, (type(error).__name__, str(error), getattr(error, "place", None))
+    except BaseException as error:
+        ending = _FAILURE, (JobError.__name__, f"the job failed:\n{users_traceback(error)}", None)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    _send(link, ending, sending)
 
 
 def end_as_python_does() -> None:

@@ -5,14 +5,14 @@ On a worker it is a command: `python -m` this module, the script's description, 
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from typing import Any, BinaryIO, Mapping, Sequence
 
-from mrjob_lelb._core.children import describe_exit, fork
-from mrjob_lelb._core.tracebacks import users_traceback
+from mrjob_lelb._core.children import Child, describe_exit
 from mrjob_lelb._user.loading.starting import run_script_as_task
-from mrjob_lelb._user.process.child import begin_afresh, end_as_python_does
+from mrjob_lelb._user.process.child import end_as_python_does
 from mrjob_lelb._user.process.streams import InputText
 from mrjob_lelb._user.settings import Script
 
@@ -36,37 +36,30 @@ def run_inline(
     environment: Mapping[str, str],
 ) -> None:
     """In a child. The last five are what mrjob gives the function that runs a task."""
-    child = fork()
-    if child:
-        status = os.waitpid(child, 0)[1]
-        if status:
-            raise StepFailedException(reason=describe_exit(status))
-        return
-    code = 1
-    try:
-        begin_afresh()
+
+    def run() -> None:
+        atexit._clear()
         for number, stream in enumerate((stdin, stdout, stderr)):
             os.dup2(stream.fileno(), number)
         sys.stdin, sys.stdout = _standard_input(), open(1, "w", closefd=False)  # noqa: SIM115
         os.environ.update(environment)
-        if reads_manifest:  # its one line ends in the file's name
-            args = [*args, *[sys.stdin.readline().split("\t")[-1].rstrip()] * 2]
+        # A manifest's one line ends in the file's name.
+        files = [sys.stdin.readline().split("\t")[-1].rstrip()] * 2 if reads_manifest else []
         sys.path[:0] = script.import_path
-        run_script_as_task(script, script.path, args, _execute, lambda: _enter(directory))
-        code = 0
-    except SystemExit as exit_request:
-        code = exit_request.code if isinstance(exit_request.code, int) else int(exit_request.code is not None)
-        print(exit_request.code if isinstance(exit_request.code, str) else "", end="", file=sys.stderr)
-    except BaseException as error:
-        print(users_traceback(error), file=sys.stderr)
-    finally:
         try:
+            run_script_as_task(script, script.path, [*args, *files], _execute, lambda: _enter(directory))
+        finally:
             end_as_python_does()
             sys.stdout.flush()
             sys.stderr.flush()
-        except BaseException:
-            code = code or 1
-        os._exit(code)
+
+    child = Child(run)
+    try:
+        child.has_ended(wait=True)
+    finally:
+        child.end()
+    if child.status:
+        raise StepFailedException(reason=describe_exit(child.status))
 
 
 def _standard_input() -> InputText:
