@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from mrjob_lelb._core.plan import load_plans
+from mrjob_lelb._core.plan_files import load_plans
 
 NODES = 1000
 ROUNDS = 3
@@ -30,7 +30,7 @@ rows.sort(reverse=True)
 """
 OURS = """
 import sys
-from mrjob_lelb._core.plan import save_plans
+from mrjob_lelb._core.plan_files import save_plans
 from mrjob_lelb._planning.counts import read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 save_plans(sys.argv[1] + ".plan", [make_plan(read_counts(sys.argv[1]), Goal())])

@@ -15,7 +15,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Iterator
 
-from mrjob_lelb._core.plan import load_plans, save_plans
+from mrjob_lelb._core.plan_files import load_plans, save_plans
 from mrjob_lelb._planning.counts import Cell, Counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 

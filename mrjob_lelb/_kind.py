@@ -33,6 +33,12 @@ if TYPE_CHECKING:
     from mrjob_lelb._mrjob.runner import Runner, Starter
 
 
+class Alert(str):
+    """A note that the user should see at once, and even without the summary."""
+
+    __slots__ = ()
+
+
 class Findings(NamedTuple):
     """What a step's tasks saw of the data."""
 
@@ -44,9 +50,11 @@ class Findings(NamedTuple):
         return [item for task in self.tasks for item in task.get(name, ())]
 
 
-class Circumstances(NamedTuple):
+class Setup(NamedTuple):
     """What a kind may fit a step to."""
 
+    step: int
+    runner: Runner
     budget: Budget  # of one task
     limit: Limit | None  # only the last step of a run has one
     options: Options
@@ -65,8 +73,6 @@ class Work:
     settings: Mapping[str, Any] = field(default_factory=dict)  # for the kernel
     header: bytes = b""  # goes above the first row
     shuffles: bool = True
-    combines: bool = True  # it has a local reduce
-    checks_combiner: bool = False  # the sampling job tries that on some groups, so it runs under any plan
     record_bytes: float | None = None  # of input for each record, where a line is not one record
     pushdown_obstacle: str | None = None  # what may change the number of rows between shuffle and limit
     layout: Layout = field(default_factory=Layout)  # how its lines read as a table, for --output-format
@@ -75,20 +81,15 @@ class Work:
     shares: Sequence[Collection[int]] | None = None
     promises_order: bool = True  # without it, stdout may have the rows in any order
     outgrows_input: bool = False  # it is planned even where the input is small
-    notes: Sequence[str] = ()  # for the summary
-    warnings: Sequence[str] = ()  # shown before the job starts, and in the summary
+    notes: Sequence[str] = ()  # for the summary; an `Alert` is also shown before the job starts
 
     #: Whether `merged` can restore key order, so that the plan need not keep it.
     merges: ClassVar[bool] = False
     #: Whether only `verify` settles its `layout` and its `header`, so that no task can write the result.
     has_late_columns: ClassVar[bool] = False
 
-    def fitted(self, circumstances: Circumstances) -> Work:
-        """The same work, in the way that suits a task's memory, the limit and the output."""
-        return self
-
-    def learn(self, findings: bytes) -> None:
-        """Take what the sampling job's reducer left in the file `findings`, beside the counts."""
+    def learn(self, findings: Findings) -> None:
+        """Take what the sampling job's reducer found beside the counts."""
 
     def completed(self, plan: Plan) -> Plan:
         """The plan with what only the kind can add, such as where sorted values are cut."""
@@ -102,10 +103,6 @@ class Work:
 
     def verify(self, findings: Findings) -> list[str]:
         """Raise if what the tasks saw shows that the result would mislead. Return the summary's notes."""
-        return []
-
-    def warnings_about(self, findings: Findings) -> list[str]:
-        """What the user should see even without the summary."""
         return []
 
     def settled(self, spec: Spec, files: Files, pending: str) -> Mapping[int, Piece] | None:
@@ -134,7 +131,7 @@ class Kind(ABC):
     reading: Mapping[str, Any] = {}
 
     @abstractmethod
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work: ...
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work: ...
 
     def starter(self) -> Starter | None:
         """How tasks get to the user's code, if they run any."""

@@ -11,7 +11,8 @@ from mrjob_lelb._backends.spark import keys
 from mrjob_lelb._core import routing
 from mrjob_lelb._core.ceilings import MAX_REDUCERS
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.plan import Plan, load_plans, plan_for, save_plans
+from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._core.plan_files import load_plans, plan_for, save_plans
 from mrjob_lelb._core.traits import Traits
 
 __all__ = ["Partitioner", "partitioner"]

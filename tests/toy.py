@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from mrjob_lelb._api.adopt import LELBJob
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._core.flags import option
 from mrjob_lelb._core.registry import FORMATS, KINDS
@@ -37,11 +38,11 @@ class Initials(Kind):
 
     letters: int = option(1, int, "N", "How many letters.", least=1)
 
-    def prepare(self, step, sources, files, runner):
+    def prepare(self, sources, setup):
         return Work({"job": self.name, "letters": self.letters}, f"{__name__}:InitialsKernel", sources)
 
 
-class InitialsJob(Definition):
+class InitialsJob(Definition, LELBJob):
     INPUT_PROTOCOL = OUTPUT_PROTOCOL = BytesValueProtocol
     _KIND = Initials
 

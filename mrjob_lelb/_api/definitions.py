@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, ClassVar, Mapping
+from typing import Any, ClassVar, Mapping, Sequence
 
-from mrjob_lelb._api.adopt import LELBJob
 from mrjob_lelb._core.flags import flags_of
+from mrjob_lelb._mrjob.compat import import_mrjob
+
+import_mrjob()
+
+from mrjob.job import MRJob  # noqa: E402
 
 # What mrjob calls or reads to decide what a job does with its records.
 _BEHAVIOUR = (
@@ -23,16 +27,16 @@ _BEHAVIOUR = (
 )
 
 
-class Definition(LELBJob):
+class Definition(MRJob):  # type: ignore[misc]
     """Stock runners run its mapper and reducer. Ours run its kind's kernels, which tests hold to them.
 
     Once anything about its records is changed, in a subclass or on the class itself, no kernel stands in,
-    and it runs as a user's job.
+    and it runs as a user's job. A subclass is also an `LELBJob`.
     """
 
     _KIND: ClassVar[Any]
     _ONLY_SAMPLES = False
-    _TABLE_FLAGS = ()  # a kind has its own
+    _TABLE_FLAGS: Sequence[Any] = ()  # a kind has its own
     _as_defined: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:

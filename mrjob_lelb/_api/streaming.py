@@ -10,7 +10,8 @@ from typing import Callable, Iterator
 from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, unescape
-from mrjob_lelb._core.plan import PLAIN_WORDS, Plan, load_plans
+from mrjob_lelb._core.plan import PLAIN_WORDS, Plan
+from mrjob_lelb._core.plan_files import load_plans
 from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._io.splits import BadRow
 from mrjob_lelb._io.stdout import write_all

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from mrjob_lelb._api.adopt import LELBJob
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.options import Options
@@ -21,7 +22,7 @@ _READING_OPTIONS = ("jsonl", "encoding", "escape_char", "comment")
 DESCRIPTION, ROW = "description", "row"
 
 
-class TableDefinition(Definition):
+class TableDefinition(Definition, LELBJob):
     """A mapper that gets lines cannot tell a header, or where a quoted row ends. So the first gets a file.
 
     The last step has one reducer, which hears how the files are written before it gets any row. Between

@@ -23,13 +23,13 @@ def take_over(spec: Spec) -> BinaryIO:
     _keep_freed_memory()
     gc.set_threshold(50_000)  # a buffer is many small lists, and none of them is garbage
     try:
-        kernel = load(spec.code.kernel)
+        load(spec.code.kernel)
     except ModuleNotFoundError as error:
         raise SystemExit(
             f"this job needs {error.name}, which {sys.executable} on the workers lacks; "
             "name it in --requirements, or name another Python with --python-bin"
         ) from None
-    if not kernel.runs_users_code:
+    if not spec.users_code:
         sys.meta_path.insert(0, _HideUnusedModules)
     return stdout
 

@@ -1,18 +1,14 @@
-"""The plan, which says which reducer gets which keys, and its file. Standard library only."""
+"""The plan, which says which reducer gets which keys. Standard library only."""
 
 from __future__ import annotations
 
-import json
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from mrjob_lelb._core.documents import read_document, seal, write_document
-from mrjob_lelb._core.errors import LELBError
-from mrjob_lelb._core.keytext import escape, printable, unescape
-from mrjob_lelb._core.plan_check import PlanFault, check_plan
+from mrjob_lelb._core.keytext import escape, unescape
 from mrjob_lelb._core.routing import Range, hadoop_hash, striped_router
 from mrjob_lelb._core.traits import UNSTATED, Traits, traits_from_json, traits_in_version_1
 
@@ -173,32 +169,3 @@ def _unit_to_json(unit: Unit) -> dict[str, Any]:
 def _unit_from_json(stored: Mapping[str, Any]) -> Unit:
     spelled = {name: unescape(stored[name]) for name in ("start", "key", "bound") if name in stored}
     return Unit(**{**stored, **spelled})
-
-
-def save_plans(path: str, plans: Sequence[Plan]) -> None:
-    """Write the partition file: one plan for each step that shuffles."""
-    write_document(path, seal("plan", {"steps": [plan.to_json() for plan in plans]}))
-
-
-def load_plans(path: str) -> list[Plan]:
-    return plans_in(path, read_document(path, "plan")[1])
-
-
-def plans_in(path: str, document: Mapping[str, Any]) -> list[Plan]:
-    try:
-        plans = [Plan.from_json(step) for step in document["steps"]]
-        for plan in plans:
-            check_plan(plan)
-    except PlanFault as fault:
-        raise LELBError(f"{path}: malformed plan: {fault}") from None
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise LELBError(printable(f"{path}: malformed plan: {type(error).__name__}: {error}")) from None
-    return plans
-
-
-def plan_for(path: str, plans: Sequence[Plan], key: Mapping[str, Any]) -> Plan:
-    for plan in plans:
-        if plan.key == key:
-            return plan
-    made_for = " and ".join(json.dumps(plan.key) for plan in plans) or "no step"
-    raise LELBError(f"{path}: the plan is for another key definition: {made_for}, not {json.dumps(key)}")

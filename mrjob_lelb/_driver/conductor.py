@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.limit import Limit
-from mrjob_lelb._core.plan import save_plans
+from mrjob_lelb._core.plan_files import save_plans
 from mrjob_lelb._core.whole_files import write_whole
 from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
 from mrjob_lelb._driver.inputs.bad_files import naming_all_damage

@@ -14,7 +14,7 @@ from mrjob_lelb._driver.watching import watching
 from mrjob_lelb._engine.parts import lay_out, listed_parts
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.stores import open_store
-from mrjob_lelb._io.files import is_uri, read_file, side_by_side, visible_files
+from mrjob_lelb._io.files import Files, is_uri, read_file, side_by_side, visible_files
 from mrjob_lelb._kind import Work
 
 Stats = Mapping[str, Any]  # what one task left: its `maps`, its `reducer` and its `output_records`
@@ -26,7 +26,7 @@ def submit(run: Run, work: Work, spec: Spec, directory: str) -> list[Stats]:
     with run.record.timing("job"), using_store(run, spec), places, watching(run, spec) as watcher:
         run.backend.run(watcher.watched(spec), directory)
     check_parts(run, spec, directory)
-    return stats_in(run, directory)
+    return stats_in(run.files, directory)
 
 
 def check_parts(run: Run, spec: Spec, directory: str) -> None:
@@ -36,10 +36,10 @@ def check_parts(run: Run, spec: Spec, directory: str) -> None:
         raise LELBError(f"the job left {len(found)} of {parts} parts")
 
 
-def stats_in(run: Run, directory: str) -> list[Stats]:
+def stats_in(files: Files, directory: str) -> list[Stats]:
     """What the winning attempts measured."""
-    found = visible_files(run.files, f"{directory}/stats")
-    return side_by_side(lambda entry: json.loads(read_file(run.files, entry.path)), found, is_uri(directory))
+    found = visible_files(files, f"{directory}/stats")
+    return side_by_side(lambda entry: json.loads(read_file(files, entry.path)), found, is_uri(directory))
 
 
 @contextlib.contextmanager

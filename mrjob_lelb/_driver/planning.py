@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from mrjob_lelb._core.errors import TooSlowError
 from mrjob_lelb._core.options import Options
-from mrjob_lelb._core.plan import Plan, save_plans, unplanned
+from mrjob_lelb._core.plan import Plan, unplanned
+from mrjob_lelb._core.plan_files import save_plans
 from mrjob_lelb._driver.output.side_files import check_side_file
 from mrjob_lelb._driver.plans import Plans
 from mrjob_lelb._driver.run import Run
@@ -107,9 +108,8 @@ def _tried(run: Run, step: Step) -> Spec:
 
 
 def _has_trials(step: Step) -> bool:
-    work = step.work
-    tries_combiner = work.checks_combiner and step.spec.shuffle.combine != "never"
-    return tries_combiner or (work.traits.splittable and work.traits.users_code and not work.traits.pairwise)
+    traits, combines = step.work.traits, step.spec.shuffle.combine != "never"
+    return traits.users_code and (combines or (traits.splittable and not traits.pairwise))
 
 
 def _needs_ranges(step: Step) -> bool:

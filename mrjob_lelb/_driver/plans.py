@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from mrjob_lelb._core.plan import Plan, load_plans, plan_for
+from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._core.plan_files import load_plans, plan_for
 from mrjob_lelb._kind import Work
 
 

@@ -12,14 +12,16 @@ from mrjob_lelb._backends.failures import TaskFailed
 from mrjob_lelb._core.errors import TooSlowError
 from mrjob_lelb._core.limit import Limit
 from mrjob_lelb._driver.inputs.listing import naming_places
+from mrjob_lelb._driver.job import Stats, stats_in
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step, samples_on_cluster
 from mrjob_lelb._engine.parts import part_name
 from mrjob_lelb._engine.spec import Sample
-from mrjob_lelb._io.files import Files, is_uri, read_file, visible_files
+from mrjob_lelb._io.files import is_uri, read_file
 from mrjob_lelb._io.splits import Split
 from mrjob_lelb._io.windows import fetched, head_of, merged_splits, row_bytes, windows_of
 from mrjob_lelb._io.writing import Output
+from mrjob_lelb._kind import Findings
 from mrjob_lelb._planning.counts import Cell, Counts
 
 _MOST_BYTES = 32 << 20
@@ -44,13 +46,13 @@ def take_sample(run: Run, step: Step, reducers: int, in_time: bool = True) -> Co
     with run.record.timing("sample"), naming_places(run.files, step.work.sources):
         windows, most_keys = _choose_windows(run, step, reducers)
         sample = Sample((), most_keys, run.options.seed)
-        if in_time and step.work.traits.users_code and not run.options._is_repeatable:
+        if in_time and spec.users_code and not run.options._is_repeatable:
             sample = sample._replace(seconds=_seconds_allowed(run, spec.input_bytes))
         try:
             counts = _count(run, step, windows, sample)
             return replace(counts, heads_only=counts.heads_only or (compressed and counts.fraction != 1))
         except TaskFailed as failure:
-            if failure.final or not run.kind.ships_job:
+            if failure.final or not spec.users_code:
                 raise
         # A mapper that keeps state between lines may fail on windows, and yet not on its split.
         counts = _count(run, step, [head_of(split, spec.budget.batch) for split in spec.splits], sample)
@@ -111,9 +113,8 @@ def _count(run: Run, step: Step, windows: Sequence[Split], sample: Sample) -> Co
         output=Output(),
         profile=False,
     )
-    if (run.on_cluster or any(is_uri(s.path) for s in spec.sources)) and not samples_on_cluster(
-        run, sampling.input_bytes
-    ):
+    is_far = run.on_cluster or any(is_uri(source.path) for source in spec.sources)
+    if is_far and not samples_on_cluster(run, sampling.input_bytes):
         backend = backend.in_driver()
         copies = f"{backend.scratch}/windows-{spec.step}"
         sampling = replace(sampling, sources=fetched(run.files, step.work.sources, windows, copies))
@@ -123,9 +124,9 @@ def _count(run: Run, step: Step, windows: Sequence[Split], sample: Sample) -> Co
         sampling = replace(sampling, sample=sample._replace(scales=scales, seconds=seconds))
     directory = f"{backend.scratch}/sample-{spec.step}-{backend.runner.jobs_begun}"
     backend.run(sampling, directory)
-    if backend.files.stat(f"{directory}/findings"):
-        step.work.learn(read_file(backend.files, f"{directory}/findings"))
-    share = _share_mapped(backend.files, directory, step.reducers) if sample.seconds else 1.0
+    (stats,) = stats_in(backend.files, directory)
+    step.work.learn(Findings({}, [stats["reducer"]["findings"]]))
+    share = _share_mapped(stats, step.reducers) if sample.seconds else 1.0
     cells: dict[bytes, dict[int, Cell]] = {}
     lines = read_file(backend.files, f"{directory}/parts/{part_name(0)}").splitlines()
     for node, found in map(json.loads, lines):
@@ -138,10 +139,9 @@ def _count(run: Run, step: Step, windows: Sequence[Split], sample: Sample) -> Co
     return replace(counts, heads_only=share < 1)
 
 
-def _share_mapped(files: Files, directory: str, reducers: int) -> float:
+def _share_mapped(stats: Stats, reducers: int) -> float:
     """Of the sampled rows, those that there was time for. Each split must have given its part."""
-    (stats,) = visible_files(files, f"{directory}/stats")
-    tallies = [task["tally"] for task in json.loads(read_file(files, stats.path))["maps"]]
+    tallies = [task["tally"] for task in stats["maps"]]
     rows = [(tally["input_records"], tally["offered_rows"]) for tally in tallies if tally.get("offered_rows")]
     if all(mapped == offered for mapped, offered in rows):
         return 1.0

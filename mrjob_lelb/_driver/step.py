@@ -19,7 +19,7 @@ from mrjob_lelb._engine.spec import Code, Shuffle, Spec
 from mrjob_lelb._engine.stores import is_redis
 from mrjob_lelb._io.splits import Source, Split
 from mrjob_lelb._io.writing.formats import FILE_FORMATS
-from mrjob_lelb._kind import Circumstances, Work
+from mrjob_lelb._kind import Setup, Work
 
 _SMALL_LIMIT = 100_000
 _LARGE_SAMPLE = 4 << 20
@@ -35,12 +35,9 @@ class Step(NamedTuple):
 
 def prepare_work(run: Run, number: int, sources: Sequence[Source], limit: Limit | None) -> Work:
     file_format = asked_form(run).file_format if limit else FILE_FORMATS[""]
-    work = run.kind.prepare(number, sources, run.files, run.runner)
-    work = work.fitted(Circumstances(sizing.task_budget(run), limit, run.options, run.files, file_format))
-    for warning in work.warnings:
-        run.backend.caller.warn(warning)
-    for note in (*work.warnings, *work.notes):
-        run.note(number, note)
+    setup = Setup(number, run.runner, sizing.task_budget(run), limit, run.options, run.files, file_format)
+    work = run.kind.prepare(sources, setup)
+    run.note(number, *work.notes)
     return work
 
 
@@ -99,7 +96,7 @@ def _shuffle(run: Run, work: Work) -> Shuffle:
     elif store and not is_redis(store):
         store = run.backend.spelled(store)
     return Shuffle(
-        combine=options.combine if work.combines else "never",
+        combine=options.combine if work.traits.shrinks or work.traits.ordered else "never",
         complexity=options.complexity or ("nlogn" if work.traits.ordered else "n"),
         store=store,
         overlap=bool(options.shuffle) and not options.no_overlap,

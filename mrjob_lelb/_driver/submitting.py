@@ -21,7 +21,6 @@ from mrjob_lelb._driver.slicing.rounds import run_in_rounds
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.slices import MERGE
-from mrjob_lelb._io.files import read_file
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._kind import Findings
 from mrjob_lelb._report.measured import drift_note, placement_note
@@ -33,18 +32,13 @@ def run_step(run: Run, step: Step, directory: str) -> str:
     spec = step.spec
     outcome, stats, slices, divisible = run_in_rounds(run, step.work, spec, directory)
     tasks = [*_tasks(stats), *slices]
-    if run.files.stat(f"{directory}/findings"):
-        step.work.learn(read_file(run.files, f"{directory}/findings"))
     keep_profiles(run, spec, tasks)
     tally = sum((Counter(task["tally"]) for task in tasks), Counter())
     skipped = gather_bad_records(run, step.work.sources, tasks)
     errors = gather_errors(run, spec.step, step.work.sources, tasks)
     warn_of_wide_rows(run, step.work.sources, tasks)
     findings = Findings(tally, [task["findings"] for task in tasks])
-    warnings = step.work.warnings_about(findings)
-    for warning in warnings:
-        run.backend.caller.warn(warning)
-    notes = [*outcome.notes, *warnings, *step.work.verify(findings)]
+    notes = [*outcome.notes, *step.work.verify(findings)]
     measured = run.record.add_step(spec, stats, simulated=not run.on_cluster, bound=bool(outcome.bound))
     run.record.add_slices(
         measured, [task for task in slices if task["phase"] != MERGE], run.backend.topology.workers
@@ -57,8 +51,7 @@ def run_step(run: Run, step: Step, directory: str) -> str:
         notes.append(drift)
     if outcome.bound is not None:
         notes.append(placement_note(measured))
-    for note in notes:
-        run.note(spec.step, note)
+    run.note(spec.step, *notes)
     later = finish_pending(run, step, directory)
     measured["output_records"] += sum(some["output_records"] for some in later)
     if run.kind.ships_job:

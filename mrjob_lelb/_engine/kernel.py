@@ -46,7 +46,6 @@ class Kernel(ABC):
     """A job's mapper and reducer on whole batches. One instance serves one task."""
 
     name = "python"
-    runs_users_code = False
     #: The package whose modules `arrow` and `stdlib` do the same work, if the kernel has such twins.
     twins: str | None = None
     #: Whether `sample` uses the twin too. If not, the sampling job does not load pyarrow.

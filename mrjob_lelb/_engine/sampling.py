@@ -28,7 +28,7 @@ class SamplingKernel(Kernel):
     def __init__(self, job: Kernel, sample: Sample) -> None:
         super().__init__(job.spec, job.context)
         self._sample = sample
-        self._job, self.tally = job, job.tally
+        self._job, self.tally, self.findings = job, job.tally, job.findings
         # A sort has no stripes, and after a local reduce the keys differ little.
         by_records = not self.spec.plan.traits.ordered and self.spec.shuffle.combine == "never"
         self._well_seen = _WELL_SEEN * max(sample.scales, default=1) if by_records else math.inf

@@ -92,6 +92,10 @@ class Spec:
     placement: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def users_code(self) -> bool:
+        return self.plan.traits.users_code
+
+    @property
     def reducers(self) -> int:
         return 0 if self.map_only else len(self.plan.reducers)
 

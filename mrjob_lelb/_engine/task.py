@@ -31,7 +31,7 @@ def run_map(spec: Spec, split: int, context: TaskContext) -> None:
         for chunk in kernel.bad_records.sifted(context.chunks(spec, split)):
             kernel.tally["input_bytes"] += spec.sources[chunk.source].bytes_for(chunk)
             yield chunk
-            if not kernel.runs_users_code:  # there, the process that runs the mapper knows better
+            if not spec.users_code:  # there, the process that runs the mapper knows better
                 kernel.status.advance(kernel.tally["input_bytes"])
 
     def stats() -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _reduce(spec: Spec, context: TaskContext, delivery: Delivery) -> None:
     parts = Parts.of_reducer(spec, context, delivery.reducer)
     records = delivery.total("rows")
     kernel.status.begin("reducer", records, lambda: {**_reducer_stats(kernel, delivery), **meter.so_far()})
-    if not kernel.runs_users_code:  # there, the process that runs the reducer knows better
+    if not spec.users_code:  # there, the process that runs the reducer knows better
         delivery.on_progress = kernel.status.advance
     with meter.profiling():
         kernel.reduce(delivery, parts)

@@ -8,7 +8,8 @@ from typing import Any, Mapping
 from mrjob_lelb._core.documents import read_document
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.keytext import escape, unescape
-from mrjob_lelb._core.plan import Plan, plans_in
+from mrjob_lelb._core.plan import Plan
+from mrjob_lelb._core.plan_files import plans_in
 from mrjob_lelb._report.advice import advise
 from mrjob_lelb._report.reading import of_plans, of_report
 from mrjob_lelb._report.subject import Step, Subject

@@ -15,6 +15,7 @@ from mrjob_lelb._io.files import Files, is_uri, side_by_side
 from mrjob_lelb._io.formats import JSON_LINES, format_of
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import JsonTable, Table
+from mrjob_lelb._kind import Alert
 from mrjob_lelb._tables.headers import describe_separated, places_of
 from mrjob_lelb._tables.options import TableOptions
 from mrjob_lelb._tables.partitions import partition_names, with_partitions
@@ -34,7 +35,6 @@ class Prepared(NamedTuple):
     sources: Sequence[Source]  # which now start at their first row
     fields: Sequence[int]  # the number of each field that was asked for
     notes: Sequence[str]  # for the summary: what was skipped or inferred
-    warnings: Sequence[str]
     where: str  # how a message names the table
 
     def missing(self, field: int | str) -> LELBError:
@@ -95,10 +95,9 @@ def prepare(
     if table.typed and options.skip:
         raise UsageError(f"--skip is for separated text, and {where} names its own columns")
     table = replace(table, decimal_mark=options.decimal_mark)
-    warnings = _closing_totals(files, sources) if table.header and not table.typed else []
-    return Prepared(
-        table, sources, [number_of(field, table, where) for field in fields], notes, warnings, where
-    )
+    if table.header and not table.typed:
+        notes = [*map(Alert, _closing_totals(files, sources)), *notes]
+    return Prepared(table, sources, [number_of(field, table, where) for field in fields], notes, where)
 
 
 def _as_text(source: Source) -> Source:

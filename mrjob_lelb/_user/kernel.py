@@ -31,8 +31,6 @@ from mrjob_lelb._user.step import quickest_json_codec
 class UserKernel(Kernel):
     """Runs one step of a user's job."""
 
-    runs_users_code = True
-
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)
         self._settings = Settings.of(spec.code.settings)

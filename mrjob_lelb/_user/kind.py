@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any, Callable, Iterable, Iterator, Sequence
@@ -18,7 +17,7 @@ from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._io.writing.rows import Layout, Piece
-from mrjob_lelb._kind import Findings, Kind, Work
+from mrjob_lelb._kind import Findings, Kind, Setup, Work
 from mrjob_lelb._mrjob.instances import overridden_task_methods
 from mrjob_lelb._mrjob.runner import Runner, Starter
 from mrjob_lelb._user.hadoop_settings import setting_of_the_records
@@ -26,7 +25,7 @@ from mrjob_lelb._user.loading.finding import Loaded
 from mrjob_lelb._user.process import stock_task
 from mrjob_lelb._user.records import ordering
 from mrjob_lelb._user.records.natural import NATURAL
-from mrjob_lelb._user.settings import WARNING, Settings
+from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.splitting import splitting_of
 from mrjob_lelb._user.step import PLAIN_PROTOCOLS, shuffle_protocol
 from mrjob_lelb._user.tables.reading import TableInput
@@ -47,9 +46,10 @@ class UserWork(Work):
     quantiles: dict[bytes, list[bytes]] = field(default_factory=dict)  # of the heavy keys' sorted values
     trial_notes: Sequence[str] = ()
 
-    def learn(self, findings: bytes) -> None:
-        self.trial_notes, found = json.loads(findings)
-        self.quantiles = {bytes.fromhex(key): list(map(bytes.fromhex, found[key])) for key in found}
+    def learn(self, findings: Findings) -> None:
+        self.trial_notes = findings.listed("trial_notes")
+        found = (list(map(bytes.fromhex, row)) for row in findings.listed("quantiles"))
+        self.quantiles = {key: lines for key, *lines in found}
 
     def completed(self, plan: Plan) -> Plan:
         bounds = {}
@@ -73,13 +73,12 @@ class UserWork(Work):
         return (table_of(pairs.text(), schema) for pairs in merged)
 
     def verify(self, findings: Findings) -> list[str]:
-        tally = findings.tally
-        notes = sorted(name.removeprefix(WARNING) for name in tally if name.startswith(WARNING))[:1]
-        if lines := tally.get("printed_lines"):
+        notes = sorted(findings.listed("doubts"))[:1]
+        if lines := findings.tally.get("printed_lines"):
             notes.append(
                 f"the job printed {lines:,} line{'s' * (lines > 1)} to standard error; {self.where_printed}"
             )
-        return [*self.trial_notes, *notes]
+        return [*(findings.listed("trial_notes") or self.trial_notes), *notes]
 
 
 class UserKind(Kind):
@@ -131,7 +130,8 @@ class UserKind(Kind):
     def step_count(self, runner: Runner) -> int:
         return len(runner.steps)
 
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work:
+        step, runner = setup.step, setup.runner
         described, functions = runner.steps[step], self._job.steps()[step]
         protocol = shuffle_protocol(self._job, step) if "reducer" in described else None
         combines_apart = bool(functions["combiner_init"] or functions["combiner_final"])
@@ -142,7 +142,7 @@ class UserKind(Kind):
         splits = splits and not whole_keys
         pairs = splits and getattr(splitting_of(functions["reducer"]), "is_pairwise", False)
         name, args = runner.script_in_tasks()
-        sources, notes, warnings = self._as_read(sources, files) if step == 0 else (sources, [], [])
+        sources, notes = self._as_read(sources, setup.files) if step == 0 else (sources, [])
         notes += ["under --max-errors no key is split, so one worker reduces all of a hot one"] * whole_keys
         layout = self._layout() if step == len(runner.steps) - 1 else Layout()
         if step == 0 and getattr(self._job, "OUTPUT_SCHEMA", None) is not self._schema:
@@ -170,13 +170,10 @@ class UserKind(Kind):
             ),
             settings=settings._asdict(),
             shuffles="reducer" in described,
-            combines="combiner" in described,
-            checks_combiner=True,
             pushdown_obstacle=obstacle,
             layout=layout,
             header=Table(b",", quoted=True).style(self._schema.names).header() if layout.in_batches else b"",
             notes=notes,
-            warnings=warnings,
             where_printed="-v shows them" if on_this_machine else "the tasks' logs have them",
         )
 
@@ -200,18 +197,14 @@ class UserKind(Kind):
         own_format = self._job.hadoop_input_format() or first.get("input_manifest")
         return first["type"] == "streaming" and not own_format
 
-    def _as_read(
-        self, sources: Sequence[Source], files: Files
-    ) -> tuple[Sequence[Source], list[str], list[str]]:
+    def _as_read(self, sources: Sequence[Source], files: Files) -> tuple[Sequence[Source], list[str]]:
         if self._table.given:
             return self._table.prepared(sources, files)
         if any(each.partition and format_of(each).is_text and not each.reading.jsonl for each in sources):
-            return (
-                sources,
-                ["the mapper gets lines, without their directories' columns; see --csv and --jsonl"],
-                [],
-            )
-        return sources, [], []
+            return sources, [
+                "the mapper gets lines, without their directories' columns; see --csv and --jsonl"
+            ]
+        return sources, []
 
     def _layout(self) -> Layout:
         if self._schema is None:

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Mapping, NamedTuple, Sequence
 
-#: Starts the name of a tally that is a note for the user.
-WARNING = "warning: "
-
 
 class Script(NamedTuple):
     """How a new process gets to the job's class, or to a function."""

@@ -10,18 +10,14 @@ import sys
 import tempfile
 import traceback
 from types import FrameType
-from typing import IO, TYPE_CHECKING, Any, Callable, Iterable, Iterator, TypeVar
+from typing import IO, Any, Callable, Iterable, Iterator, TypeVar
 
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._engine.raised import Raised
 from mrjob_lelb._user.loading.isolation import is_users_module
-from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.phase import Phase
 from mrjob_lelb._user.process.streams import Output, naming_spool_faults
 from mrjob_lelb._user.records.codec import Pair
-
-if TYPE_CHECKING:
-    from mrjob_lelb._user.mapping.mapper import MapperLoop
-    from mrjob_lelb._user.step import Phase
 
 #: An instance's message, with the fields of a `Raised`.
 RAISED = "raised"
@@ -82,21 +78,9 @@ def guard_writing(phase: Phase, on_error: Callable[[Exception], None]) -> None:
     phase.call = guarded(written, phase.output, on_error)
 
 
-def guard_mapper(loop: MapperLoop, shuffled: bool, emit: Emit) -> None:
-    def on_error(error: Exception) -> None:
-        emit((RAISED, *raised(error, "mapper", loop.line(), loop.place())))
-
-    mapper, call = loop.phase, loop.phase.call
-    if shuffled:
-        held = _holder(mapper)
-        mapper.call = guarded(lambda key, value: held(call(key, value)), mapper.output, on_error)
-    else:
-        guard_writing(mapper, on_error)
-
-
 def guard_combiner(combiner: Phase) -> None:
     """It has only some of a key's values. So where it raises it passes them on, and the reducer decides."""
-    call, held = combiner.call, _holder(combiner)
+    call, held = combiner.call, holder(combiner)
     attempt = guarded(lambda key, values: held(call(key, iter(values))), combiner.output, lambda _: None)
 
     def combine(key: Any, given: Iterable[Any]) -> Iterable[Pair]:
@@ -108,7 +92,7 @@ def guard_combiner(combiner: Phase) -> None:
     combiner.call = combine
 
 
-def _holder(phase: Phase) -> Callable[[Iterable[Pair] | None], Iterable[Pair]]:
+def holder(phase: Phase) -> Callable[[Iterable[Pair] | None], Iterable[Pair]]:
     """A function that takes all of a call's pairs, each as it is when it is yielded."""
     write, read = phase.writer(), phase.shuffle_reader()
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Callable, Iterable, Iterator, Sequence
+from typing import Any, Sequence
 
 from mrjob import protocol
 
 from mrjob_lelb._core.reads import watch_reads
+from mrjob_lelb._user.phase import Phase, class_of
 from mrjob_lelb._user.process.streams import Input, Output, Streams
 from mrjob_lelb._user.records import quick_json
-from mrjob_lelb._user.records.codec import Codec, Packing, Pair, Read, Write
+from mrjob_lelb._user.records.codec import Codec, Packing, Pair, Read
 from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.records.natural import NATURAL, naturally
 from mrjob_lelb._user.records.protocol_codec import BytesCodec, ProtocolCodec
 from mrjob_lelb._user.skipping import guard_combiner
-from mrjob_lelb._user.tables.result import output_schema
 
 _JSON = (protocol.JSONProtocol, protocol.StandardJSONProtocol)
 _KEYED_BY_BYTES = (protocol.BytesProtocol, protocol.TextProtocol)
@@ -25,7 +25,7 @@ PLAIN_PROTOCOLS = ("json", *(kind.__name__ for kind in _KEYED_BY_BYTES))
 
 def shuffle_protocol(job: Any, step: int) -> str:
     """The name of the protocol that a step's reducer reads."""
-    kind = _class_of(job.pick_protocols(step, "reducer")[0])
+    kind = class_of(job.pick_protocols(step, "reducer")[0])
     return "json" if kind in _JSON else kind.__name__
 
 
@@ -41,50 +41,6 @@ def quickest_json_codec(native: bool) -> type[JSONCodec]:
 def task_args(step: int, phase: str, own: Sequence[str]) -> list[str]:
     """The command line that mrjob gives a task."""
     return [f"--step-num={step}", f"--{phase}", *own]
-
-
-class Phase:
-    """A mapper, combiner or reducer, in an instance of the job that nothing else has touched."""
-
-    def __init__(self, job: Any, step: int, name: str, write_json: Write) -> None:
-        self.job, self.name, self._step, self._write_json = job, name, step, write_json
-        self.output: Output = job.stdout
-        functions = job.steps()[step]
-        self.call: Callable[..., Iterable[Pair] | None] = functions[name]
-        self._init, self._final = functions[f"{name}_init"], functions[f"{name}_final"]
-        self.has_final = self._final is not None
-
-    def init(self) -> Iterable[Pair]:
-        return (self._init and self._init()) or ()
-
-    def final(self) -> Iterable[Pair]:
-        return (self._final and self._final()) or ()
-
-    def writer(self) -> Write:
-        if (schema := output_schema(self.job)) is not None and self._is_last():
-            from mrjob_lelb._user.tables.schema import row_writer
-
-            return row_writer(schema)
-        write: Write = self.job.pick_protocols(self._step, self.name)[1]
-        return self._write_json if _class_of(write) is protocol.StandardJSONProtocol else write
-
-    def _is_last(self) -> bool:
-        steps = self.job.steps()
-        last = "reducer" if "reducer" in steps[self._step].description(self._step) else "mapper"
-        return (self._step, self.name) == (len(steps) - 1, last)
-
-    def written(self, finished: bool = False) -> Iterator[Pair]:
-        """What a mapper or combiner has lately written to `self.stdout`, as if it had yielded it."""
-        if finished:
-            self.output.finish()
-        if self.output.pending:
-            read = self.shuffle_reader()
-            for line in self.output.take_lines():
-                yield read(line)
-
-    def shuffle_reader(self) -> Read:
-        read: Read = self.job.pick_protocols(self._step, "reducer")[0]
-        return quick_json.read_pair if _class_of(read) is protocol.StandardJSONProtocol else read
 
 
 class JobStep:
@@ -136,9 +92,9 @@ class JobStep:
         read = self._protocols["reducer"][0]
         write = self._protocols["mapper"][1] if "mapper" in self.has else _same_line
         if self._is_json():
-            is_standard = _class_of(write) is protocol.StandardJSONProtocol
+            is_standard = class_of(write) is protocol.StandardJSONProtocol
             return self._json_codec(sort_values, None if is_standard else getattr(write, "__self__", None))
-        if _class_of(read) in _KEYED_BY_BYTES:
+        if class_of(read) in _KEYED_BY_BYTES:
             return BytesCodec(sort_values, write, read)
         return ProtocolCodec(
             sort_values, write, read, getattr(getattr(read, "__self__", None), "write", write)
@@ -170,12 +126,12 @@ class JobStep:
             protocol.StandardJSONProtocol: codec.read_pair,
             protocol.StandardJSONValueProtocol: codec.read_value,
         }
-        return quick.get(_class_of(read), read)
+        return quick.get(class_of(read), read)
 
     @staticmethod
     def is_plain_text(read: Read) -> bool:
         """Whether a reader only decodes its line, as mrjob's default does."""
-        return _class_of(read) is protocol.TextValueProtocol
+        return class_of(read) is protocol.TextValueProtocol
 
     def has_own_input_protocol(self) -> bool:
         return type(self.job.input_protocol()) is not protocol.RawValueProtocol
@@ -190,11 +146,7 @@ class JobStep:
         ends = [self._protocols["reducer"][0]]
         if "mapper" in self.has:
             ends.append(self._protocols["mapper"][1])
-        return all(_class_of(end) in _JSON for end in ends)
-
-
-def _class_of(method: Any) -> type:
-    return type(getattr(method, "__self__", None))
+        return all(class_of(end) in _JSON for end in ends)
 
 
 def _same_line(_: None, line: bytes) -> bytes:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Callable, ClassVar
 
+from mrjob_lelb._api.adopt import LELBJob
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._tables.apply.kind import ApplyKind
 from mrjob_lelb._user.settings import Script
 
 
-class Apply(Definition):
+class Apply(Definition, LELBJob):
     """Unlike the other definitions it cannot run on a stock runner, where no task has a frame to give."""
 
     _KIND = ApplyKind

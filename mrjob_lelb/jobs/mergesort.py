@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import Any, Iterable, Iterator, Sequence
 
+from mrjob_lelb._api.adopt import LELBJob
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._core.options import Options
@@ -24,7 +25,7 @@ _READING_OPTIONS = ("jsonl", "encoding", "escape_char", "comment")
 _HEADER, _ROW = b"header", b"row"  # in the order in which they sort
 
 
-class MergeSort(Definition):
+class MergeSort(Definition, LELBJob):
     """Sorts rows. With no plan there are no ranges, so record by record all go to one reducer.
 
     A record's value is words that Hadoop's own sort puts in the right order: `row`, the key, the row as a
@@ -71,7 +72,7 @@ class MergeSort(Definition):
 
         given = {name: getattr(self.options, f"lelb_{name}") for name in _READING_OPTIONS}
         source = local_source(path, uri, Options(**{name: value for name, value in given.items() if value}))
-        work = self._kind().prepare(0, [source], LocalFiles(), None)
+        work = self._kind().work_on([source], LocalFiles())
         if "paths" in work.key:
             raise DataError(f"{uri}: under a stock runner, a key cannot be a path into a column")
         self._order = Order(work.key, self.options.unique)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from typing import Any, Iterable, Iterator
 
+from mrjob_lelb._api.adopt import LELBJob
 from mrjob_lelb._api.definitions import Definition
 from mrjob_lelb._text.wordcount.kind import WordCountKind
 from mrjob_lelb._text.wordcount.tokens import Tokens, rank_of
@@ -16,7 +17,7 @@ from mrjob.step import MRStep
 __all__ = ["WordCount"]
 
 
-class WordCount(Definition):
+class WordCount(Definition, LELBJob):
     """Prints `word<TAB>count`. Between tasks a word is its bytes as Latin-1, which JSON can carry."""
 
     INPUT_PROTOCOL = OUTPUT_PROTOCOL = BytesValueProtocol

@@ -12,7 +12,8 @@ from mrjob_lelb._core.ceilings import MAX_DOCUMENT_BYTES, MAX_REDUCERS
 from mrjob_lelb._core.documents import read_document, seal, write_document
 from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.keytext import escape, shorten, unescape
-from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, plan_for, save_plans
+from mrjob_lelb._core.plan import PLAIN_WORDS
+from mrjob_lelb._core.plan_files import load_plans, plan_for, save_plans
 from mrjob_lelb._planning.counts import read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from benchmarks.planner_instances import as_counts, score, skewed_table
 from mrjob_lelb._core.ceilings import MAX_UNITS
 from mrjob_lelb._core.errors import UsageError
-from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, save_plans
+from mrjob_lelb._core.plan import PLAIN_WORDS
+from mrjob_lelb._core.plan_files import load_plans, save_plans
 from mrjob_lelb._core.routing import hadoop_hash
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._planning.counts import Cell, Counts, format_counts, read_counts
@@ -170,7 +171,7 @@ def test_a_table_of_many_keys_is_cut_into_ranges_but_bounded_by_its_keys():
 def test_another_process_makes_the_same_plan_and_a_sample_needs_no_solver(tmp_path):
     program = """if True:
         import sys
-        from mrjob_lelb._core.plan import save_plans
+        from mrjob_lelb._core.plan_files import save_plans
         from mrjob_lelb._planning.counts import read_counts
         from mrjob_lelb._planning.planner import Goal, make_plan
         for path in sys.argv[1:]:

@@ -18,7 +18,8 @@ from benchmarks.planner_hostile import (
     zipf,
 )
 from benchmarks.planner_instances import as_counts
-from mrjob_lelb._core.plan import PLAIN_WORDS, load_plans, save_plans, unplanned
+from mrjob_lelb._core.plan import PLAIN_WORDS, unplanned
+from mrjob_lelb._core.plan_files import load_plans, save_plans
 from mrjob_lelb._engine.arrow_routing import ArrowRouter
 from mrjob_lelb._planning.costs import Costs
 from mrjob_lelb._planning.counts import Cell, Counts

@@ -6,6 +6,7 @@ import inspect
 import re
 from pathlib import Path
 
+import graphlib
 import pytest
 
 from mrjob_lelb._core.registry import KINDS
@@ -84,6 +85,22 @@ def test_imports_point_down():
 )
 def test_every_form_of_an_upward_import_is_seen(statement):
     assert list(upward_imports(Path("_engine/task"), ast.parse(statement)))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Not even inside a function, or for annotations alone."""
+    names = {".".join(["mrjob_lelb", *module.parts]).removesuffix(".__init__"): module for module in MODULES}
+    imports = {
+        name: {
+            imported if imported in names else imported.rpartition(".")[0]
+            for node in ast.walk(MODULES[module])
+            if isinstance(node, (ast.Import, ast.ImportFrom))
+            for imported in imported_by(module, node)
+        }
+        - {name}
+        for name, module in names.items()
+    }
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_only_one_folder_uses_mrjobs_private_names():

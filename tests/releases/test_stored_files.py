@@ -7,7 +7,7 @@ import pytest
 
 import mrjob_lelb
 from mrjob_lelb import Options
-from mrjob_lelb._core.plan import load_plans
+from mrjob_lelb._core.plan_files import load_plans
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._planning.counts import read_counts
 from tests.support import JOBS, ROOT, WORDNET, coreutils_counts, gnu_sort, joined, stock_rows, write

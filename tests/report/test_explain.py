@@ -13,7 +13,8 @@ import mrjob_lelb
 from benchmarks.planner_instances import as_counts
 from mrjob_lelb._core.documents import seal, write_document
 from mrjob_lelb._core.errors import LELBError, UsageError
-from mrjob_lelb._core.plan import PLAIN_WORDS, save_plans, unplanned
+from mrjob_lelb._core.plan import PLAIN_WORDS, unplanned
+from mrjob_lelb._core.plan_files import save_plans
 from mrjob_lelb._planning.counts import Cell, Counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._report.explain import FORMS, describe_plan, explain

@@ -13,7 +13,6 @@ from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple
 from mrjob_lelb._backends.failures import leaving_word
 from mrjob_lelb._backends.fork.context import InlineContext, LocalContext
 from mrjob_lelb._backends.process import attempt_and_output, take_over
-from mrjob_lelb._core.registry import load
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.task import run_map, run_reduce
 
@@ -98,7 +97,7 @@ def _run(spec: Spec, phase: str, stdin: BinaryIO, context: LocalContext) -> None
     else:
         # One process may stand for several reducers. Each is an attempt of its own, with its own status.
         inboxes = [list(lines) for _, lines in groupby(stdin, lambda line: line[:5])]
-        shares_directory = len(inboxes) > 1 and load(spec.code.kernel).runs_users_code
+        shares_directory = len(inboxes) > 1 and spec.users_code
         for turn, lines in enumerate(inboxes):
             attempt = f"{context.attempt}.{turn}" if turn else context.attempt
             scratch = _directory_like_ours(turn) if shares_directory else context.scratch

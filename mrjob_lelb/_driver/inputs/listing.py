@@ -98,8 +98,7 @@ class Inputs:
             matches = [literal] if literal else globs.matches(files, path)
             if not matches:
                 raise LELBError(f"{given}: no such file or directory")
-            needs_no_upload = is_uri(path) or not self._run.on_cluster
-            is_hadoops_glob = not literal and "**" not in path and needs_no_upload
+            is_hadoops_glob = not literal and "**" not in path and self._run.tasks_reach(path)
             self._named += [Entry(path, True, 0, 0)] if is_hadoops_glob else matches
             self._matches += matches
             for match in matches:
@@ -161,7 +160,7 @@ class Inputs:
     def _is_beyond_stock(self, source: Source) -> bool:
         """Whether a first step that runs as stock mrjob would take the file's bytes for text."""
         readable: tuple[str, ...] = _MRJOB_READS
-        if self._stock_reason and is_uri(source.path) and self._run.on_cluster:
+        if is_uri(source.path) and self._run.is_run_by_hadoop(0):
             version = self._run.runner.get_hadoop_version() or "3"  # Spark tells none, and holds Hadoop 3
             has_codecs = not version.startswith(("0.", "1."))
             readable += (".deflate", ".snappy", ".lz4") if has_codecs else (".deflate",)

@@ -71,8 +71,7 @@ def asked_form(run: Run) -> Form:
 def note_plain_steps(run: Run) -> None:
     """What is kept of an earlier step is also the next one's input, which compression would keep whole."""
     for step in run.steps[:-1]:
-        by_hadoop = run.on_cluster and run.kind.stock_reason(step, run.runner)
-        if run.runner.kept_output(step) and _is_compressed(run, step) and not by_hadoop:
+        if run.runner.kept_output(step) and _is_compressed(run, step) and not run.is_run_by_hadoop(step):
             run.note(step, f"{_COMPRESS} serves only the last step, so --step-output-dir has plain parts")
 
 
@@ -217,7 +216,7 @@ def _asked_of_hadoop(run: Run, form: Form) -> str:
     if not _is_compressed(run, last):
         return ""
     is_rewritten = form.format or run.options.limit is not None or run.options.offset
-    if run.on_cluster and run.kind.stock_reason(last, run.runner) and not is_rewritten:
+    if run.is_run_by_hadoop(last) and not is_rewritten:
         return ""  # Hadoop writes these parts itself, with any codec that it has
     codec = run.backend.setting(last, _CODEC).strip() or "DefaultCodec"
     compression = _HADOOPS_CODECS.get(codec.removeprefix("org.apache.hadoop.io.compress."))

@@ -109,7 +109,7 @@ class _Destination(Stage, ABC):
             if run.options.dry_run:
                 return
             self.place.make_stage()
-        if is_uri(path) or not run.on_cluster:
+        if run.tasks_reach(path):
             self.directory = self.place.stage
 
     def publish(self, parts: str) -> str:

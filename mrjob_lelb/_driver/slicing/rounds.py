@@ -104,7 +104,7 @@ class _Rounds:
     def _run_round(self, job: Spec, directory: str) -> Outcome:
         for _ in range(_MOST_TRIES):
             outcome = self._run_job(self._watcher.watched(job), directory)
-            stats = stats_in(self._run, directory)
+            stats = stats_in(self._run.files, directory)
             if _reducers_agree(stats):
                 self._take(stats)
                 self._run.files.delete(f"{directory}/stats")

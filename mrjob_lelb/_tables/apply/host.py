@@ -11,7 +11,7 @@ from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._tables.apply.settings import Settings
 from mrjob_lelb._user.loading.isolation import kept_apart
 from mrjob_lelb._user.loading.starting import import_function
-from mrjob_lelb._user.process.code_host import CodeHost
+from mrjob_lelb._user.process.code_host import Blame, CodeHost
 from mrjob_lelb._user.process.streams import Streams
 
 Function = Callable[[Any], Any]
@@ -47,6 +47,6 @@ class FunctionHost(CodeHost[Function]):
     def _function(self) -> Function:
         if self._inline:
             os.chdir(self._users_directory)
-        with self.blaming(lambda: "loading the function"):
+        with self.blaming(lambda: Blame("loading the function")):
             drivers: Function | None = getattr(self._context.job_class, "function", None)
             return drivers or import_function(self._script, self._file)

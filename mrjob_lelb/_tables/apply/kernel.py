@@ -37,7 +37,6 @@ class ApplyKernel(Kernel):
     """Every row travels to its group's reducer, in the columns that the function needs."""
 
     name = "arrow"
-    runs_users_code = True
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)

@@ -11,10 +11,9 @@ from mrjob_lelb._tables.options import TableKind, parse_field
 from mrjob_lelb._tables.sort.keys import parse_key
 
 if TYPE_CHECKING:
-    from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
-    from mrjob_lelb._kind import Work
-    from mrjob_lelb._mrjob.runner import Runner, Starter
+    from mrjob_lelb._kind import Setup, Work
+    from mrjob_lelb._mrjob.runner import Starter
     from mrjob_lelb._user.settings import Script
 
 KERNEL = "mrjob_lelb._tables.apply.kernel:ApplyKernel"
@@ -83,7 +82,7 @@ class ApplyKind(TableKind):
             "the schema": self.schema,
         }
 
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work:
         from mrjob_lelb._tables.apply.work import work_of
 
-        return work_of(self, sources, files, runner.script_in_tasks()[0])
+        return work_of(self, KERNEL, sources, setup)

@@ -22,6 +22,7 @@ from mrjob_lelb._tables.apply.results import agreed, group_name
 from mrjob_lelb._tables.apply.settings import ADVICE_FOR_LARGE_GROUPS, Settings
 from mrjob_lelb._tables.keys import readable
 from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.process.code_host import Blame
 from mrjob_lelb._user.reducing.kept_keys import KeptKeys
 from mrjob_lelb._user.reducing.key_side import KeySide
 from mrjob_lelb._user.skipping import RAISED, raised
@@ -89,10 +90,10 @@ class GroupSide(KeySide[Function]):
         if self._kernel.spec.keeping:
             calls.kept_keys = KeptKeys(instance, kept, calls.flush)
 
-        def doing() -> str:
-            return "the function" + (f" on key {group_name(calls.key)}" if calls.key else "")
+        def blame() -> Blame:
+            return Blame("the function", key=group_name(calls.key) if calls.key else None)
 
-        with self._host.blaming(doing), instance.serving(calls, emit, {}):
+        with self._host.blaming(blame), instance.serving(calls, emit, {}):
             return calls.run()
 
     def _write(self, data: bytes) -> None:

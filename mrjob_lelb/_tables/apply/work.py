@@ -8,7 +8,8 @@ from typing import Any, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
-from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.spec import Spec
@@ -19,10 +20,9 @@ from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 from mrjob_lelb._io.writing.fields import distinct_names
 from mrjob_lelb._io.writing.rows import Layout, Piece
-from mrjob_lelb._kind import Circumstances, Findings, Work
+from mrjob_lelb._kind import Alert, Findings, Setup, Work
 from mrjob_lelb._report.numbers import counted, size
 from mrjob_lelb._tables.apply import results
-from mrjob_lelb._tables.apply.kind import KERNEL, ApplyKind
 from mrjob_lelb._tables.apply.settings import ADVICE_FOR_LARGE_GROUPS, Settings
 from mrjob_lelb._tables.apply.text_types import inferred_types, parse_type
 from mrjob_lelb._tables.preparing import Prepared, number_of, prepare
@@ -31,8 +31,9 @@ from mrjob_lelb._tables.ranking import merged_by_rank
 _PUSHDOWN_OBSTACLE = "the function may return any number of rows"
 
 
-def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_name: str) -> Work:
-    columns = kind.column_fields
+def work_of(kind: Any, kernel: str, sources: Sequence[Source], setup: Setup) -> Work:
+    """For an `ApplyKind`."""
+    columns, files = kind.column_fields, setup.files
     named = [*kind.key_fields, *columns, *(key.field for key in kind.order)]
     prepared = prepare(kind, sources, files, named, only_fields=bool(columns))
     table, keys = prepared.table, list(dict.fromkeys(prepared.fields[: len(kind.keys)]))
@@ -60,7 +61,7 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
         kind.frames,
         "",
         kind.script,
-        shipped_name,
+        setup.runner.script_in_tasks()[0],
         os.getcwd(),
     )
     of_keys = pa.schema([read.field(place) for place in settings.keys])
@@ -69,14 +70,12 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
         settings = settings._replace(schema=schemas.serialised(pa.schema([*lacking, *kind.schema])))
     work = _Applying(
         {"job": kind.name, "keys": [table.name_of(number) for number in keys]},
-        KERNEL,
+        kernel,
         prepared.sources,
         Traits(shrinks=False, users_code=True, whole_keys=True),
         settings._asdict(),
-        combines=False,
         pushdown_obstacle=_PUSHDOWN_OBSTACLE,
-        notes=[*prepared.notes, *notes],
-        warnings=prepared.warnings,
+        notes=[*_notes_on_tasks(kind, setup.options), *prepared.notes, *notes],
         prepared=prepared,
         asked=dict(zip(prepared.fields, named)),
     )
@@ -84,7 +83,24 @@ def work_of(kind: ApplyKind, sources: Sequence[Source], files: Files, shipped_na
     return work
 
 
-def _declared_types(kind: ApplyKind, prepared: Prepared) -> dict[int, Any]:
+def _notes_on_tasks(kind: Any, options: Options) -> Iterator[str]:
+    if kind.script and not (kind.script.path or options.in_process):
+        yield "the function cannot be pickled, so tasks start as copies of this process"
+    if options.runner in ("hadoop", "spark") and not options.requirements:
+        needs = " and ".join(dict.fromkeys(["pyarrow", "pyarrow" if kind.frames == "arrow" else kind.frames]))
+        yield Alert(f"to apply a function, the Python on every worker needs {needs}")
+
+
+def _large_groups(findings: Findings) -> Iterator[Alert]:
+    if large := sorted({tuple(group) for group in findings.listed("large_groups")}, reverse=True):
+        (group_bytes, name), others = large[0], len(large) - 1
+        yield Alert(
+            f"the group {name} takes {size(group_bytes)}, which outgrows a task's share of --memory"
+            f"{f', as do {others:,} more' * bool(others)}; {ADVICE_FOR_LARGE_GROUPS}"
+        )
+
+
+def _declared_types(kind: Any, prepared: Prepared) -> dict[int, Any]:
     if kind.types and prepared.table.schema:
         raise UsageError(f"--types is for CSV and JSON, and {prepared.where} has types of its own")
     parsed = map(parse_type, kind.types)
@@ -125,20 +141,6 @@ class _Applying(Work):
         self.layout = results.layout_of(schema, table, has_only_keys)
         self.header = results.header_of(schema, table)
 
-    def fitted(self, circumstances: Circumstances) -> Work:
-        frames, options = self.settings["frames"], circumstances.options
-        library = "pyarrow" if frames == "arrow" else frames
-        script = self.settings["script"]
-        if script and not (script.path or options.in_process):
-            self.notes = [
-                *self.notes,
-                "the function cannot be pickled, so tasks start as copies of this process",
-            ]
-        if options.runner in ("hadoop", "spark") and not options.requirements:
-            needs = " and ".join(dict.fromkeys(["pyarrow", library]))
-            self.warnings = [*self.warnings, f"to apply a function, the Python on every worker needs {needs}"]
-        return self
-
     def verify(self, findings: Findings) -> list[str]:
         for number, name in self.asked.items() if findings.tally["input_records"] else ():
             if number not in findings.listed("fields"):
@@ -146,20 +148,10 @@ class _Applying(Work):
         found = results.agreed(map(schemas.loaded, findings.listed("columns")))
         if found is not None and not self.settings["schema"]:
             self.set_columns(found)
-        lines = findings.tally["printed_lines"]
-        return [f"the function printed {counted(lines, 'line')}; -v or the tasks' logs show them"] * bool(
-            lines
-        )
-
-    def warnings_about(self, findings: Findings) -> list[str]:
-        large = sorted({tuple(group) for group in findings.listed("large_groups")}, reverse=True)
-        if not large:
-            return []
-        (group_bytes, name), others = large[0], len(large) - 1
-        return [
-            f"the group {name} takes {size(group_bytes)}, which outgrows a task's share of --memory"
-            f"{f', as do {others:,} more' * bool(others)}; {ADVICE_FOR_LARGE_GROUPS}"
-        ]
+        notes: list[str] = list(_large_groups(findings))
+        if lines := findings.tally["printed_lines"]:
+            notes.append(f"the function printed {counted(lines, 'line')}; -v or the tasks' logs show them")
+        return notes
 
     def merged(
         self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]

@@ -11,10 +11,8 @@ from mrjob_lelb._core.flags import option
 from mrjob_lelb._tables.options import TableKind, parse_field
 
 if TYPE_CHECKING:
-    from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
-    from mrjob_lelb._kind import Work
-    from mrjob_lelb._mrjob.runner import Runner
+    from mrjob_lelb._kind import Setup, Work
     from mrjob_lelb._tables.preparing import Prepared
 
 _MOST_AGGREGATES = 200  # one byte names a slot
@@ -78,10 +76,10 @@ class GroupKind(TableKind):
             ],
         }
 
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work:
         from mrjob_lelb._tables.preparing import prepare
 
-        return self.work_on(prepare(self, sources, files, self.fields, only_fields=True))
+        return self.work_on(prepare(self, sources, setup.files, self.fields, only_fields=True))
 
     def work_on(self, prepared: Prepared) -> Work:
         from mrjob_lelb._tables.group.work import work_of

@@ -77,7 +77,6 @@ def work_of(
         pushdown_obstacle=None if top is None else _TOP_OBSTACLE,
         outgrows_input=True,  # several reducers need ranges, however little there is to do
         notes=prepared.notes,
-        warnings=prepared.warnings,
         prepared=prepared,
         asked=given,
     )

@@ -10,10 +10,8 @@ from mrjob_lelb._core.flags import choice, option
 from mrjob_lelb._tables.options import TableKind, parse_field
 
 if TYPE_CHECKING:
-    from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
-    from mrjob_lelb._kind import Work
-    from mrjob_lelb._mrjob.runner import Runner
+    from mrjob_lelb._kind import Setup, Work
 
 _SAMPLE = ["sample"]
 
@@ -60,7 +58,7 @@ class JoinKind(TableKind):
         #: The key fields of each side.
         self.fields = [list(side) for side in zip(*map(_parse_key, self.keys))]
 
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work:
         from mrjob_lelb._tables.join.joining import PAIRING
         from mrjob_lelb._tables.join.work import work_of
         from mrjob_lelb._tables.preparing import prepare
@@ -73,9 +71,10 @@ class JoinKind(TableKind):
         sides = [[source for source in sources if source.argument == side] for side in (0, 1)]
         only_keys = [False, self.how not in PAIRING]
         prepared = [
-            prepare(self, own, files, keys, only) for own, keys, only in zip(sides, self.fields, only_keys)
+            prepare(self, own, setup.files, keys, only)
+            for own, keys, only in zip(sides, self.fields, only_keys)
         ]
-        return work_of(prepared, self.fields, self.how, self.null, self.method)
+        return work_of(self, prepared, setup)
 
 
 def _parse_key(text: str) -> tuple[int | str, int | str]:

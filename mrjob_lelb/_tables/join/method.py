@@ -7,7 +7,7 @@ from typing import Mapping, Sequence
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.keytext import shorten
 from mrjob_lelb._io.splits import Source
-from mrjob_lelb._kind import Circumstances
+from mrjob_lelb._kind import Setup
 from mrjob_lelb._report.numbers import size as size_text
 from mrjob_lelb._tables.join import stdlib
 from mrjob_lelb._tables.join.joining import LEFT, RIGHT, SIDES, Joining
@@ -28,10 +28,10 @@ def choose(
     joining: Joining,
     surveys: Sequence[Survey],
     names: Sequence[str],
-    circumstances: Circumstances,
+    setup: Setup,
 ) -> tuple[int | None, str]:
     """The side to broadcast, if any, and the line for the summary. Only sampling has no `limit`."""
-    budget, limit, options = circumstances.budget, circumstances.limit, circumstances.options
+    budget, limit, options = setup.budget, setup.limit, setup.options
     of_a_shuffle = ("plan", "save_plan", "learn_from", "algorithm", "shuffle")
     given = [f"--{name.replace('_', '-')}" for name in of_a_shuffle if getattr(options, name)]
     if asked == "broadcast" and given:

@@ -11,7 +11,7 @@ from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.writing.rows import Piece
-from mrjob_lelb._kind import Circumstances, Findings, Work
+from mrjob_lelb._kind import Alert, Findings, Setup, Work
 from mrjob_lelb._tables.join import method
 from mrjob_lelb._tables.join.columns import check_key_types, described, side_of
 from mrjob_lelb._tables.join.joining import LEFT, RIGHT, SIDES, Joining
@@ -22,91 +22,70 @@ from mrjob_lelb._tables.ranking import merged_by_rank
 _PACKAGE = "mrjob_lelb._tables.join"
 
 
-def work_of(
-    sides: Sequence[Prepared],
-    asked: Sequence[Sequence[int | str]],
-    how: str,
-    nulls: Sequence[str],
-    method: str,
-) -> Work:
-    left, right = sides
+def work_of(kind: Any, sides: Sequence[Prepared], setup: Setup) -> Work:
+    """For a `JoinKind`. It shuffles, unless a survey of both tables finds one that can be broadcast."""
+    files, options = setup.files, setup.options
+    names = [method.name_of(side, sides[side].sources) for side in SIDES]
+    left, right = (side_of(*each, files) for each in zip(sides, kind.fields))
+    check_key_types(left, right, names)
+    key, settings, header, layout = described(left, right, kind.how, kind.null, setup.file_format.keeps_types)
+    joining = Joining(key, settings)
+    twin = import_module(f"{_PACKAGE}.{'arrow' if settings['in_batches'] else 'stdlib'}")
+    surveys = [
+        Survey(twin.Reader(joining, side), side, own.sources, files, options.sample_bytes, options.seed)
+        for side, own in enumerate(sides)
+    ]
+    hot = hot_keys(*surveys)
+    copied, reason = method.choose(kind.method, joining, surveys, names, setup)
+    explosion = list(map(Alert, method.explosion(joining, surveys, hot)))
+    sources = [*sides[LEFT].sources, *sides[RIGHT].sources]
+    if copied is None:
+        kernel, split_sides = "shuffle:ShuffleKernel", list(SIDES)
+        settings["hot"] = {key.hex(): rows for key, rows in hot.items()}
+    else:
+        kernel, split_sides = "broadcast:BroadcastKernel", [1 - copied]
+        settings["copied"] = copied
     return _Joining(
-        {},
-        f"{_PACKAGE}.shuffle:ShuffleKernel",
-        [*left.sources, *right.sources],
+        key,
+        f"{_PACKAGE}.{kernel}",
+        sources,
         Traits(shrinks=False, splittable=True),
-        combines=False,
+        settings,
+        header=header,
+        layout=layout,
+        shuffles=copied is None,
+        shares=[_numbers_of(side, sources) for side in split_sides],
         pushdown_obstacle="a join may give none or many rows for a key",
         promises_order=False,
-        notes=[*left.notes, *right.notes],
-        warnings=[*left.warnings, *right.warnings],
+        outgrows_input=bool(explosion),
+        notes=[
+            *explosion,
+            *sides[LEFT].notes,
+            *sides[RIGHT].notes,
+            reason,
+            *method.near_misses(surveys, names),
+        ],
         sides=sides,
-        asked=asked,
-        how=how,
-        nulls=nulls,
-        method=method,
+        asked=kind.fields,
     )
+
+
+def _numbers_of(side: int, sources: Sequence[Source]) -> list[int]:
+    return [number for number, source in enumerate(sources) if source.argument == side]
 
 
 @dataclass
 class _Joining(Work):
-    """It shuffles, unless a survey of both tables finds one that can be broadcast."""
+    """After a broadcast, a second stage writes the copied side's rows that depend on what all maps saw."""
 
     sides: Sequence[Prepared] = ()
     asked: Sequence[Sequence[int | str]] = ()  # how the user named each side's keys
-    how: str = "inner"
-    nulls: Sequence[str] = ()
-    method: str = "auto"
 
     merges = True
 
-    def fitted(self, circumstances: Circumstances) -> Work:
-        files, options = circumstances.files, circumstances.options
-        names = [method.name_of(side, self.sides[side].sources) for side in SIDES]
-        left, right = (side_of(*each, files) for each in zip(self.sides, self.asked))
-        check_key_types(left, right, names)
-        key, settings, header, layout = described(
-            left, right, self.how, self.nulls, circumstances.file_format.keeps_types
-        )
-        joining = Joining(key, settings)
-        twin = import_module(f"{_PACKAGE}.{'arrow' if settings['in_batches'] else 'stdlib'}")
-        surveys = [
-            Survey(
-                twin.Reader(joining, side),
-                side,
-                self.sides[side].sources,
-                files,
-                options.sample_bytes,
-                options.seed,
-            )
-            for side in SIDES
-        ]
-        hot = hot_keys(*surveys)
-        copied, reason = method.choose(self.method, joining, surveys, names, circumstances)
-        explosion = method.explosion(joining, surveys, hot)
-        surveyed = replace(
-            self,
-            key=key,
-            header=header,
-            layout=layout,
-            notes=[*self.notes, reason, *method.near_misses(surveys, names)],
-            warnings=[*self.warnings, *explosion],
-            outgrows_input=bool(explosion),
-        )
-        if copied is None:
-            settings["hot"] = {key.hex(): rows for key, rows in hot.items()}
-            return replace(surveyed, settings=settings, shares=[self._numbers_of(side) for side in SIDES])
-        return replace(
-            surveyed,
-            kernel=f"{_PACKAGE}.broadcast:BroadcastKernel",
-            settings={**settings, "copied": copied},
-            shuffles=False,
-            shares=[self._numbers_of(1 - copied)],
-        )
-
     def next_stage(self, pending: Sequence[Source]) -> Work:
         copied = self.settings["copied"]
-        own = [self.sources[number] for number in self._numbers_of(copied)]
+        own = list(self.sides[copied].sources)
         matched = [source._replace(argument=1 - copied) for source in pending]
         return replace(
             self,
@@ -127,6 +106,3 @@ class _Joining(Work):
                 if found and number not in found:
                     raise self.sides[side].missing(name)
         return method.splitting(findings.listed("grids"))
-
-    def _numbers_of(self, side: int) -> list[int]:
-        return [number for number, source in enumerate(self.sources) if source.argument == side]

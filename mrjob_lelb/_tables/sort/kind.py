@@ -12,7 +12,7 @@ from mrjob_lelb._core.keytext import escape
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._io.formats import JSON_LINES, format_of
 from mrjob_lelb._io.writing.rows import JSON_ROWS, Layout
-from mrjob_lelb._kind import Findings, Work
+from mrjob_lelb._kind import Findings, Setup, Work
 from mrjob_lelb._tables.options import TableKind
 from mrjob_lelb._tables.sort.keys import Key, parse_key
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
     from mrjob_lelb._io.tables import Table
-    from mrjob_lelb._mrjob.runner import Runner
     from mrjob_lelb._tables.preparing import Prepared
 
 _OF_LINES = "mrjob_lelb._text.sort.kernel:SortKernel"
@@ -91,7 +90,10 @@ class SortKind(TableKind):
             **{name: value for name, value in newer.items() if value},
         }
 
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work:
+        return self.work_on(sources, setup.files)
+
+    def work_on(self, sources: Sequence[Source], files: Files) -> Work:
         traits = Traits(ordered=True, shrinks=self.unique)
         if not self._reads_a_table(sources):
             are_json = bool(sources) and all(source.format == JSON_LINES for source in sources)
@@ -112,7 +114,6 @@ class SortKind(TableKind):
             header=table.header,
             layout=_layout_of(table),
             notes=[*prepared.notes, *self._numbers_as_text(prepared)],
-            warnings=prepared.warnings,
             prepared=prepared,
             names=self.fields,
         )

@@ -11,14 +11,12 @@ from mrjob_lelb._core.flags import check_flags, option, switch
 from mrjob_lelb._engine.lines import Lines
 from mrjob_lelb._engine.runs import SortedRuns
 from mrjob_lelb._io.writing.rows import tab_separated
-from mrjob_lelb._kind import Kind, Work
+from mrjob_lelb._kind import Kind, Setup, Work
 from mrjob_lelb._text.wordcount.tokens import rank_of, word_of
 
 if TYPE_CHECKING:
     from mrjob_lelb._engine.spec import Spec
-    from mrjob_lelb._io.files import Files
     from mrjob_lelb._io.splits import Source
-    from mrjob_lelb._mrjob.runner import Runner
 
 _WORD_BYTES = 8
 _ABOVE_TAB = bytes(range(ord("\t") + 1, 256))
@@ -52,7 +50,7 @@ class WordCountKind(Kind):
     def key_definition(self) -> dict[str, Any]:
         return {"job": self.name, "lower": self.lower, "pattern": self.pattern}
 
-    def prepare(self, step: int, sources: Sequence[Source], files: Files, runner: Runner) -> Work:
+    def prepare(self, sources: Sequence[Source], setup: Setup) -> Work:
         return _Counting(
             self.key_definition(),
             "mrjob_lelb._text.wordcount.kernel:WordKernel",

@@ -11,11 +11,12 @@ from mrjob_lelb._core.budget import gathered
 from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._engine.combiner import ConditionalCombiner
 from mrjob_lelb._engine.spec import Spec
+from mrjob_lelb._user.phase import Phase
 from mrjob_lelb._user.records.codec import KEY_OVERHEAD, VALUE_OVERHEAD, Codec, Held, Pair
 from mrjob_lelb._user.records.natural import ordering
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.splitting import splitting_of
-from mrjob_lelb._user.step import JobStep, Phase
+from mrjob_lelb._user.step import JobStep
 from mrjob_lelb._user.trials.gathering import Gathering
 
 UNROUTED = -1  # in place of a unit: the records have yet to pass a combiner
@@ -51,7 +52,7 @@ class Dispatch:
         turn: int,
     ) -> None:
         """`turn` tells the callers apart, so that they do not all deal their first value to one piece."""
-        self.doing = "the mapper"
+        self.aside: str | None = None  # which of the job's code is running, if not the mapper
         self._records = self._told = 0
         self._last_key: bytes | None = None  # under a limit, rows of the keys after it were dropped
         self._filled: set[int] = set()  # the pieces that got values which are not shared
@@ -85,7 +86,7 @@ class Dispatch:
         kept: Held = {}
         more = True
         while more:
-            self.doing = "the mapper"
+            self.aside = None
             held, more = self.codec.gather(pairs, room)
             self._records += sum(map(len, held.values()))
             if self._gathering:
@@ -117,7 +118,7 @@ class Dispatch:
         return records
 
     def _combine_and_send(self, held: Held) -> None:
-        self.doing = "the combiner"
+        self.aside = "the combiner"
         numbers = all(type(records[0]) is not bytes for records in islice(held.values(), 64))
         least = 1 if not self._saves_work else _NUMBERS_WORTH_A_CALL if numbers else _WORTH_A_CALL
         units = self._by_unit(held)
@@ -186,9 +187,9 @@ class Dispatch:
             return
         shared: list[Any] = []
         if self._is_shared:
-            self.doing, doing = "the reducer's `shared`", self.doing
+            self.aside, before = "the reducer's `shared`", self.aside
             flags = [self._is_shared(value) for value in self.codec.values(records)]
-            self.doing = doing
+            self.aside = before
             shared = [record for record, flag in zip(records, flags) if flag]
             records = [record for record, flag in zip(records, flags) if not flag]
             self._records += len(shared) * (len(units) - 1)  # their copies

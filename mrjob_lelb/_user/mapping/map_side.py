@@ -15,14 +15,15 @@ from mrjob_lelb._engine.slices import Slice
 from mrjob_lelb._io.splits import Chunk, Rejected
 from mrjob_lelb._user.mapping.dispatch import UNROUTED, Dispatch
 from mrjob_lelb._user.mapping.feed import MapFeed, is_compressed
-from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows
+from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows, guard_mapper
 from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.process.code_host import Blame
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.records.natural import in_natural_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.settings import Settings
-from mrjob_lelb._user.skipping import RAISED, guard_mapper
+from mrjob_lelb._user.skipping import RAISED
 from mrjob_lelb._user.slicing.identity import identity_variables
 from mrjob_lelb._user.slicing.instance import Instance
 from mrjob_lelb._user.slicing.output import ROWS, RUN, RowWriter
@@ -61,7 +62,7 @@ class MapSide:
         def work(step: JobStep, loop: MapperLoop, runs: _Runs, emit: Emit) -> None:
             output = loop.phase.output
             output.emit = lambda *rows: emit((ROWS, *rows))
-            with self._host.blaming(lambda: "the mapper", loop.place):
+            with self._host.blaming(lambda: Blame("the mapper", loop.place())):
                 for pairs in runs(False):
                     output.add(pairs, loop.phase.writer())
                     output.finish()
@@ -78,7 +79,7 @@ class MapSide:
         def work(step: JobStep, loop: MapperLoop, runs: _Runs, emit: Emit) -> None:
             dispatch = self._dispatch(step, emit)
             with self._host.blaming(
-                lambda: dispatch.doing, lambda: loop.place() if dispatch.doing == "the mapper" else None
+                lambda: Blame(dispatch.aside) if dispatch.aside else Blame("the mapper", loop.place())
             ):
                 for pairs in runs(True):
                     dispatch.send_mapped(pairs)
@@ -184,7 +185,7 @@ class MapSide:
                 yield combiner.final()
                 yield combiner.written(finished=True)
 
-            with self._host.blaming(lambda: "the combiner"):
+            with self._host.blaming(lambda: Blame("the combiner")):
                 dispatch.send_combined(chain.from_iterable(calls()))
             return dispatch.findings()
 

@@ -10,9 +10,12 @@ from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Seque
 from mrjob_lelb._io.formats import format_of
 from mrjob_lelb._io.quoting import restored
 from mrjob_lelb._io.splits import ARROW, Chunk, Rejected, Source
+from mrjob_lelb._user.phase import Phase
+from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.records.codec import Pair, Read
+from mrjob_lelb._user.skipping import RAISED, guard_writing, guarded, holder, raised
 from mrjob_lelb._user.slicing.portions import Portion
-from mrjob_lelb._user.step import JobStep, Phase
+from mrjob_lelb._user.step import JobStep
 
 
 class Rows(NamedTuple):
@@ -231,3 +234,17 @@ def _needs_only_decoding(lines: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return b"\r" not in lines
+
+
+def guard_mapper(loop: MapperLoop, shuffled: bool, emit: Emit) -> None:
+    """Under --max-errors."""
+
+    def on_error(error: Exception) -> None:
+        emit((RAISED, *raised(error, "mapper", loop.line(), loop.place())))
+
+    mapper, call = loop.phase, loop.phase.call
+    if shuffled:
+        held = holder(mapper)
+        mapper.call = guarded(lambda key, value: held(call(key, value)), mapper.output, on_error)
+    else:
+        guard_writing(mapper, on_error)

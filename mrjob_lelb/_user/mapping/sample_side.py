@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import tempfile
 import threading
@@ -13,16 +12,15 @@ from itertools import chain, groupby, takewhile
 from typing import Any, Callable, Iterator
 
 from mrjob_lelb._engine.kernel import Kernel, Seen
-from mrjob_lelb._io.files import write_file
 from mrjob_lelb._io.splits import Chunk, Span
 from mrjob_lelb._user.mapping.feed import input_variables
-from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows
+from mrjob_lelb._user.mapping.mapper import MapperLoop, Rows, guard_mapper
 from mrjob_lelb._user.mapping.sampling import Sampling, quantiles
 from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.process.code_host import Blame
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.settings import Settings
-from mrjob_lelb._user.skipping import guard_mapper
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.step import JobStep
 from mrjob_lelb._user.trials.gathering import groups_and_heavy, within_bounds
@@ -89,10 +87,10 @@ class SampleSide:
         with tempfile.TemporaryDirectory(dir=self._host.directory) as directory:
             variables = dict.fromkeys(("mapreduce_task_output_dir", "mapred_work_output_dir"), directory)
             notes, found = self._host.run("reducer", work, iter(()), self._hear, variables)
-        if notes or found:
-            spelled = {key.hex(): [line.hex() for line in lines] for key, lines in found.items()}
-            context = self._kernel.context
-            write_file(context.files, f"{context.output}/findings", json.dumps([notes, spelled]).encode())
+        self._kernel.findings["trial_notes"] = notes
+        if self._spec.sample:
+            spelled = [[key.hex(), *(line.hex() for line in lines)] for key, lines in found.items()]
+            self._kernel.findings["quantiles"] = spelled
 
     def _in_child(self, by_file: list[list[Chunk]], step: JobStep, _: Iterator[Any], emit: Emit) -> Any:
         emit(_BEGAN)
@@ -118,10 +116,12 @@ class SampleSide:
             for loop in loops:
                 loop.stop()
 
-        def place() -> tuple[int, int] | None:
-            return loops[0].place() if loops and sampling.doing == "the mapper" else None
+        def blame() -> Blame:
+            if sampling.is_combining:
+                return Blame("the combiner")
+            return Blame("the mapper", loops[0].place() if loops else None)
 
-        with self._host.blaming(lambda: sampling.doing, place), self._in_time(stop, emit):
+        with self._host.blaming(blame), self._in_time(stop, emit):
             figures = sampling.count(chain.from_iterable(files()))
         return {bytes(key): found for key, found in figures.items()}, sampling.gathering.take_rows(), mapped
 

@@ -67,7 +67,7 @@ class Sampling:
     """Looks at everything that the mapper emits for the sampled lines, one buffer at a time."""
 
     def __init__(self, spec: Spec, step: JobStep, settings: Settings) -> None:
-        self.doing = "the mapper"
+        self.is_combining = False
         self._spec, self._step = spec, step
         self._codec = step.codec()
         self.gathering = Gathering(spec, step, self._codec, settings)
@@ -77,7 +77,7 @@ class Sampling:
         counts = KeyCounts(self._spec.budget.total // 4)
         more = True
         while more:
-            self.doing = "the mapper"
+            self.is_combining = False
             held, more = self._codec.gather(pairs, self._spec.budget.object_buffer // 2)
             counts.add(self._look_at(held))
         return counts.figures()
@@ -86,7 +86,7 @@ class Sampling:
         figures = {key: [len(own), estimated_bytes(key, own), 0] for key, own in held.items()}
         self.gathering.look_at(held)
         if self._combines:
-            self.doing = "the combiner"
+            self.is_combining = True
             combiner = self._step.another("combiner")
             repeated = {key: own for key, own in held.items() if len(own) > 1}
             pairs = chain(combiner.init(), combined(self._step, self._codec, combiner, repeated))

@@ -7,7 +7,7 @@ import marshal
 import os
 import sys
 from abc import ABC, abstractmethod
-from typing import Any, Callable, Generic, Iterator, Mapping, TypeVar
+from typing import Any, Callable, Generic, Iterator, Mapping, NamedTuple, TypeVar
 
 from mrjob_lelb._backends.fork.context import InlineContext
 from mrjob_lelb._core.children import describe_status
@@ -23,6 +23,14 @@ from mrjob_lelb._user.process.streams import Reporter, Streams
 from mrjob_lelb._user.settings import Script
 
 Code = TypeVar("Code")  # what the script gives: a job's step, or a function
+
+
+class Blame(NamedTuple):
+    """Which of the user's code was running, and on what."""
+
+    who: str  # such as "the mapper"
+    place: tuple[int, int] | None = None  # a source's number, and an offset in it
+    key: str | None = None  # as it is shown
 
 
 class CodeHost(ABC, Generic[Code]):
@@ -86,23 +94,22 @@ class CodeHost(ABC, Generic[Code]):
         return result
 
     @contextlib.contextmanager
-    def blaming(
-        self, doing: Callable[[], str], place: Callable[[], tuple[int, int] | None] = lambda: None
-    ) -> Iterator[None]:
-        """Word an error of the job's. `doing` gives "the mapper", "the reducer on key 1" or the like."""
+    def blaming(self, blame: Callable[[], Blame]) -> Iterator[None]:
+        """Word an error of the user's code. `blame` is asked once there is one."""
         try:
             yield
         except LELBError:
             raise
         except (Exception, SystemExit) as error:
             exited = isinstance(error, SystemExit) and not isinstance(error.code, str)
-            who, _, key = doing().partition(" on key ")
+            who, place, key = blame()
             step = f" of step {self._kernel.spec.step + 1}" if exited or self._steps > 1 else ""
             how = describe_status(getattr(error, "code", 0) or 0) if exited else "failed"
-            message = f"{who}{step} {how}{key and f' on key {key}'}:\n{users_traceback(error)}"
+            on_key = "" if key is None else f" on key {key}"
+            message = f"{who}{step} {how}{on_key}:\n{users_traceback(error)}"
             if self._inline and self._inline.in_process:
                 raise OwnError(message, error) from None
-            raise JobError(message, place()) from None
+            raise JobError(message, place) from None
 
     def _name_of(self, phase: str) -> str:
         return f"the {phase} of step {self._kernel.spec.step + 1}"

@@ -12,7 +12,7 @@ from mrjob_lelb._core.errors import DataError
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._mrjob.instances import execute_with, quick_parsers
 from mrjob_lelb._user.loading.starting import code_of, run_script_as_task
-from mrjob_lelb._user.process.code_host import CodeHost
+from mrjob_lelb._user.process.code_host import Blame, CodeHost
 from mrjob_lelb._user.process.streams import Reporter, Streams
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.step import JobStep, quickest_json_codec, task_args
@@ -52,7 +52,7 @@ class Host(CodeHost[JobStep]):
             loaded()
             results.append(self._executed(job, streams, work))
 
-        with self.blaming(lambda: "the job"):
+        with self.blaming(lambda: Blame("the job")):
             if self._context.job_class:
                 execute(self._context.job_class(args))
             else:
@@ -68,7 +68,7 @@ class Host(CodeHost[JobStep]):
 
         streams = Streams(Reporter(self._kernel.counters, show))
         _, stdout, stderr = streams.texts()
-        with self.blaming(lambda: "the job"), redirect_stdout(stdout), redirect_stderr(stderr):
+        with self.blaming(lambda: Blame("the job")), redirect_stdout(stdout), redirect_stderr(stderr):
             return self._executed(self._context.job_class(self._args_for(phase)), streams, work)
 
     def _args_for(self, phase: str) -> list[str]:

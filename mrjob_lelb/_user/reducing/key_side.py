@@ -16,7 +16,6 @@ from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.slices import REDUCE, Slice
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.code_host import Code, CodeHost
-from mrjob_lelb._user.settings import WARNING
 from mrjob_lelb._user.skipping import RAISED
 from mrjob_lelb._user.slicing.feed import Feed
 from mrjob_lelb._user.slicing.identity import identity_variables
@@ -112,7 +111,7 @@ class KeySide(ABC, Generic[Code]):
             feed.finished(first, figures["keys"], figures["records"])
             found[first.task] = figures
             if figures.get("warning"):
-                kernel.tally[WARNING + figures["warning"]] = 1
+                kernel.findings["doubts"] = [figures["warning"]]
         return found
 
     def _is_alone(self) -> bool:

@@ -13,6 +13,7 @@ from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._engine.receiving import Delivery
 from mrjob_lelb._engine.slices import Slice
 from mrjob_lelb._user.process.child import Emit
+from mrjob_lelb._user.process.code_host import Blame
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import key_of
 from mrjob_lelb._user.records.ordering import marks_order
@@ -126,8 +127,8 @@ def _blocks_in(delivery: Delivery, size: int) -> Iterator[list[tuple[int, bytes]
         yield [(block.unit, block.payload) for block in some]
 
 
-def on_key(who: str, key: bytes | None) -> str:
-    return who if key is None else f"{who} on key {shorten(key)}"
+def on_key(who: str, key: bytes | None) -> Blame:
+    return Blame(who, key=None if key is None else shorten(key))
 
 
 def _summed(notices: Sequence[dict[str, Any]]) -> dict[str, Any]:

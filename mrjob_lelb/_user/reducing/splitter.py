@@ -13,6 +13,7 @@ from itertools import chain, starmap
 from operator import length_hint
 from typing import Any, Callable, Iterable, Iterator
 
+from mrjob_lelb._user.phase import Phase
 from mrjob_lelb._user.records.codec import Pair
 from mrjob_lelb._user.reducing.pieces import (
     LEAST_VALUES,
@@ -26,7 +27,7 @@ from mrjob_lelb._user.reducing.pieces import (
 )
 from mrjob_lelb._user.reducing.values import Values
 from mrjob_lelb._user.splitting import Splitting, internal_protocol
-from mrjob_lelb._user.step import JobStep, Phase
+from mrjob_lelb._user.step import JobStep
 
 _NUMBER_BYTES = 9  # of a label, after its key
 _LEFT, _RIGHT = b"l", b"r"  # a line's side of its tile. A piece has only a left.

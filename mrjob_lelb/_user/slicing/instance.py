@@ -17,11 +17,11 @@ from typing import Any, Callable, Iterable, Iterator, Protocol
 from mrjob_lelb._engine.context import Counters, counted_since
 from mrjob_lelb._engine.spec import Spec, Watch
 from mrjob_lelb._engine.status import name_as_timer
+from mrjob_lelb._user.phase import Phase
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.slicing.journal import seconds_between_commits
 from mrjob_lelb._user.slicing.portions import Portion
 from mrjob_lelb._user.slicing.state import JobState
-from mrjob_lelb._user.step import Phase
 
 #: What the thread tells the task, each with the arguments of the `Feed`'s method of that name.
 MOVED, RETURNED, STOPPED, REFUSED, UNSOUND = "moved", "returned", "stopped", "refused", "unsound"

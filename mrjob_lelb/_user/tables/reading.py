@@ -35,10 +35,8 @@ class TableInput:
         """The flags."""
         return [flag.long for flag in TABLE_FLAGS if flag.as_args(getattr(self, flag.name))]
 
-    def prepared(
-        self, sources: Sequence[Source], files: Files
-    ) -> tuple[Sequence[Source], list[str], list[str]]:
-        """The sources as tasks read them, the notes for the summary, and the warnings."""
+    def prepared(self, sources: Sequence[Source], files: Files) -> tuple[Sequence[Source], list[str]]:
+        """The sources as tasks read them, and the notes for the summary."""
         from mrjob_lelb._io.formats.rectangular import as_records
         from mrjob_lelb._io.writing.fields import distinct_names
         from mrjob_lelb._tables.options import TableOptions, parse_field
@@ -50,7 +48,7 @@ class TableInput:
         if self.columns is not None and not (names and all(names)):
             raise UsageError("--columns: give names or numbers, such as a,b")
         if self.given == ["--columns"] and all(source.format == JSON_LINES for source in sources):
-            return [s.read_with(jsonl=True)._replace(settings={"columns": names}) for s in sources], [], []
+            return [s.read_with(jsonl=True)._replace(settings={"columns": names}) for s in sources], []
         options = TableOptions(separator=self.separator, header=self.header, csv=self.csv, skip=self.skip)
         fields = [parse_field(name, "--columns") for name in names]
         found = prepare(options, sources, files, fields, only_fields=bool(fields))
@@ -61,11 +59,11 @@ class TableInput:
             if number > table.width > 0:
                 raise LELBError(f"{found.where}: it has no column {field}")
         if table.typed:
-            return found.sources, list(found.notes), list(found.warnings)
+            return found.sources, list(found.notes)
         all_names = distinct_names([table.name_of(number + 1) for number in range(table.width)])
         places = [number - 1 for number in found.fields if table.width] or range(table.width)
         columns = {all_names[place]: place for place in places}
-        return [as_records(each, table, columns) for each in found.sources], [*found.notes], [*found.warnings]
+        return [as_records(each, table, columns) for each in found.sources], [*found.notes]
 
 
 TABLE_FLAGS = flags_of(TableInput)

@@ -9,11 +9,12 @@ from functools import lru_cache, partial
 from itertools import chain, cycle, groupby, islice
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
+from mrjob_lelb._user.phase import Phase
 from mrjob_lelb._user.records.codec import Pair, key_of
 from mrjob_lelb._user.records.json_codec import JSONCodec
 from mrjob_lelb._user.reducing.pieces import rows_for_shared_alone
 from mrjob_lelb._user.splitting import internal_protocol, splitting_of
-from mrjob_lelb._user.step import JobStep, Phase
+from mrjob_lelb._user.step import JobStep
 from mrjob_lelb._user.trials.comparing import Failed, plain
 from mrjob_lelb._user.trials.trial import Reach, Rows, Trial, Way, Weighted, attempt, groups_in
 from mrjob_lelb._user.trials.trial_rows import KEYS, shape_of

@@ -12,9 +12,10 @@ from typing import Any, Callable, ClassVar, Iterator, List, NamedTuple, Sequence
 
 from mrjob_lelb._core.errors import DataError, JobError
 from mrjob_lelb._core.keytext import shorten
+from mrjob_lelb._user.phase import Phase
 from mrjob_lelb._user.process.child import run_in_child
 from mrjob_lelb._user.records.codec import Pair, key_of
-from mrjob_lelb._user.step import JobStep, Phase
+from mrjob_lelb._user.step import JobStep
 from mrjob_lelb._user.trials.comparing import Failed, Tolerance, alike, contrasted, plain
 from mrjob_lelb._user.trials.trial_rows import KEYS, VALUES
 

@@ -1,19 +1,50 @@
-"""What a stored plan must hold to, so that it routes every key to one place and keeps the keys in order."""
+"""The partition file. A stored plan is checked to route every key to one place, and to keep keys in order."""
 
 from __future__ import annotations
 
+import json
 from bisect import bisect_right
-from typing import TYPE_CHECKING, Sequence
+from typing import Any, Mapping, Sequence
 
 from mrjob_lelb._core.ceilings import MAX_NODES, MAX_REDUCERS, MAX_UNITS
+from mrjob_lelb._core.documents import read_document, seal, write_document
+from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.keytext import printable
+from mrjob_lelb._core.plan import Plan, Unit
 from mrjob_lelb._core.routing import HASHES
-
-if TYPE_CHECKING:
-    from mrjob_lelb._core.plan import Plan, Unit
 
 
 class PlanFault(Exception):
     """Says what is wrong with a plan. The caller adds the file's name."""
+
+
+def save_plans(path: str, plans: Sequence[Plan]) -> None:
+    """Write the partition file: one plan for each step that shuffles."""
+    write_document(path, seal("plan", {"steps": [plan.to_json() for plan in plans]}))
+
+
+def load_plans(path: str) -> list[Plan]:
+    return plans_in(path, read_document(path, "plan")[1])
+
+
+def plans_in(path: str, document: Mapping[str, Any]) -> list[Plan]:
+    try:
+        plans = [Plan.from_json(step) for step in document["steps"]]
+        for plan in plans:
+            check_plan(plan)
+    except PlanFault as fault:
+        raise LELBError(f"{path}: malformed plan: {fault}") from None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise LELBError(printable(f"{path}: malformed plan: {type(error).__name__}: {error}")) from None
+    return plans
+
+
+def plan_for(path: str, plans: Sequence[Plan], key: Mapping[str, Any]) -> Plan:
+    for plan in plans:
+        if plan.key == key:
+            return plan
+    made_for = " and ".join(json.dumps(plan.key) for plan in plans) or "no step"
+    raise LELBError(f"{path}: the plan is for another key definition: {made_for}, not {json.dumps(key)}")
 
 
 def check_plan(plan: Plan) -> None:
