@@ -60,8 +60,8 @@ def parquet() -> None:
     written = ("parts/*.parquet", "sorted.parquet", "peer.parquet")
     require_same("Parquet", *(answer_in(f"{OUT}/{name}") for name in written))
     ratio_table()
-    ratio_row("flights ten times over, Parquet to Parquet", runs, "DuckDB", 1.25)
-    ratio_row("the same, where the peer also orders ties", runs, "DuckDB, ties by all columns")
+    ratio_row("flights ten times over, Parquet to Parquet", runs, "DuckDB")
+    ratio_row("the same, where the peer also orders ties", runs, "DuckDB, ties by all columns", 1)
     ratio_row("the same to one file", runs, "DuckDB", ours="one file")
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -14,12 +16,13 @@ from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
 
 import psutil
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("LELB_BENCH_ROUNDS", 3))
 
 
 class Run(NamedTuple):
     seconds: float
     peak: int  # bytes of all its processes together, with shared pages counted once
+    cpu: float = 0.0  # seconds
 
 
 Runs = Mapping[str, Sequence[Run]]
@@ -38,7 +41,7 @@ def timed(command: Sequence[object], output: Path | None = None) -> Run:
                 )
 
     with open(output or "/dev/null", "wb") as stdout:
-        began = time.perf_counter()
+        began, cpu = time.perf_counter(), _childrens_cpu()
         process = psutil.Popen(
             list(map(str, command)), stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE
         )
@@ -48,7 +51,12 @@ def timed(command: Sequence[object], output: Path | None = None) -> Run:
     ended.set()
     if process.returncode:
         sys.exit(f"{command} failed:\n{said.decode(errors='replace')[-3000:]}")
-    return Run(seconds, peak)
+    return Run(seconds, peak, _childrens_cpu() - cpu)
+
+
+def _childrens_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def in_turn(contenders: Mapping[str, Callable[[], Run]], rounds: int = ROUNDS) -> Runs:

@@ -17,9 +17,11 @@ from typing import Iterable, Iterator, Sequence
 
 from benchmarks import inputs
 from benchmarks.cluster import LELB
+from benchmarks.formats import flights_as_parquet, parquet
 from benchmarks.measuring import (
     chosen,
     in_turn,
+    median,
     ratio_row,
     ratio_table,
     require_same,
@@ -34,6 +36,7 @@ SCALE = float(os.environ.get("LELB_BENCH_SCALE", 1))
 OUT = inputs.DATA / "tables-out"
 AIRLINES = Path(__file__).parents[1] / "examples" / "data" / "airlines.csv"
 CSV = ("--csv", "--header")
+BY_PLANE = ("-k", "tailnum", "-a", "count", "-a", "mean:dep_delay", "-a", "p95:dep_delay")
 _MB = 1 << 20
 
 
@@ -86,9 +89,10 @@ def numbers_in(file: Path) -> list[tuple[object, ...]]:
     return sorted((key or "NA", *(each and f"{float(each):.12g}" for each in rest)) for key, *rest in rows)
 
 
-def beside_duckdb(name: str, ours: Sequence[object], query: str, target: float | None = None) -> None:
+def beside_duckdb(name: str, ours: Sequence[object], query: str, target: float) -> None:
     OUT.mkdir(parents=True, exist_ok=True)
-    commands = {"ours": [LELB, *ours, *CSV], "DuckDB": duckdb(query)}
+    reading = ("--output-format", "csv") if str(ours[1]).endswith(".parquet") else CSV
+    commands = {"ours": [LELB, *ours, *reading], "DuckDB": duckdb(query)}
     runs = in_turn({who: partial(timed, command, OUT / who) for who, command in commands.items()})
     answer = numbers_in if ours[0] == "group" else lambda file: unordered_digest([file])
     require_same(name, *(answer(OUT / who) for who in commands))
@@ -98,13 +102,17 @@ def beside_duckdb(name: str, ours: Sequence[object], query: str, target: float |
 
 def speed() -> None:
     ratio_table()
-    beside_duckdb(
-        "group flights by tailnum: count, mean, p95",
-        ["group", flights(), "-k", "tailnum", "-a", "count", "-a", "mean:dep_delay", "-a", "p95:dep_delay"],
-        "select tailnum, count(*), avg(dep_delay), quantile_disc(dep_delay, 0.95) "
-        f"from read_csv('{flights()}', nullstr='NA') group by all order by all",
-        1.25,
-    )
+    for name, file, source, target in (
+        ("CSV", flights(), "read_csv('{}', nullstr='NA')", 1),
+        ("Parquet", flights_as_parquet(), "'{}'", 3),
+    ):
+        beside_duckdb(
+            f"group flights by tailnum, from {name}: count, mean, p95",
+            ["group", file, *BY_PLANE],
+            "select tailnum, count(*), avg(dep_delay), quantile_disc(dep_delay, 0.95) "
+            f"from {source.format(file)} group by all order by all",
+            target,
+        )
     beside_duckdb(
         "join flights to airlines",
         ["join", flights(), AIRLINES, "-k", "carrier"],
@@ -123,17 +131,45 @@ def hard() -> None:
         f"group {rows:,} distinct keys: count, sum",
         ["group", prices, "-k", "id", "-a", "count", "-a", "sum:price"],
         f"select id, count(*), sum(price) from {typed} group by all order by all",
+        2,
     )
     beside_duckdb(
         f"one group of {rows:,} rows: distinct, median",
         ["group", prices, "-a", "distinct:id", "-a", "median:price"],
         f"select count(distinct id), quantile_disc(price, 0.5) from {typed}",
+        2,
     )
     beside_duckdb(
         f"join two tables of {rows:,} rows",
         ["join", prices, costs, "-k", "id"],
         f"select l.*, cost, r.note note_right from {as_text(prices)} l join {as_text(costs)} r using (id)",
+        2,
     )
+
+
+def without_pyarrow() -> None:
+    """What the plain kernels cost, on flights once."""
+    table("on flights", "with pyarrow", "`--kernel stdlib`", "ratio")
+    for name, *args in (
+        ("group by tailnum: count, mean, p95", "group", inputs.flights(), *BY_PLANE),
+        ("join to airlines", "join", inputs.flights(), AIRLINES, "-k", "carrier"),
+        ("the same, shuffled", "join", inputs.flights(), AIRLINES, "-k", "carrier", "--method", "shuffle"),
+        ("sort by distance", "sort", inputs.flights(), "-k", "distance:n"),
+    ):
+        runs = in_turn({k: partial(timed, [LELB, *args, *CSV, "--kernel", k]) for k in ("auto", "stdlib")})
+        row(name, *map(spelled, runs.values()), f"{median(runs['stdlib']) / median(runs['auto']):.1f}")
+
+
+def growth() -> None:
+    """Ten times the input under a small budget, where the values of one group go to disk."""
+    table("under `--memory 64M`", "a tenth", "all of it", "CPU for ten times the input", "target")
+    rows = int(10_000_000 * SCALE)
+    files = [keyed("price", count, 15_485_863) for count in (rows // 10, rows)]
+    for name, keys in (("one group", ()), ("a group for each row", ("-k", "id"))):
+        command = [LELB, "group", *CSV, *keys, "-a", "distinct:note", "-a", "median:price", "--memory", "64M"]
+        few, many = (timed([*command, file]) for file in files)
+        ratio = many.cpu / few.cpu
+        row(f"{name}: distinct, median", spelled([few]), spelled([many]), f"{ratio:.1f}", verdict(ratio, 13))
 
 
 def balance() -> None:
@@ -175,5 +211,10 @@ def memory() -> None:
     shutil.rmtree(OUT)
 
 
+def targets() -> None:
+    for group in (speed, hard, parquet, growth):
+        group()
+
+
 if __name__ == "__main__":
-    chosen({"speed": speed, "hard": hard, "balance": balance, "memory": memory})
+    chosen({group.__name__: group for group in (speed, hard, growth, without_pyarrow, balance, memory)})

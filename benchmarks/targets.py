@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from benchmarks import on_cluster, one_machine, users_jobs
+from benchmarks import on_cluster, one_machine, tables, users_jobs
 from benchmarks.apply import groups
 from benchmarks.measuring import chosen
 from benchmarks.user import handing_back, hot_keys
@@ -23,6 +23,7 @@ WITH_TARGETS = {
     **hot_keys.GROUPS,
     **groups.GROUPS,
     "built-in": one_machine.targets,
+    "tables": tables.targets,
     "reducers": users_jobs.reducers,
     "terasort": terasort,
 }

@@ -8,7 +8,7 @@ from typing import Any, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
-from mrjob_lelb._core.errors import LELBError, UsageError
+from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.options import Options
 from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._engine.runs import SortedRuns
