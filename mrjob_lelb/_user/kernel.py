@@ -1,4 +1,4 @@
-"""A user's step in its tasks. Each method feeds the job's processes, and takes what they give.
+"""The kernel of a user's step. It feeds input to the child processes, and takes their output.
 
 The functions named `work` run in the job's process, and exchange only plain data with the rest.
 """

@@ -1,4 +1,4 @@
-"""A user's own job in the driver."""
+"""A user's job in the driver: which steps can be planned, and the settings that their tasks get."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ class Script(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """One step's."""
+    """The settings of one step. They reach its tasks as JSON."""
 
     script: Script
     shipped_name: str  # the script's, in a task's directory

@@ -44,7 +44,7 @@ def task_args(step: int, phase: str, own: Sequence[str]) -> list[str]:
 
 
 class JobStep:
-    """Made from the instance that the job's script started for this task."""
+    """One step as a task runs it. It is made from the instance that the job's script started."""
 
     def __init__(
         self,

@@ -20,7 +20,10 @@ _LARGEST_SUMMED = 64 << 20
 
 
 class ReadFiles:
-    """Has the tasks log what they open. A file below the script's directory is named from there."""
+    """The files that a job's tasks have opened.
+
+    Has the tasks log what they open. A file below the script's directory is named from there.
+    """
 
     def __init__(self, run: Run, ignored: Iterable[str]) -> None:
         self._scratch = run.runner.local_scratch

@@ -35,7 +35,7 @@ _TASK_NUMBERS_PER_RUN = 10_000_000
 
 
 class KeptSlices:
-    """One step's directory. Call `resumed` before the step is planned, and run it in `keeping`."""
+    """The checkpoint of an unfinished step. Call `resumed` before planning, and run in `keeping`."""
 
     def __init__(
         self, run: Run, directory: str, fingerprint: Fingerprint, read: ReadFiles, step: Step

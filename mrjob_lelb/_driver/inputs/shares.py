@@ -1,4 +1,4 @@
-"""Which host reads which bytes: what it stores, as far as that keeps the hosts about equally busy."""
+"""Dealing input to hosts. Each reads what it stores, as far as that keeps all about equally busy."""
 
 from __future__ import annotations
 

@@ -20,7 +20,10 @@ _MARK = "_OLDEST"  # of a stage's objects, and so the first to expire
 
 
 class _Journal(NamedTuple):
-    """All names are relative, since another runner may spell the URI otherwise."""
+    """The record of a publishing that has begun, from which a later run can repair it.
+
+    All names are relative, since another runner may spell the URI otherwise.
+    """
 
     staged: str  # the directory of the new files, from the destination's parent
     new: dict[str, int]  # each with its size

@@ -147,7 +147,7 @@ class _Destination(Stage, ABC):
 
 
 class _Directory(_Destination):
-    """`-o`."""
+    """The directory that `-o` names."""
 
     def _staged(self, parts: str) -> str:
         staged = parts if parts.startswith(self.place.stage) else f"{self.place.stage}/copy"
@@ -198,7 +198,7 @@ class _Directory(_Destination):
 
 
 class _File(_Destination):
-    """`--output-file`. By now the result has one part."""
+    """The file that `--output-file` names. When it is published, the result has one part."""
 
     def _staged(self, parts: str) -> str:
         (part,) = visible_files(self._files, parts)

@@ -1,4 +1,4 @@
-"""A file that a command writes must not replace one that it reads, logs to, or also writes."""
+"""Checking that a report, plan or other side file replaces no file that the command uses."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from mrjob_lelb._tables.sort.order import Order
 
 
 class Engine:
-    """As the standard library's."""
+    """The methods of `stdlib.Engine`, in C."""
 
     name = "native"
 

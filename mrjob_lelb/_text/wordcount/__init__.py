@@ -1,1 +1,1 @@
-"""WordCount inside its tasks."""
+"""The `wordcount` command: `kind` is its part in the driver, and `kernel` its part in the tasks."""

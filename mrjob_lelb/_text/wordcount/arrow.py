@@ -1,4 +1,4 @@
-"""The Arrow twin, with the same blocks."""
+"""Words and their counts in Arrow arrays. Its blocks are those of the `stdlib` module."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ class WordCountKind(Kind):
 
 
 class _Counting(Work):
-    """A row starts with its word, so the driver can merge the parts of any plan."""
+    """WordCount's step. A row starts with its word, so the driver can merge the parts of any plan."""
 
     merges = True
 

@@ -1,4 +1,4 @@
-"""The Arrow twin, with its sums made in C."""
+"""Words and their counts in Arrow arrays, as in the `arrow` module, but summed in C."""
 
 from __future__ import annotations
 

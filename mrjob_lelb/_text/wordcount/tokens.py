@@ -1,4 +1,4 @@
-"""What a word is. `--lower` and `--pattern` have Python's meaning on every twin."""
+"""What a word is. `--lower` and `--pattern` have Python's meaning, with or without pyarrow."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeping what a job's script does to the driver's process from reaching the next run."""
+"""Undoing what loading a job's script does to the driver's process, such as its imports."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a main block would do, read from the syntax tree where running it to find out could do harm.
+"""Reading a script's main block from its syntax tree, where running it could do harm.
 
 A main block that *starts* the job (`Job.run()`) is run again in every task, as on a cluster. One that
 *drives* it (`make_runner()`, `mrjob_lelb.run(...)`) never is: it might write its input or clear its output.

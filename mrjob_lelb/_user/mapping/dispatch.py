@@ -40,7 +40,10 @@ def combined(step: JobStep, codec: Codec, combiner: Phase, held: Held) -> Iterat
 
 
 class Dispatch:
-    """`send` takes a unit, a number of records and their lines. `in_turn` orders the units."""
+    """Buffers a mapper's pairs by key, and turns each full buffer into blocks.
+
+    `send` takes a unit, a number of records and their lines. `in_turn` orders the units.
+    """
 
     def __init__(
         self,

@@ -34,7 +34,10 @@ class _StuckError(Exception):
 
 
 class SampleSide:
-    """A sample is no part of the answer, so the files of one count share a process, with an instance each."""
+    """Runs the mapper on sampled rows to count its keys, and later runs the trials.
+
+    A sample is no part of the answer, so the files of one count share a process, with an instance each.
+    """
 
     def __init__(self, kernel: Kernel, host: Host, settings: Settings) -> None:
         self.rows: list[bytes] = []  # for the trials, in the sampling job's reducer

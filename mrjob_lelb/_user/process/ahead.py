@@ -21,7 +21,10 @@ _NEVER_AHEAD = ("multiprocessing", "concurrent", "logging", "this")  # they have
 
 
 class Ahead:
-    """One for each process, since its modules are. A fork goes on with a copy."""
+    """The modules that this process imports on behalf of its children.
+
+    One for each process, since its modules are. A fork goes on with a copy.
+    """
 
     def __init__(self) -> None:
         self._modules: Sequence[str] = ()

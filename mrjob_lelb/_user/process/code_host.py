@@ -34,7 +34,7 @@ class Blame(NamedTuple):
 
 
 class CodeHost(ABC, Generic[Code]):
-    """Runs pieces of one task's work, each with code that knows nothing of the others."""
+    """Runs pieces of one task's work, each with a fresh copy of the user's code."""
 
     def __init__(self, kernel: Kernel, script: Script, shipped_name: str, steps: int = 1) -> None:
         self._kernel, self._context, self._script, self._steps = kernel, kernel.context, script, steps

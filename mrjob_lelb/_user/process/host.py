@@ -19,7 +19,7 @@ from mrjob_lelb._user.step import JobStep, quickest_json_codec, task_args
 
 
 class Host(CodeHost[JobStep]):
-    """Each piece of work gets a new instance of the job."""
+    """Starts a new instance of the job for each input file, combiner run or reducer."""
 
     def __init__(self, kernel: Kernel, settings: Settings) -> None:
         super().__init__(kernel, settings.script, settings.shipped_name, settings.steps)

@@ -36,7 +36,10 @@ class Library(NamedTuple):
 
 
 class ImportWatch:
-    """In the job's process. `own` names the job's package, which may be installed too."""
+    """Records the libraries that a job imports, for as long as each is safe to import before a fork.
+
+    In the job's process. `own` names the job's package, which may be installed too.
+    """
 
     def __init__(self, own: str, functions: Functions) -> None:
         self.libraries: list[Library] = []

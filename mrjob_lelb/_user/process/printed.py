@@ -1,4 +1,4 @@
-"""What a job prints, on its way through the task."""
+"""What a job's child process prints, as the task receives it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _LONGEST_LINE = 1 << 16
 
 
 class Printed:
-    """Sums its counters, passes the rest on to the task's log, and keeps the end for an error message."""
+    """Takes a child's printed text: sums its counters, logs the rest, and keeps the end for errors."""
 
     def __init__(self, counters: Counters) -> None:
         self.lines = 0

@@ -232,7 +232,7 @@ def naming_spool_faults() -> Iterator[None]:
 
 
 class Streams:
-    """The three of one task, which the job also finds in `sys`."""
+    """Standard input, output and error of one instance of the job. It also finds them in `sys`."""
 
     def __init__(self, stderr: Reporter) -> None:
         self.stdin, self.stdout, self.stderr = Input(), Output(), stderr

@@ -50,7 +50,7 @@ def batches_of(lines: Iterable[bytes], size: int) -> Iterator[list[bytes]]:
 
 
 class Codec(ABC):
-    """One step's shuffle protocol, on whole batches."""
+    """Encodes, groups and decodes whole batches of records, by one step's shuffle protocol."""
 
     #: Orders lines by key and, under SORT_VALUES, by value.
     sort_key: SortKey

@@ -42,7 +42,7 @@ def read_value(line: bytes) -> Pair:
 
 
 class NativeJSONCodec(JSONCodec):
-    """Exists only where the package was built with a C compiler."""
+    """The JSON codec for a package that was built with a C compiler."""
 
     write_pair = staticmethod(_records.write_pair)
     read_pair = staticmethod(read_pair)

@@ -1,4 +1,4 @@
-"""Key order over all reducers, whatever the plan.
+"""Printing the rows of all reducers in the order of their keys, whatever the plan.
 
 A reducer may emit any key, so its rows cannot be merged by what they say. Where order is wanted, it writes
 two lines before each batch of rows: their shuffle keys, and the places at which each key's rows end.

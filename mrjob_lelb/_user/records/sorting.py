@@ -10,7 +10,7 @@ from mrjob_lelb._engine.runs import in_key_order
 
 
 class Sorter(NamedTuple):
-    """Equal lines keep the order in which they came."""
+    """An external merge sort. Equal lines keep the order in which they came."""
 
     budget: Budget
     directory: str

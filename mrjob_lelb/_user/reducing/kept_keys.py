@@ -10,7 +10,10 @@ from mrjob_lelb._user.slicing.instance import Instance
 
 
 class KeptKeys:
-    """The reducer asks it before each key, or before each piece of one, in rising order."""
+    """Tells a reducer which keys a checkpoint already has.
+
+    The reducer asks it before each key, or before each piece of one, in rising order.
+    """
 
     def __init__(self, instance: Instance, kept: Sequence[Stretch], flush: Callable[[], None]) -> None:
         """`flush` sends the task all rows so far."""

@@ -19,7 +19,9 @@ _NAME_LENGTH = 60
 
 
 class KeyClock:
-    """Reading the CPU clock is a system call, which costs as much as a light key.
+    """Times a reducer's keys while reading the CPU clock as seldom as it can.
+
+    Reading the CPU clock is a system call, which costs as much as a light key.
 
     So after each key the reducer only reads the wall clock, and asks for a `lap` once that is `due`. A lap
     holds at most a millisecond of earlier keys, whose wall time is taken off. The rest is the last key's.

@@ -45,7 +45,10 @@ class KeyFeed(Feed):
 
 
 class KeySide(ABC, Generic[Code]):
-    """The `takers` get the process's messages. No later run can give those again that are `unkept`."""
+    """The task's half of reducing with a user's code, shared by `run` and `apply`.
+
+    The `takers` get the process's messages. No later run can give those again that are `unkept`.
+    """
 
     def __init__(
         self,

@@ -42,7 +42,10 @@ class OutputsWriter:
 
 
 class Merging:
-    """In the job's process. It holds a key's outputs in memory, as `merge` must have them."""
+    """Calls `merge` on the outputs of each split key's pieces.
+
+    In the job's process. It holds a key's outputs in memory, as `merge` must have them.
+    """
 
     def __init__(self, step: JobStep, marks_order: bool, emit: Emit) -> None:
         self.key: bytes | None = None  # that `merge` is at

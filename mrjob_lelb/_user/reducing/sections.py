@@ -1,4 +1,4 @@
-"""From a reducer's input to sorted lines, and from sorted lines to the portions that it hands back."""
+"""Sorting a reducer's input, and cutting sorted lines into the portions that it hands back."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ class Keys(NamedTuple):
 
 
 class Sections:
-    """A planned reducer gets blocks, which it sorts unit by unit. A slice gets runs, which are sorted."""
+    """Turns a reducer's input into sections of sorted lines.
+
+    A planned reducer gets blocks, which it sorts unit by unit. A slice gets runs, which are sorted.
+    """
 
     def __init__(
         self, spec: Spec, task: int, codec: Codec, notices: Mapping[str, Any], sorter: Sorter, clock: KeyClock

@@ -38,7 +38,10 @@ def key_in(label: bytes) -> bytes:
 
 
 class Splitter:
-    """The reducer's thread calls `reduce`. Another may call `take_rest`, while it holds `lock`."""
+    """Calls a `@splittable` or `@pairwise` reducer on one piece of a key after another.
+
+    The reducer's thread calls `reduce`. Another may call `take_rest`, while it holds `lock`.
+    """
 
     def __init__(
         self,

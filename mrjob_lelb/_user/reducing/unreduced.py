@@ -1,4 +1,4 @@
-"""A reducer's sorted lines on their way to its keys, from which another thread can take those not begun."""
+"""The queue of a reducer's sorted lines. Another thread can take the keys that are not begun."""
 
 from __future__ import annotations
 
@@ -39,7 +39,9 @@ class Batch(NamedTuple):
 
 
 class Unreduced:
-    """The reducer sets `key` before each key. If it then finds `is_stopping`, it must ask `is_past`.
+    """The sorted lines that a reducer has not reached yet.
+
+    The reducer sets `key` before each key. If it then finds `is_stopping`, it must ask `is_past`.
 
     Decoding runs ahead of the reducer, so the batches that may hold later keys are remembered.
     """

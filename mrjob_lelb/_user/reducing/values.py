@@ -15,7 +15,7 @@ _DECODED_SWELLING = 24  # `[[], [], ...]` takes that many times its text
 
 
 class Values:
-    """Kept as they came while that takes less than `memory`, and from then on packed, in a file."""
+    """One key's values: decoded while they take less than `memory`, and from then on packed, in a file."""
 
     def __init__(self, key: Any, packing: Packing, directory: str, memory: int) -> None:
         self._key, self._packing, self._directory = key, packing, directory

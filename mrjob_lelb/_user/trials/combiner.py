@@ -13,7 +13,7 @@ from mrjob_lelb._user.trials.trial import Rows, Trial, Way
 
 
 class CombinerTrial(Trial):
-    """Combines between some cuts, leaves the rest as it is, and reduces."""
+    """Checks that a key reduces to the same result when only some stretches of it were combined."""
 
     subject = "the combiner"
 

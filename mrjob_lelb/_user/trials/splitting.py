@@ -24,7 +24,10 @@ _MOST_BYTES = 4 << 20
 
 
 class SplittingTrial(Trial):
-    """Cuts the values as a plan would: sorted ones into ranges, and others in turn."""
+    """Checks that a key reduces to the same result in pieces as it does whole.
+
+    Cuts the values as a plan would: sorted ones into ranges, and others in turn.
+    """
 
     subject = "@splittable"
 

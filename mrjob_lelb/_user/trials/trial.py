@@ -50,7 +50,7 @@ def groups_in(rows: Sequence[bytes]) -> list[Rows]:
 
 
 class Trial(ABC):
-    """Compares a reducer's result on a whole group with its result in each of some `_ways`."""
+    """Compares a reducer's result on a whole group with its result after each treatment in `_ways`."""
 
     subject: ClassVar[str]  # what is on trial, for messages
 
