@@ -7,6 +7,8 @@ import math
 import statistics
 import sys
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -21,22 +23,27 @@ SPLIT, WHOLE = EXAMPLES / "similar_words.py", HERE / "similar_words_whole.py"
 WORDNET = EXAMPLES / "data" / "wordnet-excerpt.txt"
 
 WORKERS, WORK_SECONDS = 8, 120
+SECONDS_BETWEEN_STARTS = 5  # the runs mostly sleep, so they overlap, but a start does use the cores
 SIZES = {"pairwise": (12, 60, 400), "splittable": (16, 100, 12_000)}
 TARGETS = {"pairwise": 1.35, "splittable": 1.6}
 
 
 def one_key() -> None:
-    table("declared", "values", "time", "least possible", "ratio", "target")
-    for declared, sizes in SIZES.items():
-        for values in sizes:
-            run, least = one_key_run(declared, values)
-            ratio = run.seconds / least
-            times = spelled([run]), f"{least:.1f} s", f"{ratio:.2f}"
-            row(f"`@{declared}`", f"{values:,}", *times, verdict(ratio, TARGETS[declared]))
+    cases = [(declared, values) for declared, sizes in SIZES.items() for values in sizes]
+    with ThreadPoolExecutor(len(cases)) as overlapping:
+        runs = []
+        for case in cases:
+            runs.append(overlapping.submit(one_key_seconds, *case))
+            time.sleep(SECONDS_BETWEEN_STARTS)
+    table("declared", "values", "time", "over the least possible", "target")
+    for (declared, values), run in zip(cases, runs):
+        ratio = run.result() / (WORK_SECONDS / WORKERS)
+        figures = f"{values:,}", f"{run.result():.1f} s", f"{ratio:.2f}"
+        row(f"`@{declared}`", *figures, verdict(ratio, TARGETS[declared]))
 
 
-def one_key_run(declared: str, values: int) -> tuple[Run, float]:
-    """The whole command, and the time of workers that are never idle."""
+def one_key_seconds(declared: str, values: int) -> float:
+    """Of the whole command."""
     calls = math.comb(values, 2) if declared == "pairwise" else values
     each = WORK_SECONDS / calls
     if declared == "pairwise":
@@ -48,7 +55,7 @@ def one_key_run(declared: str, values: int) -> tuple[Run, float]:
         lines.write_text("".join(f"{each:.6f}\t{number}\n" for number in range(values)))
         run = timed((*RUN, HERE / "one_key.py", lines, "--declared", declared, "--workers", WORKERS), output)
         require_same(declared, sorted(output.read_bytes().splitlines()), sorted(expected))
-    return Run(run.seconds, 0), WORK_SECONDS / WORKERS
+    return run.seconds
 
 
 def similar_words() -> None:

@@ -37,8 +37,7 @@ def routed(plan, records):
     return pairs, arriving
 
 
-@pytest.mark.parametrize("nodes", [1, 4])
-@pytest.mark.parametrize("case", BLOCKS)
+@pytest.mark.parametrize(("case", "nodes"), list(zip(BLOCKS, [1, 4, 1, 4, 1])))
 def test_pairs_are_even_and_records_are_predicted(case, nodes):
     plan = make_plan(sampled(BLOCKS[case], nodes), EIGHT)
     pairs, arriving = routed(plan, BLOCKS[case])

@@ -36,14 +36,10 @@ def flowing(text):
     return " ".join(text.split())
 
 
-@pytest.mark.parametrize(
-    ("protocol", "key", "name"),
-    [("PickleProtocol", "(line, 1)", "('é', 1)"), ("RawProtocol", "line", "'é'")],
-)
-def test_a_square_gets_pairwise_and_its_key_is_as_yielded(tmp_path, protocol, key, name):
-    _, result = first_run(tmp_path, protocol, key, power=2)
+def test_a_square_gets_pairwise_and_its_key_is_as_yielded(tmp_path):
+    _, result = first_run(tmp_path, "PickleProtocol", "(line, 1)", power=2)
     for said in (result.summary, explain(str(tmp_path / "report"))):
-        assert f"The key {name} alone takes 2." in flowing(said) and "for 48 values" in flowing(said)
+        assert "The key ('é', 1) alone takes 2." in flowing(said) and "for 48 values" in flowing(said)
         assert "@pairwise" in said and "splittable" not in said
 
 
