@@ -13,7 +13,8 @@ from mrjob_lelb._driver.checkpoint.steps import Checkpoint, checkpointing
 from mrjob_lelb._driver.inputs.bad_files import naming_all_damage
 from mrjob_lelb._driver.inputs.listing import Inputs, input_after
 from mrjob_lelb._driver.inputs.raised import check_max_errors, tell_of_errors
-from mrjob_lelb._driver.output.finishing import Finished, finish, publish
+from mrjob_lelb._driver.output.finishing import Finished, finish
+from mrjob_lelb._driver.output.handing_over import publish
 from mrjob_lelb._driver.output.publishing import result_staging, staging
 from mrjob_lelb._driver.output.task_files import release_task_files
 from mrjob_lelb._driver.output.written_files import check_written_files

@@ -23,7 +23,7 @@ Stats = Mapping[str, Any]  # what one task left: its `maps`, its `reducer` and i
 def submit(run: Run, work: Work, spec: Spec, directory: str) -> list[Stats]:
     """Run a job whose tasks are never divided."""
     places = naming_places(run.files, work.sources)
-    with run.record.timing("job"), using_store(run, spec), places, watching(run, spec) as watcher:
+    with using_store(run, spec), places, watching(run, spec) as watcher:
         run.backend.run(watcher.watched(spec), directory)
     check_parts(run, spec, directory)
     return stats_in(run.files, directory)

@@ -39,7 +39,8 @@ def _run_next_stage(run: Run, step: Step, directory: str) -> list[Stats]:
         limit=step.spec.limit._replace(pushed_down=False),
         output=step.spec.output._replace(header=""),
     )
-    stats = submit(run, work, spec, own)
+    with run.record.timing("job"):
+        stats = submit(run, work, spec, own)
     first = len(listed_parts(run.files, f"{directory}/parts"))
     for place, part in enumerate(listed_parts(run.files, f"{own}/parts"), first):
         run.files.rename(part.path, _part_path(spec, directory, place))

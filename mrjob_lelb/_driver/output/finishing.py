@@ -1,34 +1,30 @@
-"""After the last step: the driver's own pass over the parts, and handing the result over."""
+"""After the last step: what is left to do to the parts before they are the result."""
 
 from __future__ import annotations
 
 import contextlib
-from functools import partial
 from itertools import chain
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from mrjob_lelb._core.budget import Budget
-from mrjob_lelb._core.errors import LELBError, cause_of
+from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.limit import Limit
-from mrjob_lelb._driver.output.converting import converted, pays_to_convert, surveys_of
+from mrjob_lelb._driver.output.converting import Converter
 from mrjob_lelb._driver.output.form import (
     for_the_driver,
     is_left_to_the_driver,
+    is_one_file,
     jobs_own_reader,
     result_output,
     with_header,
 )
-from mrjob_lelb._driver.output.publishing import Stage
-from mrjob_lelb._driver.output.reader import ResultReader, printed_slices
 from mrjob_lelb._driver.output.task_files import release_task_files, task_files_with_rows
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
 from mrjob_lelb._engine.parts import Part, listed_parts, part_name
 from mrjob_lelb._engine.runs import SortedRuns
-from mrjob_lelb._io.files import Entry, is_uri, read_slices, visible_files
-from mrjob_lelb._io.stdout import write_all
+from mrjob_lelb._io.files import Entry, read_slices, visible_files
 from mrjob_lelb._io.writing import Output
-from mrjob_lelb._io.writing.compression import ONE_STREAM
 from mrjob_lelb._io.writing.formats import decompressed_slices
 from mrjob_lelb._io.writing.records import PairRows
 from mrjob_lelb._io.writing.rows import JSON_ROWS, Piece, Rows, whole_lines
@@ -60,7 +56,7 @@ def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directo
         count = len(listed_parts(run.files, finished.directory))
         if parts and run.kind.ships_job and _keeps_task_files(run, limit):
             release_task_files(run.files, parts, finished.directory)
-        if count != 1 and _is_one_file(run, finished.output):
+        if count != 1 and is_one_file(run, finished.output):
             return _joined(run, finished, f"{directory}/joined")
     if count > 1 and run.options.output and finished.output.header:
         run.record.notes.append(
@@ -70,32 +66,6 @@ def finish(run: Run, step: Step | None, parts: str | None, limit: Limit, directo
     return finished
 
 
-def publish(run: Run, stage: Stage, finished: Finished, stdout: Any) -> None:
-    """The rename comes last, so that a run which fails has published nothing."""
-    run.progress("")
-    read = partial(printed_slices, run.files, finished.output)
-    with run.record.timing("publish"):
-        if stdout is not None and not run.options.output_file:
-            _print(run, stdout, read(finished.directory))
-        published = stage.publish(finished.directory)
-    run.record.published = True
-    run.record.result = reader = ResultReader(published, finished.output, run.kind.output_reader())
-    was_only_printed = stdout is not None and not (run.options.output or run.options.output_file)
-    if was_only_printed and not (run.backend.caller.is_command or is_uri(published)):
-        with contextlib.suppress(OSError):  # the run has succeeded; the reader will say that it has nothing
-            published = reader.keep()
-    run.runner.set_output(run.files, published, partial(read, published))
-
-
-def _print(run: Run, stdout: Any, slices: Iterable[bytes]) -> None:
-    try:
-        write_all(stdout, slices)
-    except BrokenPipeError:
-        run.record.reader_left = True
-    except OSError as error:
-        raise LELBError(f"cannot write the results: {cause_of(error)}") from None
-
-
 def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, directory: str) -> Finished:
     """Merge the tasks' pieces, cut the limit, and write the format that was asked for."""
     work = step.work if step else None
@@ -103,18 +73,17 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     read_pair = jobs_own_reader(run, work)
     rows = PairRows(read_pair) if read_pair else output.load_rows()
     contents, changed = _contents(run, step, parts, limit, output, rows)
-    # What tasks of their own may convert, part by part.
-    listed = listed_parts(run.files, parts) if parts and output.format and not (changed or read_pair) else []
-    joins_dearly = _is_one_file(run, output) and (
-        output.compression in ONE_STREAM or not isinstance(rows.empty, bytes)
-    )
-    if step and listed and not joins_dearly and pays_to_convert(run, step, listed):
-        return _converted(run, step, listed, output, directory)
+    converter = Converter.of(run, step, parts, output, directory) if not (changed or read_pair) else None
     if output.file_format.needs_survey(rows):
-        rows.survey(chain.from_iterable(map(rows.whole, contents)))
+        if converter and rows.joins_surveys:
+            rows.take_surveys(converter.surveys(output))
+        else:
+            rows.survey(chain.from_iterable(map(rows.whole, contents)))
+            contents, _ = _contents(run, step, parts, limit, output, rows)
         output = output._replace(rows=JSON_ROWS if read_pair else output.rows, surveyed=rows.surveyed())
-        contents, _ = _contents(run, step, parts, limit, output, rows)
     output = with_header(run, output, rows, work)
+    if converter:
+        return Finished(converter.converted(output), output)
     # Hadoop may have compressed the parts of a stock step, which one file cannot keep.
     changed = changed or bool(run.options.output_file and not step)
     if parts and not changed and _is_plain(output, rows):
@@ -130,19 +99,6 @@ def _rewritten(run: Run, step: Step | None, parts: str | None, limit: Limit, dir
     return Finished(directory, output)
 
 
-def _converted(run: Run, step: Step, parts: Sequence[Entry], output: Output, directory: str) -> Finished:
-    rows = output.load_rows()
-    if output.file_format.needs_survey(rows):
-        if rows.joins_surveys:
-            rows.take_surveys(surveys_of(run, step, parts, output, f"{directory}-survey"))
-        else:
-            read = for_the_driver(step.work.layout).file_format.read
-            rows.survey(piece for part in parts for piece in rows.whole(read(run.files, part)))
-        output = output._replace(surveyed=rows.surveyed())
-    output = with_header(run, output, rows, step.work)
-    return Finished(converted(run, step, parts, output, directory), output)
-
-
 def _contents(
     run: Run, step: Step | None, parts: str | None, limit: Limit, output: Output, rows: Rows
 ) -> tuple[Sequence[Iterable[Piece]], bool]:
@@ -156,11 +112,10 @@ def _contents(
     ]
     if own and not isinstance(rows.empty, bytes):
         raise LELBError("the job's tasks wrote files of their own, which cannot join a table; write with -o")
-    if limit.cuts or own or _is_one_file(run, output):
+    if limit.cuts or own or is_one_file(run, output):
         pieces = rows.whole(chain(merged or chain.from_iterable(contents), *own))
-        return [_sliced(rows, pieces, limit.start, limit.length)], limit.cuts or merged is not None or bool(
-            own
-        )
+        changed = limit.cuts or merged is not None or bool(own)
+        return [_sliced(rows, pieces, limit.start, limit.length)], changed
     if merged is None:
         return contents, False
     return [merged, *(() for _ in contents[1:])], True  # a caller may count on a part for each reducer
@@ -180,11 +135,6 @@ def _rows_in_task_files(run: Run, parts: str | None, limit: Limit) -> list[Entry
 
 def _is_plain(output: Output, rows: Rows) -> bool:
     return not (output.suffix or output.header) and type(rows).own_text is Rows.own_text
-
-
-def _is_one_file(run: Run, output: Output) -> bool:
-    """Only text can be printed part after part."""
-    return bool(run.options.output_file or not (output.file_format.is_text or run.options.output))
 
 
 def _joined(run: Run, finished: Finished, directory: str) -> Finished:

@@ -155,6 +155,11 @@ def jobs_own_reader(run: Run, work: Work | None) -> Callable[[bytes], tuple[Any,
     return None if work and work.layout != Layout() else run.kind.output_reader()
 
 
+def is_one_file(run: Run, output: Output) -> bool:
+    """Only text can be printed part after part."""
+    return bool(run.options.output_file or not (output.file_format.is_text or run.options.output))
+
+
 def for_the_driver(layout: Layout) -> Output:
     """Parts that hold a kind's pieces as they are."""
     return (
