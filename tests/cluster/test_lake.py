@@ -54,9 +54,7 @@ def test_converting_on_hadoop(cluster, tmp_path):
     check_converting(cluster, tmp_path, "-r", "hadoop")
 
 
-@pytest.mark.parametrize(
-    "check", [check_lake_to_lake, pytest.param(check_converting, marks=pytest.mark.stress)]
-)
-def test_on_spark(clusters, tmp_path, check):
+def test_on_spark(clusters, tmp_path):
     with spark_on(clusters.get("3.4.2"), quick=True) as spark:
-        check(spark, tmp_path, "-r", "spark", "--spark-master", MASTER)
+        for check in (check_lake_to_lake, check_converting):
+            check(spark, tmp_path, "-r", "spark", "--spark-master", MASTER)

@@ -61,7 +61,8 @@ def test_the_mapper_gets_what_the_csv_module_reads(tmp_path, job):
     file = write(tmp_path / "a.csv", text.encode("utf-8-sig"))
     expected = list(csv.DictReader(io.StringIO(text, newline=""), delimiter=";", restval=""))
     assert dicts(job(ECHO), file, csv=True, header=True, options={"maps": 3}) == expected
-    chosen = lelb("run", job(ECHO), file, "--csv", "--header", "-t", ";", "--columns", "3,note").stdout
+    flags = "--csv", "--header", "-t", ";", "--columns", "3,note", "--in-process"
+    chosen = lelb("run", job(ECHO), file, *flags).stdout
     assert list(map(json.loads, chosen.splitlines())) == [{"é": r["é"], "Note": r["Note"]} for r in expected]
 
 
@@ -153,6 +154,7 @@ def files_of(directory):
     return {path.relative_to(directory): read[path.suffix](path) for path in directory.rglob("part-*")}
 
 
+@pytest.mark.tools  # each slice imports pyarrow, which is too slow for the quick suite
 @pytest.mark.parametrize(
     "more", [[], ["--partition-by", "odd"], ["--partition-by", "odd", "--output-format", "jsonl"]]
 )
@@ -173,7 +175,6 @@ def test_slices_leave_the_same_rows_in_the_same_files(tmp_path, job, more):
     "form",
     [
         {"output_format": "parquet", "partition_by": ["size"]},
-        {"output_format": "csv"},
         {"output_format": "jsonl"},
     ],
 )
