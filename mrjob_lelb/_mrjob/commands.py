@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Any, Sequence
 
 from mrjob_lelb._mrjob.compat import import_bin
 from mrjob_lelb._mrjob.runner import Runner
@@ -10,7 +10,6 @@ from mrjob_lelb._mrjob.runner import Runner
 import_bin()
 
 from mrjob.bin import MRJobBinRunner  # noqa: E402
-from mrjob.setup import parse_setup_cmd  # noqa: E402
 
 
 class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
@@ -18,6 +17,7 @@ class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
 
     #: The zip from which a step that runs as stock imports mrjob. Set it before `prepare_files`.
     stock_bundle: str | None = None
+    _setup: list[list[Any]]  # each command's text and paths
 
     @property
     def runs_on_this_machine(self) -> bool:
@@ -27,12 +27,14 @@ class CommandRunner(Runner, MRJobBinRunner):  # type: ignore[misc]
     def task_python(self) -> list[str]:
         return list(self._task_python_bin())
 
-    def add_setup(self, command: str, last: bool = False) -> None:
-        """One more command like those of `--setup`, before or after the user's."""
-        parsed = parse_setup_cmd(command)
-        for archive in (token for token in parsed if isinstance(token, dict)):
-            self._working_dir_mgr.add(**archive)
-        self._setup.insert(len(self._setup) if last else 0, parsed)
+    def add_python_archive(self, path: str, name: str, inside: str, check: str) -> None:
+        """Tasks find the archive unpacked as `name`, and import from `inside` it, even in the job's setup.
+
+        `check` is a shell command for after that setup, which may choose the Python.
+        """
+        archive = {"type": "archive", "path": path, "name": name}
+        self._working_dir_mgr.add(**archive)
+        self._setup = [["export PYTHONPATH=", archive, f"/{inside}:$PYTHONPATH"], *self._setup, [check]]
 
     def prepare_files(self) -> None:
         super().prepare_files()

@@ -1,12 +1,11 @@
 """--requirements, with wheels that are made here. tests/cluster/ sends real ones to workers."""
 
-import subprocess
 import sys
 import zipfile
 
 import pytest
 
-from mrjob_lelb._backends.packages import target
+from mrjob_lelb._mrjob.sim import LocalRunner
 from tests.support import python38
 from tests.user_support import error_of, rows_of, script, text_file
 
@@ -48,6 +47,16 @@ def test_tasks_get_what_their_python_needs_and_a_changed_wheel_is_noticed(tmp_pa
         assert len(list((tmp_path / "the cache").glob("*/packages/*"))) == environments
 
 
+@pytest.mark.tools
+def test_as_an_archive_which_each_task_checks(tmp_path, given, monkeypatch):
+    monkeypatch.setattr(LocalRunner, "runs_on_this_machine", False)
+    job, lines, requirements = given
+    wheel(tmp_path, "greeting", "TEXT = 'hello'")
+    options = {"runner": "local", "requirements": requirements, "mrjob_args": ["--python-bin", python38()]}
+    assert rows_of(job, lines, **options) == ['"a"\t["hello", false]']
+    assert "run again with --worker-python 3.8-" in error_of(job, lines, worker_python="3.9", **options)
+
+
 def test_a_package_with_no_wheel_for_the_workers_is_named(tmp_path, given):
     _, lines, requirements = given
     wheel(tmp_path, "greeting", "", tag="cp311-cp311-win_amd64")
@@ -56,14 +65,3 @@ def test_a_package_with_no_wheel_for_the_workers_is_named(tmp_path, given):
     assert "cannot get wheels for Python 3." in said and "greeting" in said
     assert "needs -r local" in error_of(job, lines, requirements=requirements)
     assert "no such file" in error_of(job, lines, runner="local", requirements=tmp_path / "absent")
-
-
-@pytest.mark.tools
-def test_a_worker_with_another_python_says_what_to_give():
-    def check(wanted):
-        return subprocess.run([python38(), target.__file__, wanted], capture_output=True, text=True)
-
-    refused = check(target.this_target())
-    advised = refused.stderr.split("--worker-python ")[1].strip()
-    assert refused.returncode and advised.startswith("3.8-")
-    assert check(advised).returncode == 0

@@ -12,7 +12,7 @@ from benchmarks.spark_cluster import MASTER, spark_on
 from tests.support import LELB, write
 from tests.user_support import script, text_file
 
-pytestmark = [pytest.mark.cluster, pytest.mark.stress]
+pytestmark = pytest.mark.cluster
 
 JOB = """
 import inflection, numpy
@@ -25,10 +25,15 @@ class J(MRJob):
 ANSWER = b'"mice"\t3.0\n"people"\t1.5\n'
 
 
+@pytest.fixture(scope="module")
+def cluster(clusters):
+    return clusters.get("3.4.2")
+
+
 @pytest.fixture
 def given(tmp_path, monkeypatch):
     """The cluster's hosts reach no index, so the wheels are fetched first."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "the cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
     def given_for(version, *names):
         download = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "-d", tmp_path]
@@ -55,15 +60,16 @@ def test_numpy_and_a_pure_package_and_parquet_on_hadoop(tmp_path, given, job, on
     assert pq.read_table(result).to_pydict() == {"n": [1, 2, 3]}
 
 
-def test_on_spark(tmp_path, given, job, clusters):
+def test_on_spark(tmp_path, given, job, cluster):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     settings = ("-r", "spark", "--spark-master", MASTER, "--python-bin", tmp_path / "bare/bin/python")
     requirements = given(f"3.{sys.version_info.minor}", "numpy", "inflection")
-    with spark_on(clusters.get("3.4.2"), quick=True) as spark:
+    with spark_on(cluster, quick=True) as spark:
         command = [*spark.command(), LELB, *job, *settings, *requirements]
         assert subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout == ANSWER
 
 
+@pytest.mark.stress
 def test_a_damaged_file_and_a_row_that_raises_are_skipped(tmp_path, cluster, on_hadoop):
     packed = gzip.compress(b"".join(b"%d\n" % number for number in range(50_000)))
     files = [
@@ -77,16 +83,3 @@ def test_a_damaged_file_and_a_row_that_raises_are_skipped(tmp_path, cluster, on_
         b"cut.gz: the compressed file is cut short" in done.stderr
         and b"sound.gz:2: ValueError" in done.stderr
     )
-
-
-def test_packages_for_another_python_are_refused(given, job, on_hadoop, bare_python):
-    wrong = (
-        "--python-bin",
-        bare_python,
-        "--worker-python",
-        "3.9",
-        "--jobconf",
-        "mapreduce.map.maxattempts=1",
-    )
-    done = on_hadoop(*job, *wrong, *given("3.9", "inflection"), check=False)
-    assert done.returncode and b"run again with --worker-python 3.8-" in done.stderr

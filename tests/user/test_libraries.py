@@ -7,7 +7,7 @@ import pytest
 
 from tests.user_support import RUNNERS, rows_of, script, text_file
 
-FILES = 4
+FILES = 3
 JOB = """
 {before}
 import lib, helper

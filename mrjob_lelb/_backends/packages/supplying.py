@@ -37,8 +37,8 @@ def supply_tasks(backend: Backend, requirements: str) -> None:
         given = runner.option("cmdenv").get("PYTHONPATH") or os.environ.get("PYTHONPATH")
         runner.add_to_environment("PYTHONPATH", os.pathsep.join(filter(None, [f"{home}/{PACKAGES}", given])))
         return
-    runner.add_setup(f"export PYTHONPATH={shlex.quote(str(packed(home)))}#{_IN_TASKS}/{PACKAGES}:$PYTHONPATH")
-    runner.add_setup(f"{shlex.join(runner.task_python)} {_IN_TASKS}/{CHECK} {target} || exit 1", last=True)
+    check = f"{shlex.join(runner.task_python)} {_IN_TASKS}/{CHECK} {target} || exit 1"
+    runner.add_python_archive(str(packed(home)), _IN_TASKS, PACKAGES, check)
 
 
 @contextlib.contextmanager
