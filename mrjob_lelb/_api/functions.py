@@ -6,10 +6,12 @@ import base64
 import contextlib
 import io
 import linecache
+import marshal
 import os
 import sys
 import tempfile
 import types
+import zlib
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
@@ -23,6 +25,7 @@ from mrjob_lelb._user.loading.isolation import is_users_module
 from mrjob_lelb._user.settings import Script
 from mrjob_lelb.jobs._apply import Apply
 
+_WITHOUT_REFERENCES = 2  # marshal's last version whose bytes depend on the code alone
 # The tasks get cloudpickle as they get any module that stands beside a script which imports it.
 _SCRIPT = """\
 import base64
@@ -43,17 +46,26 @@ function = cloudpickle.loads(base64.b64decode({pickled!r}))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """It notes the source of the notebook's cells that it meets, for a traceback to show."""
+    """For tracebacks, it keeps the names of files, which cloudpickle drops, and notes the text of cells."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.cells: dict[str, Any] = {}
 
     def reducer_override(self, value: Any) -> Any:
-        name = value.__code__.co_filename if isinstance(value, types.FunctionType) else ""
-        if not os.path.exists(name) and (lines := linecache.getlines(name)):
+        if not isinstance(value, types.CodeType):
+            return super().reducer_override(value)
+        if not os.path.exists(value.co_filename) and (lines := linecache.getlines(value.co_filename)):
+            # Its own name has the kernel's process id, which a checkpoint would take for a change.
+            name = f"<cell {zlib.crc32(''.join(lines).encode()):08x}>"
             self.cells[name] = sum(map(len, lines)), None, lines, name
-        return super().reducer_override(value)
+            value = _in_file(value, name)
+        return marshal.loads, (marshal.dumps(value, _WITHOUT_REFERENCES),)
+
+
+def _in_file(code: types.CodeType, name: str) -> types.CodeType:
+    inner = (_in_file(each, name) if isinstance(each, types.CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename=name, co_consts=tuple(inner))
 
 
 @contextlib.contextmanager

@@ -54,7 +54,8 @@ def main() -> None:
     # Imports and plans make many objects and hardly any cycles. Tasks turn the collector back on.
     gc.disable()
     succeeded: list[bool] = []
-    if sys.argv[1:2] and sys.argv[1] in KINDS:  # a user's job may count on Python to close its files
+    # A user's code in this process may count on Python to close its files.
+    if sys.argv[1:2] and sys.argv[1] in KINDS and "--in-process" not in sys.argv:
         atexit.register(_leave_at_once, succeeded)  # before any other handler, so that it runs last
     code = exit_code(_dispatch)
     succeeded.append(not code)

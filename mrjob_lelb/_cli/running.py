@@ -77,6 +77,9 @@ def apply_command() -> click.Command:
     own = flags_of(kind)
 
     def start(function: str, after_dashes: list[str], **values: Any) -> None:
+        from mrjob_lelb._mrjob.deferred import import_mrjob_lightly
+
+        import_mrjob_lightly()
         from mrjob_lelb._user.loading.finding import script_of_function
 
         settings = take(values, own)

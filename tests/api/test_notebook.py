@@ -69,3 +69,10 @@ def test_a_job_from_a_cell_cannot_have_a_checkpoint(cell):
     seen = cell(CELLS_JOB + "mrjob_lelb.run(Lengths, 'in', options=mrjob_lelb.Options(checkpoint='kept'))")
     assert "--checkpoint cannot tell whether a job's code has changed" in seen["evalue"]
     assert cell("import os; print(os.path.exists('kept'))")["stdout"] == "False\n"
+
+
+def test_a_function_from_a_cell_runs_in_a_new_python_and_its_traceback_has_its_lines(cell):
+    cell("scale = 6\ndef share(rows):\n    return [{'share': scale // rows['n'][0].as_py()}]")
+    call = "import pyarrow as pa; mrjob_lelb.apply(share, pa.table({'n': [%d]}), keys='n');"
+    assert cell(call % 2)["stdout"] == "n,share\n2,3\n"
+    assert "    return [{'share': scale //" in cell(call % 0)["evalue"]

@@ -18,6 +18,7 @@ from mrjob_lelb._io.arrow.arrays import Array, ArrowTable, DataType, decoded
 Framer = Callable[[int, int], Any]
 
 _MOST_CONVERSIONS = 8  # of one table
+_LARGEST_COPIED = 32 << 20
 _DATE = pa.date32()
 _LARGE_TEXT = 1 << 30
 
@@ -33,7 +34,7 @@ def framer_of(frames: str, table: ArrowTable, groups: int) -> Framer:
     if frames == "polars":
         whole = importlib.import_module("polars").from_arrow(table)
         return lambda start, end: whole.slice(start, end - start)
-    if groups == 1 or any(map(types.is_nested, table.schema.types)):
+    if groups == 1 or table.nbytes > _LARGEST_COPIED or any(map(types.is_nested, table.schema.types)):
         return lambda start, end: table.slice(start, end - start).to_pandas(use_threads=False)
     return _PandasSlices(table).frame
 
