@@ -251,6 +251,7 @@ def test_an_error_shows_the_group_and_the_traceback(tmp_path):
     assert "it has no function shore; it has share" in refusal("apply", f"{script}:shore", data, "-k", 1)
 
 
+@pytest.mark.tools
 def test_a_closure_travels_to_a_new_python_and_what_cannot_is_refused():
     factor, lock = 3, threading.Lock()
     local = {"runner": "local", "in_process": False}

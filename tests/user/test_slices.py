@@ -348,7 +348,7 @@ def test_a_slow_mapper_is_not_sampled_for_long_unless_the_sample_must_be_repeata
     assert reported(tmp_path, "run", script, rows, "--dry-run", "--seed", 0)[1]["seconds"]["sample"] > 2.5
 
 
-@pytest.mark.parametrize("mode", ["at-once", "in-rounds"])
+@pytest.mark.parametrize("mode", ["at-once", pytest.param("in-rounds", marks=pytest.mark.tools)])
 def test_groups_of_apply_are_handed_back_whole(tmp_path, mode):
     chance = random.Random(mode)
     keys = chance.choices(range(150), [1 + 60 * (key % 10 == 0) for key in range(150)], k=9000)
