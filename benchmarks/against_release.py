@@ -30,7 +30,7 @@ def commands() -> dict[str, list[object]]:
         "a user's job with sorted values": [
             "run",
             WORKLOADS / "visits_per_user.py",
-            inputs.workload("visits.tsv"),
+            *inputs.of_workload("visits_per_user"),
         ],
         "sort of 10,000 small files": ["sort", inputs.small_files()[0].parent],
         "sort of two lines": ["sort", inputs.two_lines()],

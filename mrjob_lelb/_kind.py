@@ -74,6 +74,7 @@ class Work:
     header: bytes = b""  # goes above the first row
     shuffles: bool = True
     record_bytes: float | None = None  # of input for each record, where a line is not one record
+    block_bytes: int = 0  # below this, a block costs its kernel more than spilling its rows would
     pushdown_obstacle: str | None = None  # what may change the number of rows between shuffle and limit
     layout: Layout = field(default_factory=Layout)  # how its lines read as a table, for --output-format
     #: Groups of source numbers, each spread over all nodes, as two tables side by side. A source in no group

@@ -66,11 +66,19 @@ class Budget(NamedTuple):
         return self.total // 32
 
     def unit_bytes(self, input_bytes: int, record_bytes: float) -> int:
-        """Small units sort within the cache, but many make small blocks. Any must fit a reducer's buffer."""
+        """Small units sort within the cache, but many make small blocks. Each fits a reducer's buffer."""
         wanted = max(input_bytes // 1024, 4 * _MB)
         rows_alone = self.reduce_buffer * record_bytes / (record_bytes + ROW_OVERHEAD)
         fitting = 0.7 * rows_alone  # the sample may underestimate a unit
         return int(max(min(wanted, fitting), 1))
+
+    def least_unit_bytes(self, shuffled_bytes: float, block_bytes: int) -> int:
+        """So that a map's buffer still gives blocks of this size, even if a reducer must then spill.
+
+        Every buffer is cut into a block for each unit. With units that always fit, twice the input would make
+        twice the buffers and twice the units, and so four times the blocks.
+        """
+        return int(shuffled_bytes * block_bytes / max(self.map_buffer, block_bytes))
 
 
 def gathered(items: Iterable[T], weight: Callable[[T], int], limit: int) -> Iterator[list[T]]:

@@ -69,12 +69,14 @@ def _goal_of(options: Options) -> Goal:
 
 
 def _goal_for(run: Run, step: Step, counts: Counts, stripes: bool) -> Goal:
-    spec = step.spec
+    spec, budget = step.spec, step.spec.budget
+    shuffled = sum(cell.bytes for by_node in counts.cells.values() for cell in by_node.values())
+    fitting = budget.unit_bytes(spec.input_bytes, mean_record_bytes(counts))
     return replace(
         _goal_of(run.options),
         reducers=step.reducers,
         combine=spec.shuffle.combine,
-        unit_bytes=spec.budget.unit_bytes(spec.input_bytes, mean_record_bytes(counts)),
+        unit_bytes=max(fitting, budget.least_unit_bytes(shuffled, step.work.block_bytes)),
         stripes=stripes,
     )
 

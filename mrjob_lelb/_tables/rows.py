@@ -18,6 +18,8 @@ Row = Tuple[bytes, ...]  # its key comes first
 
 #: A block of these rows starts so. An Arrow stream cannot.
 PLAIN_BLOCK = b"rows"
+#: Making and reading a block takes as long as spilling about this much.
+BLOCK_BYTES = 1 << 17
 MIXED_WORKERS = "some workers have pyarrow and others do not; install it on all, or say --kernel stdlib"
 
 _SHAPE = struct.Struct("<4sII")  # `PLAIN_BLOCK`, and the numbers of rows and of their fields

@@ -19,6 +19,7 @@ from mrjob_lelb._tables.group.kernel import GroupKernel, shared_groups_of
 from mrjob_lelb._tables.group.partial import ValueFiles, shared_groups
 from mrjob_lelb._tables.preparing import Prepared
 from mrjob_lelb._tables.ranking import merged_by_rank
+from mrjob_lelb._tables.rows import BLOCK_BYTES
 
 _TOP_OBSTACLE = "--top orders by an aggregate, so each reducer picks after grouping"
 _COUNTING = ("count", "distinct")
@@ -74,6 +75,7 @@ def work_of(
         settings,
         header=table.style(names).header() if has_header or table.names else b"",
         layout=layout,
+        block_bytes=BLOCK_BYTES,
         pushdown_obstacle=None if top is None else _TOP_OBSTACLE,
         outgrows_input=True,  # several reducers need ranges, however little there is to do
         notes=prepared.notes,

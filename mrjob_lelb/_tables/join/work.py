@@ -18,6 +18,7 @@ from mrjob_lelb._tables.join.joining import LEFT, RIGHT, SIDES, Joining
 from mrjob_lelb._tables.join.survey import Survey, hot_keys
 from mrjob_lelb._tables.preparing import Prepared
 from mrjob_lelb._tables.ranking import merged_by_rank
+from mrjob_lelb._tables.rows import BLOCK_BYTES
 
 _PACKAGE = "mrjob_lelb._tables.join"
 
@@ -53,6 +54,7 @@ def work_of(kind: Any, sides: Sequence[Prepared], setup: Setup) -> Work:
         settings,
         header=header,
         layout=layout,
+        block_bytes=BLOCK_BYTES,
         shuffles=copied is None,
         shares=[_numbers_of(side, sources) for side in split_sides],
         pushdown_obstacle="a join may give none or many rows for a key",

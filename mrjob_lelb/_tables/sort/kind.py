@@ -102,6 +102,7 @@ class SortKind(TableKind):
                 self.key_definition(), _OF_LINES, sources, traits, {"unique": self.unique}, layout=layout
             )
         from mrjob_lelb._tables.preparing import prepare
+        from mrjob_lelb._tables.rows import BLOCK_BYTES
 
         prepared = prepare(self, sources, files, self.fields)
         table = prepared.table
@@ -113,6 +114,7 @@ class SortKind(TableKind):
             {"unique": self.unique, "table": table.to_json(), "in_batches": bool(table.schema)},
             header=table.header,
             layout=_layout_of(table),
+            block_bytes=BLOCK_BYTES if table.schema else 0,
             notes=[*prepared.notes, *self._numbers_as_text(prepared)],
             prepared=prepared,
             names=self.fields,
