@@ -1,4 +1,4 @@
-"""Balanced partitions for your own PySpark code. docs/spark.md is the manual."""
+"""Balanced partitions for your own PySpark code. docs/reference/spark.md is the manual."""
 
 from __future__ import annotations
 

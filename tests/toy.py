@@ -1,4 +1,4 @@
-"""A kind of job and a format, added from outside the package. CONTRIBUTING.md walks through this file."""
+"""A kind of job and a format, added from outside the package. CONTRIBUTING.md names the parts."""
 
 from collections import Counter
 from dataclasses import dataclass

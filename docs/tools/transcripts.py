@@ -3,15 +3,14 @@
     python -m docs.tools.transcripts PAGE...
 
 A transcript is a `console` block, where a command starts with `$ ` and is followed by what it printed.
-The commands of a page run in order, in a new directory that has a copy of `examples/`. So does a `python`
-block that starts with `import`. Commands in other blocks are not run.
+The commands of a page run in order, in a new directory with links to `examples/` and `tests/`. So does a
+`python` block that starts with `import`. Commands in other blocks are not run.
 """
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -26,9 +25,12 @@ _SUMMARY = re.compile(r"(?m)^(\S.* in )[\d.]+ s\n((?:\n?  .*\n)*)")
 
 def rerun(page: str, environment: Mapping[str, str] = os.environ) -> str:
     """The page, with what its commands print now."""
+    if re.search(r"(?m)^\$ .*s3://", page) and "//127.0.0.1:" not in environment.get("AWS_ENDPOINT_URL", ""):
+        raise RuntimeError("this page writes to S3: start hadoop_conf/test-s3, and set its variables")
     path = f"{Path(sys.executable).parent}:{environment['PATH']}"
     with tempfile.TemporaryDirectory() as directory:
-        shutil.copytree(ROOT / "examples", Path(directory, "examples"))
+        for name in ("examples", "tests"):
+            Path(directory, name).symlink_to(ROOT / name)
 
         def printed(*command: str) -> str:
             how = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}

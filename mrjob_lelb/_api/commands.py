@@ -1,4 +1,4 @@
-"""The commands as functions. docs/python.md is their manual."""
+"""The commands as functions. docs/reference/python.md is their manual."""
 
 from __future__ import annotations
 

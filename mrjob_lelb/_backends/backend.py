@@ -146,9 +146,7 @@ class Backend(ABC):
     def spelled(self, uri: str) -> str:
         """With the one of `s3://` and `s3a://` that `files` knows."""
         if re.match(r"s3a?://[^/:]*:.*@", uri):
-            raise UsageError(
-                f"{redacted(uri)}: keys in a URI would reach the logs; docs/s3.md tells where they go"
-            )
+            raise UsageError(f"{redacted(uri)}: keys in a URI would reach the logs; see docs/reference/s3.md")
         return re.sub(r"^s3a://", "s3://", uri)
 
     def upload(self, sources: Sequence[Source]) -> list[Source]:

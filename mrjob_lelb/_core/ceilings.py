@@ -1,4 +1,4 @@
-"""The stated limits. docs/input.md lists them for users."""
+"""The stated limits. docs/reference/input.md lists them for users."""
 
 MAX_LINE_BYTES = 128 << 20
 MAX_NODES = 10_000

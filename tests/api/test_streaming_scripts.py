@@ -12,7 +12,7 @@ SCRIPTS = ROOT / "streaming_scripts"
 
 
 def manual_command(containing):
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs" / "streaming-scripts.md").read_text())
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/reference/streaming-scripts.md").read_text())
     return next(block for block in blocks if containing in block)
 
 

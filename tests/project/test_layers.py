@@ -1,4 +1,4 @@
-"""The layout that docs/architecture.md describes is the real one."""
+"""The layout that docs/explanation/architecture.md describes is the real one."""
 
 import ast
 import importlib.util

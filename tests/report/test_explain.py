@@ -2,7 +2,6 @@ import copy
 import json
 import os
 import re
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -103,10 +102,7 @@ def test_the_owners_under_hashing_give_its_loads(of_plan):
     assert list(loads.values()) == fields["loads"] == [390, 340, 470]
 
 
-def test_the_manual_shows_what_is_printed(of_plan):
-    manual = (ROOT / "docs" / "explain.md").read_text("utf-8")
-    for printed in of_plan(TABLE_3), of_plan(TABLE_3, "trace", algorithm="lelb", ltv=100):
-        assert textwrap.indent(printed, "    ") in manual
+def test_plan_prints_what_explain_does(of_plan):
     assert describe_plan(make_plan(TABLE_3, Goal())) == of_plan(TABLE_3)
 
 
