@@ -32,6 +32,8 @@ from mrjob_lelb._tables.kernel import note_wide_rows
 from mrjob_lelb._user.process.ahead import ahead
 from mrjob_lelb._user.slicing.output import RowWriter
 
+_BLOCK_BYTES = 1 << 18  # beyond this, a block costs little beside its rows
+
 
 class ApplyKernel(Kernel):
     """Every row travels to its group's reducer, in the columns that the function needs."""
@@ -40,6 +42,8 @@ class ApplyKernel(Kernel):
 
     def __init__(self, spec: Spec, context: TaskContext) -> None:
         super().__init__(spec, context)
+        if not context.job_class:  # or the process may be the caller's
+            pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own keeps a quarter more, and is no faster
         self._settings = Settings.of(spec.code.settings)
         self._reader = RowReader(self._settings)
 
@@ -59,12 +63,9 @@ class ApplyKernel(Kernel):
             read = map(self._read, batches(chunks, budget.batch))
             routed = (ArrowRows([*rows.columns, key.spread(units_of(key.values))]) for key, rows in read)
             # Several batches leave at once: of a single one, each unit would get only a few rows.
-            for buffer in gathered(routed, lambda rows: rows.size, budget.map_buffer // 3):
-                *columns, numbers = joined(buffer).columns
-                units = dict(ArrowRows(columns).grouped(numbers))
-                for unit in sender.remote_first(units):
-                    for rows in cut_to_size(units.pop(unit), budget.batch):
-                        sender.send(Block(unit, len(rows), rows.encode()))
+            enough = min(len(self.spec.plan.units) * _BLOCK_BYTES, budget.map_buffer)
+            for buffer in gathered(routed, lambda rows: rows.size, enough):
+                self._send(joined(buffer), sender)
         self.tally["records"] = self.tally["input_records"]
         self.findings["fields"] = sorted(self._reader.fields.found)
 
@@ -80,6 +81,13 @@ class ApplyKernel(Kernel):
     def run_slice(self, split: int, sender: Sender | None) -> None:
         with contextlib.closing(RowWriter(self, None, marks_order=False)) as writer:
             GroupSide(self, self._settings, writer).reduce_slice(self.spec.round.slices[split])
+
+    def _send(self, routed: ArrowRows, sender: Sender) -> None:
+        """The last column has each row's unit."""
+        units = dict(ArrowRows(routed.columns[:-1]).grouped(routed.columns[-1]))
+        for unit in sender.remote_first(units):
+            for rows in cut_to_size(units.pop(unit), self.spec.budget.batch):
+                sender.send(Block(unit, len(rows), rows.encode()))
 
     def _read(self, batch: Batch) -> tuple[Coded, ArrowRows]:
         key, columns = self._reader.read(batch)
