@@ -320,3 +320,15 @@ def test_a_crash_names_the_group(tmp_path):
     said = lelb("apply", f"{script}:f", "-k", 1, stdin=b"a\nb\nb\nc\n", code=1).stderr.decode()
     assert "killed by SIGKILL" in said
     assert "its last group was 'b'" in said
+
+
+def test_parts_that_tasks_convert_get_the_types_of_all(tmp_path, monkeypatch):
+    monkeypatch.setattr("mrjob_lelb._driver.output.finishing.pays_to_convert", lambda *_: True)
+    options = {"output": str(tmp_path / "out"), "reducers": 2}
+    result = applied(*returning(a=[{"x": 1, "y": None}], b=[{"y": "b", "x": 0.5}]), options, keys="k")
+    assert "converted by a job of their own" in result.summary
+    assert duckdb.sql(f"from '{tmp_path}/out/*.parquet' order by k").fetchall() == [
+        ("a", 1, None),
+        ("b", 0.5, "b"),
+    ]
+    assert len({pq.read_schema(part) for part in tmp_path.glob("out/*.parquet")}) == 1
