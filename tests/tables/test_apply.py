@@ -323,7 +323,7 @@ def test_a_crash_names_the_group(tmp_path):
 
 
 def test_parts_that_tasks_convert_get_the_types_of_all(tmp_path, monkeypatch):
-    monkeypatch.setattr("mrjob_lelb._driver.output.finishing.pays_to_convert", lambda *_: True)
+    monkeypatch.setattr("mrjob_lelb._driver.output.converting._LEAST_SAVING", -1)
     options = {"output": str(tmp_path / "out"), "reducers": 2}
     result = applied(*returning(a=[{"x": 1, "y": None}], b=[{"y": "b", "x": 0.5}]), options, keys="k")
     assert "converted by a job of their own" in result.summary
