@@ -15,7 +15,8 @@ NULL = "__HIVE_DEFAULT_PARTITION__"
 INTEGER, DATE, TEXT = "int64", "date32", "string"  # as Arrow names them
 
 _LONGEST_NAME = 255
-_SPECIAL = re.compile("[^-.0-9A-Z_a-z\x80-\U0010ffff]")  # Spark would misread the escapes of other letters
+# ASCII, but for letters, digits and `-._`. Spark would misread the escapes of other letters.
+_SPECIAL = re.compile(r"[\0-,/:-@\[-^`{-\x7f]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
