@@ -9,15 +9,14 @@ from __future__ import annotations
 
 import heapq
 import os
-import struct
 import tempfile
 from typing import IO, Any, Callable, Generic, Iterable, Iterator, Protocol, Sequence, TypeVar
 
 from mrjob_lelb._core.budget import Budget
+from mrjob_lelb._core.frames import LENGTH, framed
 
 _FEWEST_MERGED, _MOST_MERGED = 4, 32  # runs at once
 _LEAST_PIECE, _LEAST_HALVED = 1 << 12, 1 << 16
-_LENGTH = struct.Struct("<Q")
 
 B = TypeVar("B", bound="Keyed")
 
@@ -67,10 +66,10 @@ def in_key_order(
     directory: str,
     sort: Callable[[B], B] = lambda batch: batch.sorted(),
     limit: int = 0,
-) -> Iterator[B]:
-    """The rows in order: as one batch, if they fit in `limit` bytes, which is by default a reducer's buffer.
+) -> Iterable[B]:
+    """The rows in order: a list of one batch, if they fit in `limit` bytes.
 
-    `sort` may also merge rows that have one key.
+    The default limit is a reducer's buffer. `sort` may also merge rows that have one key.
     """
     runs: SortedRuns[B] = SortedRuns(budget, directory, sort)
     held: list[B] = []
@@ -86,7 +85,7 @@ def in_key_order(
             size = sum(each.size for each in held)
     if runs and held:
         runs.add([sort(joined(held))])
-    return iter([sort(joined(held))]) if held else runs.merged()
+    return [sort(joined(held))] if held else runs.merged()
 
 
 class SortedRuns(Generic[B]):
@@ -166,12 +165,12 @@ class SortedRuns(Generic[B]):
             self._write(file, piece[len(piece) // 2 :])
         else:
             self._largest_piece = max(self._largest_piece, piece.size)
-            file.writelines([_LENGTH.pack(len(payload)), payload])
+            file.write(framed(payload))
 
     def _read(self, descriptor: int, offset: int, end: int) -> Iterator[B]:
         while offset < end:
-            (length,) = _LENGTH.unpack(os.pread(descriptor, _LENGTH.size, offset))
-            offset += _LENGTH.size + length
+            (length,) = LENGTH.unpack(os.pread(descriptor, LENGTH.size, offset))
+            offset += LENGTH.size + length
             yield self._decode(os.pread(descriptor, length, offset - length))
 
 

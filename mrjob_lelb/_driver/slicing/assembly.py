@@ -9,13 +9,13 @@ from operator import itemgetter
 from typing import Any, BinaryIO, Callable, Iterable, Iterator, Mapping, Sequence
 
 from mrjob_lelb._core.errors import LELBError
+from mrjob_lelb._core.frames import next_frame
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._engine.kernel import TOP_KEYS
 from mrjob_lelb._engine.parts import Part, lay_out, part_name
 from mrjob_lelb._engine.slices import Segment
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._io.files import TRANSFER_BYTES, Files
-from mrjob_lelb._io.writing.formats import next_frame
 from mrjob_lelb._io.writing.rows import Piece
 
 Figures = Mapping[str, Any]

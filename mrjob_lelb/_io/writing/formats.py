@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import shutil
-import struct
 import tempfile
 from typing import Any, BinaryIO, Callable, Iterable, Iterator, Protocol, Sequence
 
+from mrjob_lelb._core.frames import framed, next_frame
 from mrjob_lelb._core.keytext import unescape
 from mrjob_lelb._io.codecs import decompressed, naming_faults
 from mrjob_lelb._io.files import TRANSFER_BYTES, Entry, Files, is_uri
 from mrjob_lelb._io.writing.compression import SUFFIXES, Sink, compressing
 from mrjob_lelb._io.writing.rows import Piece, Rows, delimited
-
-_LENGTH = struct.Struct("<Q")
 
 
 class Writer(Protocol):
@@ -157,7 +155,7 @@ class ArrowStreams(FileFormat):
     suffix = ".arrows"
 
     def open(self, stream: BinaryIO, rows: Rows, header: bytes, compression: str, memory: int) -> Writer:
-        stream.writelines([_LENGTH.pack(len(header)), header])
+        stream.write(framed(header))
         return _Converting(stream, lambda piece: map(as_frame, rows.portions(piece, memory)))
 
     def read(self, files: Files, part: Entry, header: int = 0) -> Iterator[Piece]:
@@ -186,12 +184,7 @@ def as_frame(table: Piece) -> bytes:
     """An IPC stream after its length."""
     from mrjob_lelb._io.arrow.arrays import packed
 
-    data = packed(table)
-    return b"".join([_LENGTH.pack(len(data)), data])
-
-
-def next_frame(stream: BinaryIO) -> bytes:
-    return stream.read(*_LENGTH.unpack(stream.read(_LENGTH.size)))
+    return framed(packed(table))
 
 
 class _Converting:

@@ -135,7 +135,7 @@ class Joiner:
     def _by_sorting(self, sides: Sequence[Iterable[Rows]]) -> None:
         """Below the lower of the two last keys at hand, all keys are whole. That one may go on."""
         half = Budget(self._budget.total // 2)
-        streams = [in_key_order(rows, half, self._scratch) for rows in sides]
+        streams = [iter(in_key_order(rows, half, self._scratch)) for rows in sides]
         at_hand = [next(stream, None) for stream in streams]
         while any(at_hand):
             key = min(rows.key_at(len(rows) - 1) for rows in at_hand if rows)

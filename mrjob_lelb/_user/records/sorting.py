@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable, Iterator, NamedTuple
+from typing import Any, Callable, Iterable, NamedTuple
 
 from mrjob_lelb._core.budget import Budget
 from mrjob_lelb._engine.lines import Lines, items_of
@@ -17,9 +17,10 @@ class Sorter(NamedTuple):
 
     def sorted(
         self, batches: Iterable[list[bytes]], key: Callable[[bytes], Any] | None, swelling: int = 2
-    ) -> Iterator[bytes]:
-        """A line and its sort key may take `swelling` times the line's bytes."""
+    ) -> Iterable[bytes]:
+        """A line and its sort key may take `swelling` times the line's bytes. Lines that fit come as a list."""
         # A reducer may have three sorts under way: by key, by the key's spelling, and by value.
         limit = self.budget.total // 4
         lines = (Lines(batch, key, swelling) for batch in batches)
-        return items_of(in_key_order(lines, self.budget, self.directory, limit=limit))
+        found = in_key_order(lines, self.budget, self.directory, limit=limit)
+        return found[0].items if isinstance(found, list) else items_of(found)

@@ -9,12 +9,12 @@ import time
 import zlib
 from typing import IO, Any, Iterator
 
+from mrjob_lelb._core.frames import framed, next_frame
 from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.kept import INDEX_SUFFIX, Keeping, Stretch
 from mrjob_lelb._engine.kernel import Kernel
 from mrjob_lelb._io.files import read_file, write_file
 
-_LENGTH_BYTES = 8
 # Work is kept every twentieth of the time that the step has run, so that a long one makes few files.
 _SHARE_AT_RISK, _LEAST_SECONDS, _MOST_SECONDS = 0.05, 2.0, 600.0
 
@@ -53,14 +53,13 @@ class Journal:
         with self._files.open(f"{self._keeping.directory}/{stretch.journal}") as stream:
             stream.seek(stretch.start)
             while stream.tell() < stretch.end:
-                yield marshal.loads(stream.read(int.from_bytes(stream.read(_LENGTH_BYTES), "big")))
+                yield marshal.loads(next_frame(stream))
 
     def note(self, message: tuple[Any, ...]) -> None:
-        data = marshal.dumps(message)
-        for piece in (len(data).to_bytes(_LENGTH_BYTES, "big"), data):
-            self._opened().write(piece)
-            self._size += len(piece)
-            self._checksum = zlib.crc32(piece, self._checksum)
+        frame = framed(marshal.dumps(message))
+        self._opened().write(frame)
+        self._size += len(frame)
+        self._checksum = zlib.crc32(frame, self._checksum)
 
     def spoil(self) -> None:
         """The stretch at hand gives something that could not be given again."""

@@ -6,10 +6,10 @@ import marshal
 from itertools import groupby
 from typing import IO, Any, Iterable, Iterator, NamedTuple
 
+from mrjob_lelb._core.frames import LENGTH, framed, next_frame
 from mrjob_lelb._engine.slices import Run
 from mrjob_lelb._io.files import Files
 
-_LENGTH_BYTES = 8
 # However long a slow stretch at the start of the work is, each worker gets about this many runs of it.
 _RUNS_PER_WORKER = 16
 
@@ -90,14 +90,13 @@ def portions_in(files: Files, runs: Iterable[Run]) -> Iterator[Portion]:
 
 
 def write_portion(stream: IO[bytes], portion: Portion) -> int:
-    data = marshal.dumps(tuple(portion))
-    stream.write(len(data).to_bytes(_LENGTH_BYTES, "big"))
-    stream.write(data)
-    return _LENGTH_BYTES + len(data)
+    frame = framed(marshal.dumps(tuple(portion)))
+    stream.write(frame)
+    return len(frame)
 
 
 def read_portions(stream: IO[bytes], size: int) -> Iterator[Portion]:
     while size > 0:
-        length = int.from_bytes(stream.read(_LENGTH_BYTES), "big")
-        yield Portion(*marshal.loads(stream.read(length)))
-        size -= _LENGTH_BYTES + length
+        data = next_frame(stream)
+        size -= LENGTH.size + len(data)
+        yield Portion(*marshal.loads(data))
