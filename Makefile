@@ -76,13 +76,13 @@ bench: $(VENV)/.bench $(VENV)/.spark tools
 	$(BIN)/python -m benchmarks.targets $(ONLY)
 
 bench-cluster: $(VENV)/.bench $(VENV)/.spark tools
-	$(BIN)/python -m benchmarks.on_cluster $(ONLY)
+	$(BIN)/python -m benchmarks.backends.on_cluster $(ONLY)
 
 bench-traffic: $(VENV)/.bench tools
-	$(BIN)/python -m benchmarks.cluster_traffic $(ONLY)
+	$(BIN)/python -m benchmarks.backends.cluster_traffic $(ONLY)
 
 bench-spark: $(VENV)/.bench $(VENV)/.spark tools
-	$(BIN)/python -m benchmarks.on_spark $(ONLY)
+	$(BIN)/python -m benchmarks.backends.on_spark $(ONLY)
 
 reproduce: $(VENV)/.bench tools
 	$(BIN)/python -m benchmarks.reproduce $(ONLY)

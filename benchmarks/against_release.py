@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.measuring import ratio_row, ratio_table
-from benchmarks.one_machine import JOBS, race
+from benchmarks.text.one_machine import JOBS, race
 
 ROOT = Path(__file__).parents[1]
 WORKLOADS = JOBS.with_name("workloads")

@@ -7,10 +7,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB, WORKERS, Cluster, running
-from benchmarks.cluster_jobs import javas, ours, race, stored_lines, stored_words
+from benchmarks.backends.cluster import LELB, WORKERS, Cluster, running
+from benchmarks.backends.cluster_jobs import javas, ours, race, stored_lines, stored_words
+from benchmarks.backends.on_cluster import REDIS
 from benchmarks.measuring import chosen, row, table, timed
-from benchmarks.on_cluster import REDIS
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SIZES = (1, 5, 10)  # times 31 MB of words, or 30 MB of lines

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
-from benchmarks import on_cluster, one_machine, tables, users_jobs
 from benchmarks.apply import groups
+from benchmarks.backends import on_cluster
 from benchmarks.measuring import chosen
-from benchmarks.user import handing_back, hot_keys
+from benchmarks.tables import group_and_join
+from benchmarks.text import one_machine
+from benchmarks.user import handing_back, hot_keys, users_jobs
 
 
 def terasort() -> None:
@@ -23,7 +25,7 @@ WITH_TARGETS = {
     **hot_keys.GROUPS,
     **groups.GROUPS,
     "built-in": one_machine.targets,
-    "tables": tables.targets,
+    "tables": group_and_join.targets,
     "reducers": users_jobs.reducers,
     "terasort": terasort,
 }

@@ -17,7 +17,7 @@ import pandas as pd
 
 from benchmarks.apply import lakes
 from benchmarks.apply.fit import COLUMNS
-from benchmarks.cluster import LELB
+from benchmarks.backends.cluster import LELB
 from benchmarks.measuring import (
     ROUNDS,
     Run,

@@ -22,7 +22,7 @@ from typing import Any, Sequence
 from benchmarks import inputs
 from benchmarks.measuring import Run, chosen, in_turn, require_same, row, spelled, table, timed, verdict
 from benchmarks.user.make_waits import NAMES, answer_for, waits_input
-from benchmarks.users_jobs import RUN, WORD_COUNT, cpu_seconds
+from benchmarks.user.users_jobs import RUN, WORD_COUNT, cpu_seconds
 
 HERE = Path(__file__).parent
 WORKERS, WORK_SECONDS = 8, 160

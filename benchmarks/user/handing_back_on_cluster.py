@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple, Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB, Cluster, running
+from benchmarks.backends.cluster import LELB, Cluster, running
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from benchmarks.measuring import require_same, row, table, verdict
-from benchmarks.spark_cluster import MASTER, spark_on
 from benchmarks.user.handing_back import HERE, picked
 from benchmarks.user.make_waits import NAMES, SHORT, answer_for, waits_input
 

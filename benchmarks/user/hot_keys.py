@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.cluster import LELB, Cluster, running
+from benchmarks.backends.cluster import LELB, Cluster, running
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from benchmarks.measuring import Run, chosen, in_turn, require_same, row, spelled, table, timed, verdict
-from benchmarks.spark_cluster import MASTER, spark_on
-from benchmarks.users_jobs import RUN, cpu_seconds
+from benchmarks.user.users_jobs import RUN, cpu_seconds
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"

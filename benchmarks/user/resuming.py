@@ -15,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Sequence
 
-from benchmarks.cluster import LELB, Cluster, running
+from benchmarks.backends.cluster import LELB, Cluster, running
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from benchmarks.measuring import require_same, row, table, verdict
-from benchmarks.spark_cluster import MASTER, spark_on
 
 JOB = Path(__file__).with_name("logged_waits.py")
 SECONDS, CALL_SECONDS = 60, 0.25

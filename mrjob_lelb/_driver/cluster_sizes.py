@@ -1,4 +1,4 @@
-"""The default numbers of tasks on a cluster. benchmarks/cluster_sizes.py tries them from 1 kB to 100 TB."""
+"""The default numbers of tasks on a cluster. A benchmark of this name tries them from 1 kB to 100 TB."""
 
 from __future__ import annotations
 

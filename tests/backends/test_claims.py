@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from benchmarks.cluster_claims import Trials
+from benchmarks.backends.cluster_claims import Trials
 
 pytestmark = pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
 

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from benchmarks.cluster import VERSIONS, running
+from benchmarks.backends.cluster import VERSIONS, running
 from tests.support import LELB, python38
 
 

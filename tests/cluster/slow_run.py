@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.spark_cluster import MASTER
+from benchmarks.backends.spark_cluster import MASTER
 from tests.support import LELB, wait_until, write
 
 JOB = Path(__file__).parent / "jobs" / "slow_rows.py"

@@ -5,7 +5,7 @@ import sys
 import duckdb
 import pytest
 
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.support import FLIGHTS, LELB, write
 
 pytestmark = pytest.mark.cluster

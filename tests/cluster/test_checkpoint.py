@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.support import LELB, ROOT, WORDNET, stock_rows, write
 
 pytestmark = [pytest.mark.cluster, pytest.mark.stress]

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from benchmarks.spark_cluster import spark_on
+from benchmarks.backends.spark_cluster import spark_on
 from tests.cluster.slow_run import ON_HADOOP, ON_SPARK, slow_run
 from tests.cluster.test_dead_workers import NOTICED_QUICKLY
 

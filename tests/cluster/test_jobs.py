@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from benchmarks.cluster import PLAIN_JAVA, WORKERS
+from benchmarks.backends.cluster import PLAIN_JAVA, WORKERS
 from tests.api.test_streaming_scripts import manual_command
 from tests.support import (
     AWKWARD,

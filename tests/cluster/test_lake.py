@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.driver.test_partitions import ROWS, by_duckdb
 from tests.support import LELB, lelb, write
 

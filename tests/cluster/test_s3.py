@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from benchmarks.cluster import S3_ADDRESS
-from benchmarks.s3_server import variables_for
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.cluster import S3_ADDRESS
+from benchmarks.backends.spark_cluster import MASTER, spark_on
+from benchmarks.io.s3_server import variables_for
 from tests.jobs import longest
 from tests.spark.session import Session
 from tests.support import FLIGHTS, JOBS, LELB, WORDNET, gnu_sort, stock_rows

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from benchmarks import inputs
-from benchmarks.cluster import WORKERS
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.cluster import WORKERS
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.cluster.slow_run import ON_SPARK, slow_run
 from tests.spark.session import EVENTFUL, Session
 from tests.support import (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.spark.session import EVENTFUL
 from tests.support import LELB, WORDNET, gnu_sort, parts, stock_rows
 

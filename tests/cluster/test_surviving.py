@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.spark_cluster import MASTER, spark_on
+from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.support import LELB, write
 from tests.user_support import script, text_file
 

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from benchmarks.cluster import PLAIN_JAVA
+from benchmarks.backends.cluster import PLAIN_JAVA
 from tests.support import JOBS, ROOT, skew, stock_rows, write
 from tests.user_support import OWN_FILES, files_in, script, text_file
 

@@ -16,7 +16,7 @@ import pytest
 from pyarrow.fs import FileSelector
 
 import mrjob_lelb
-from benchmarks.s3_server import S3Server
+from benchmarks.io.s3_server import S3Server
 from mrjob_lelb._io.s3_files import endpoint
 from tests.jobs import longest
 from tests.support import (

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from benchmarks.planner_hostile import GROUPING, numbered, sample_of
+from benchmarks.planning.hostile import GROUPING, numbered, sample_of
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._planning.staleness import bets_on_its_sample, checked
 from mrjob_lelb._report.explain import describe_plan

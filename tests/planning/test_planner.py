@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.planner_instances import as_counts, score, skewed_table
+from benchmarks.planning.instances import as_counts, score, skewed_table
 from mrjob_lelb._core.ceilings import MAX_UNITS
 from mrjob_lelb._core.errors import UsageError
 from mrjob_lelb._core.plan import PLAIN_WORDS

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
-from benchmarks.planner_hostile import (
+from benchmarks.planning.hostile import (
     CASES,
     GROUPING,
     heaviest,
@@ -17,7 +17,7 @@ from benchmarks.planner_hostile import (
     sample_of,
     zipf,
 )
-from benchmarks.planner_instances import as_counts
+from benchmarks.planning.instances import as_counts
 from mrjob_lelb._core.plan import PLAIN_WORDS, unplanned
 from mrjob_lelb._core.plan_files import load_plans, save_plans
 from mrjob_lelb._engine.arrow_routing import ArrowRouter

@@ -5,7 +5,7 @@ from statistics import mean
 
 import pytest
 
-from benchmarks.planner_instances import Exhaustive, as_counts, score, skewed_table, small_table
+from benchmarks.planning.instances import Exhaustive, as_counts, score, skewed_table, small_table
 from mrjob_lelb._planning.lelb import lelb
 from mrjob_lelb._planning.planner import Goal, make_plan
 from mrjob_lelb._planning.problem import Problem

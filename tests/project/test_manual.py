@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.s3_server import S3Server
+from benchmarks.io.s3_server import S3Server
 from docs.tools import options
 from docs.tools.transcripts import rerun, stable_part
 from tests.spark.session import quiet_spark

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mrjob_lelb
-from benchmarks.planner_instances import as_counts
+from benchmarks.planning.instances import as_counts
 from mrjob_lelb._core.documents import seal, write_document
 from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._core.plan import PLAIN_WORDS, unplanned

@@ -13,9 +13,9 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB
+from benchmarks.backends.cluster import LELB
 from benchmarks.measuring import ROUNDS, ratio_row, ratio_table
-from benchmarks.one_machine import race
+from benchmarks.text.one_machine import race
 
 
 def flights_as(plain: Path) -> dict[str, Callable[[], bytes]]:

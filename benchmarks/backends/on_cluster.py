@@ -7,8 +7,8 @@ import sys
 from functools import partial
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB, VERSIONS, WORKERS, Cluster, running
-from benchmarks.cluster_jobs import REPORT, Job, javas, ours, race, stored_lines, stored_words
+from benchmarks.backends.cluster import LELB, VERSIONS, WORKERS, Cluster, running
+from benchmarks.backends.cluster_jobs import REPORT, Job, javas, ours, race, stored_lines, stored_words
 from benchmarks.measuring import (
     Run,
     chosen,
@@ -49,10 +49,10 @@ def terasort(megabytes: int, rate: str, target: float) -> None:
 def stores() -> None:
     with running("0.20.2") as cluster, cluster.redis(*WORKERS):
         overlap(cluster)
-        cluster.run(sys.executable, "-m", "benchmarks.store_reads", "write", host="worker2")
+        cluster.run(sys.executable, "-m", "benchmarks.engine.store_reads", "write", host="worker2")
         print(
             cluster.run(
-                sys.executable, "-m", "benchmarks.store_reads", "read", host="worker1"
+                sys.executable, "-m", "benchmarks.engine.store_reads", "read", host="worker1"
             ).stdout.decode()
         )
         cluster.redis_cli("worker2", "flushall")

@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB
-from benchmarks.formats import flights_as_parquet, parquet
+from benchmarks.backends.cluster import LELB
 from benchmarks.measuring import (
     chosen,
     in_turn,
@@ -31,10 +30,11 @@ from benchmarks.measuring import (
     timed,
     verdict,
 )
+from benchmarks.tables.sort import flights_as_parquet, parquet
 
 SCALE = float(os.environ.get("LELB_BENCH_SCALE", 1))
 OUT = inputs.DATA / "tables-out"
-AIRLINES = Path(__file__).parents[1] / "examples" / "data" / "airlines.csv"
+AIRLINES = Path(__file__).parents[2] / "examples" / "data" / "airlines.csv"
 CSV = ("--csv", "--header")
 BY_PLANE = ("-k", "tailnum", "-a", "count", "-a", "mean:dep_delay", "-a", "p95:dep_delay")
 _MB = 1 << 20

@@ -1,4 +1,4 @@
-"""A simulated plan for sorting 100 TB on 1,000 nodes: python -m benchmarks.planner_scale
+"""A simulated plan for sorting 100 TB on 1,000 nodes: python -m benchmarks.planning.scale
 
 No data is read or moved. The planner gets a made-up sample, and a second sample from the same source
 shows how the plan would treat rows that it has not seen.

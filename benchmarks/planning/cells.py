@@ -1,4 +1,4 @@
-"""A million cells over 1,000 nodes, beside plain Python: python -m benchmarks.planner_cells
+"""A million cells over 1,000 nodes, beside plain Python: python -m benchmarks.planning.cells
 
 Each side is a whole process. Ours reads the table, plans and writes the partition file. The peer reads
 the table and sorts its rows by count.

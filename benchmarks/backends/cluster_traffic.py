@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import Cluster, running
-from benchmarks.cluster_jobs import Job, hashing_cat, ours, stored_lines
+from benchmarks.backends.cluster import Cluster, running
+from benchmarks.backends.cluster_jobs import Job, hashing_cat, ours, stored_lines
 from benchmarks.measuring import chosen, digest, require_same, row, table, verdict
-from benchmarks.one_machine import SORT, digest_of
+from benchmarks.text.one_machine import SORT, digest_of
 
 RUNS = int(os.environ.get("RUNS", "5"))
 PREFIX_GROUPS = Path(__file__).with_name("cluster_prefix_groups.py")

@@ -1,4 +1,4 @@
-"""The default sizes from 1 kB to 100 TB, in a simulation: python -m benchmarks.cluster_sizes
+"""The default sizes from 1 kB to 100 TB, in a simulation: python -m benchmarks.driver.cluster_sizes
 
 No data is moved. The task counts, the splits and the claims come from the code that ships. The times come
 from the model in `seconds`, and only compare choices with each other.
@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.cluster_claims import Trials
+from benchmarks.backends.cluster_claims import Trials
 from benchmarks.measuring import row, table
 from mrjob_lelb._backends.backend import Topology
 from mrjob_lelb._backends.hadoop.placement import spares

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Mapping, NamedTuple, Sequence
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 JAR = ROOT / "mrjob_lelb" / "_backends" / "hadoop" / "shim.jar"
 _QUICK = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 

@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-SCRIPT = str(Path(__file__).parents[1] / "hadoop_conf" / "test-s3")
+SCRIPT = str(Path(__file__).parents[2] / "hadoop_conf" / "test-s3")
 
 
 def variables_for(address: str) -> dict[str, str]:

@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB
+from benchmarks.backends.cluster import LELB
+from benchmarks.io.s3_server import S3Server
 from benchmarks.measuring import Run, digest, in_turn, ratio_row, ratio_table, require_same, timed
-from benchmarks.s3_server import S3Server
 
 COPY = """
 import os, sys

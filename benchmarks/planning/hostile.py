@@ -1,6 +1,6 @@
 """Seeded inputs that mislead a planner, and how its plans fare on them beside hashing.
 
-python -m benchmarks.planner_hostile [SEEDS]
+python -m benchmarks.planning.hostile [SEEDS]
 """
 
 from __future__ import annotations

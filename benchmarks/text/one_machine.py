@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB
+from benchmarks.backends.cluster import LELB
 from benchmarks.measuring import (
     ROUNDS,
     Run,
@@ -30,7 +30,7 @@ from benchmarks.measuring import (
     verdict,
 )
 
-JOBS = Path(__file__).parent / "jobs"
+JOBS = Path(__file__).parents[1] / "jobs"
 OUT = inputs.DATA / "out"
 SORT = ("env", "LC_ALL=C", "sort")
 AS_LINES = "columns={'line': 'varchar'}, delim='\x01', quote='', escape='', header=false, auto_detect=false"

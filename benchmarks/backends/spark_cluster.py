@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 from typing import Iterator
 
-from benchmarks.cluster import Cluster
+from benchmarks.backends.cluster import Cluster
 
-SCRIPT = str(Path(__file__).parents[1] / "hadoop_conf" / "test-spark")
+SCRIPT = str(Path(__file__).parents[2] / "hadoop_conf" / "test-spark")
 MASTER = "spark://master:7077"
 
 

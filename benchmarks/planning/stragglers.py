@@ -1,6 +1,6 @@
 """The slowest and the heaviest of 8 reducers, on jobs that make stragglers, beside hashing.
 
-python -m benchmarks.planner_stragglers [costly] [loads] [locality]
+python -m benchmarks.planning.stragglers [costly] [loads] [locality]
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ import mrjob_lelb
 from benchmarks import inputs
 from benchmarks.measuring import chosen, require_same, row, table, verdict
 
-JOBS = Path(__file__).parent / "planner_jobs"
-COSTLY = Path(__file__).parent / "workloads" / "costly.py"
+JOBS = Path(__file__).parent / "jobs"
+COSTLY = Path(__file__).parents[1] / "workloads" / "costly.py"
 SEEDS = range(5)
 
 

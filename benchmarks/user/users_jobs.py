@@ -1,4 +1,4 @@
-"""Users' own jobs beside stock mrjob: python -m benchmarks.users_jobs [workloads] [reducers] [files]
+"""Users' own jobs beside stock mrjob: python -m benchmarks.user.users_jobs [workloads] [reducers] [files]
 
 Also `libraries` and `errors`.
 """
@@ -15,19 +15,19 @@ from pathlib import Path
 from typing import Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB
-from benchmarks.json_rows import JSONRows
+from benchmarks.backends.cluster import LELB
 from benchmarks.measuring import chosen, in_turn, median, require_same, row, spelled, table, timed, verdict
+from benchmarks.user.json_rows import JSONRows
 
 HERE = Path(__file__).parent
 RUN = (LELB, "run")
-WORD_COUNT = HERE / "jobs" / "word_count.py"
+WORD_COUNT = HERE.parent / "jobs" / "word_count.py"
 
 
 def workloads() -> None:
     jobs = ("delays", "visits_per_user", "join", "pagerank")
     table("job", "ours", "stock mrjob, inline", "ratio", "floor, one core", "PySpark, local[2]")
-    ratios = [compare(HERE / "workloads" / f"{name}.py", inputs.of_workload(name)) for name in jobs]
+    ratios = [compare(HERE.parent / "workloads" / f"{name}.py", inputs.of_workload(name)) for name in jobs]
     words = compare(WORD_COUNT, [inputs.wordnet()])
     table("over stock mrjob's time", "ratio", "target")
     for what, ratio, target in (
@@ -113,7 +113,7 @@ def errors() -> None:
     """What --max-errors costs a job that raises nothing."""
     table("job", "without", "with --max-errors", "ratio")
     for name in ("delays", "join"):
-        command = (*RUN, HERE / "workloads" / f"{name}.py", *inputs.of_workload(name))
+        command = (*RUN, HERE.parent / "workloads" / f"{name}.py", *inputs.of_workload(name))
         runs = in_turn({"": partial(timed, command), "with": partial(timed, (*command, "--max-errors", 1))})
         row(name, spelled(runs[""]), spelled(runs["with"]), f"{median(runs['with']) / median(runs['']):.2f}")
 

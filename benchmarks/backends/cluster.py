@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Iterator, Sequence
 
-SCRIPT = str(Path(__file__).parents[1] / "hadoop_conf" / "test-cluster")
+SCRIPT = str(Path(__file__).parents[2] / "hadoop_conf" / "test-cluster")
 LELB = str(Path(sys.executable).with_name("mrjob-lelb"))
 VERSIONS = ("0.20.2", "3.4.2")
 # Java 8's own reservations exceed the virtual memory that YARN allows by default. Our jobs see to that.

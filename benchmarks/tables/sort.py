@@ -12,10 +12,11 @@ from typing import Any
 
 import duckdb
 
-from benchmarks import inputs, one_machine
-from benchmarks.cluster import LELB
+from benchmarks import inputs
+from benchmarks.backends.cluster import LELB
 from benchmarks.measuring import chosen, in_turn, ratio_row, ratio_table, require_same, timed
-from benchmarks.one_machine import OUT, SORT, race
+from benchmarks.text import one_machine
+from benchmarks.text.one_machine import OUT, SORT, race
 
 
 def flight_rows() -> Path:

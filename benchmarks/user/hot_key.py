@@ -1,4 +1,4 @@
-"""What `@splittable` does for a hot key: python -m benchmarks.hot_key [wall] [balance]"""
+"""What `@splittable` does for a hot key: python -m benchmarks.user.hot_key [wall] [balance]"""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from benchmarks.measuring import (
 )
 
 RUN = (Path(sys.executable).with_name("mrjob-lelb"), "run")
-JOBS, WORKLOADS = Path(__file__).parent / "jobs", Path(__file__).parent / "workloads"
+JOBS, WORKLOADS = Path(__file__).parents[1] / "jobs", Path(__file__).parents[1] / "workloads"
 
 
 def searches() -> Iterator[bytes]:

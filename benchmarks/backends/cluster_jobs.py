@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Sequence
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB, PLAIN_JAVA, Cluster
+from benchmarks.backends.cluster import LELB, PLAIN_JAVA, Cluster
 from benchmarks.measuring import ROUNDS, Run, Runs, digest, in_turn, require_same, timed
 
 REPORT = inputs.DATA / "report.json"

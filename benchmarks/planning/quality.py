@@ -1,11 +1,11 @@
-"""How close `refined` and `lelb` come to the best plan: python -m benchmarks.planner_quality"""
+"""How close `refined` and `lelb` come to the best plan: python -m benchmarks.planning.quality"""
 
 from __future__ import annotations
 
 import time
 from statistics import mean
 
-from benchmarks.planner_instances import Exhaustive, Table, as_counts, score, skewed_table, small_table
+from benchmarks.planning.instances import Exhaustive, Table, as_counts, score, skewed_table, small_table
 from mrjob_lelb._planning.planner import Goal, make_plan
 
 INSTANCES = 200

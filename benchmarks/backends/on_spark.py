@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.cluster import LELB, running
-from benchmarks.cluster_jobs import REPORT, Job, race, stored_lines
-from benchmarks.json_rows import JSONRows
+from benchmarks.backends.cluster import LELB, running
+from benchmarks.backends.cluster_jobs import REPORT, Job, race, stored_lines
+from benchmarks.backends.spark_cluster import MASTER, SparkCluster, spark_on
 from benchmarks.measuring import chosen, ratio_row, ratio_table, row, table, verdict
-from benchmarks.spark_cluster import MASTER, SparkCluster, spark_on
+from benchmarks.user.json_rows import JSONRows
 
 HERE = Path(__file__).parent
 ON_SPARK = ("-r", "spark", "--spark-master", MASTER, "--python-bin", sys.executable)
@@ -89,7 +89,7 @@ def traffic() -> None:
 
 
 def workload(name: str) -> None:
-    script, job = HERE / "workloads" / f"{name}.py", RankingJob if name == "pagerank" else SparkJob
+    script, job = HERE.parent / "workloads" / f"{name}.py", RankingJob if name == "pagerank" else SparkJob
     sources = list(map(stored, inputs.of_workload(name)))
     stock = job(cluster(), [sys.executable, script, *sources, *ON_SPARK, "-o", "OUT"])
     runs = race({"ours": ours("run", script, *sources, job=job), "stock mrjob": stock}, ordered=False)
