@@ -19,9 +19,9 @@ from mrjob_lelb._io.splits import Chunk
 from mrjob_lelb._mrjob.instances import quick_parsers
 from mrjob_lelb._user.mapping.map_side import MapSide
 from mrjob_lelb._user.mapping.sample_side import SampleSide
-from mrjob_lelb._user.process.ahead import ahead
 from mrjob_lelb._user.process.host import Host
-from mrjob_lelb._user.records.ordering import marks_order
+from mrjob_lelb._user.process.preloading import preloader
+from mrjob_lelb._user.records.key_order import marks_order
 from mrjob_lelb._user.reducing.reduce_side import ReduceSide
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.slicing.output import RowWriter
@@ -42,8 +42,8 @@ class UserKernel(Kernel):
         """In a process that many tasks are forked from, do what each of them would. Call it before each."""
         quick_parsers.prepare(for_many=True)
         quickest_json_codec(native=True)
-        ahead.hear_from_tasks()
-        ahead.import_learnt()
+        preloader.hear_from_tasks()
+        preloader.import_learnt()
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         MapSide(self, self._host, self._settings, sender.split, chunks).send(sender)

@@ -23,7 +23,7 @@ from mrjob_lelb._mrjob.runner import Runner, Starter
 from mrjob_lelb._user.hadoop_settings import setting_of_the_records
 from mrjob_lelb._user.loading.finding import Loaded
 from mrjob_lelb._user.process import stock_task
-from mrjob_lelb._user.records import ordering
+from mrjob_lelb._user.records import key_order
 from mrjob_lelb._user.records.natural import NATURAL
 from mrjob_lelb._user.settings import Settings
 from mrjob_lelb._user.splitting import splitting_of
@@ -61,15 +61,15 @@ class UserWork(Work):
     def merged(
         self, spec: Spec, parts: Iterable[Iterable[Piece]], runs: SortedRuns[Any]
     ) -> Iterator[Piece] | None:
-        if not ordering.marks_order(spec):
+        if not key_order.marks_order(spec):
             return None
         if not self.layout.in_batches:
-            return (pairs.text() for pairs in runs.merged(map(ordering.read_run, parts)))
+            return (pairs.text() for pairs in runs.merged(map(key_order.read_run, parts)))
         from mrjob_lelb._io.arrow.schemas import loaded
         from mrjob_lelb._user.tables.schema import table_of, unwrapped
 
         schema = loaded(self.layout.settings["schema"])
-        merged = runs.merged(ordering.read_run(map(unwrapped, part)) for part in parts)
+        merged = runs.merged(key_order.read_run(map(unwrapped, part)) for part in parts)
         return (table_of(pairs.text(), schema) for pairs in merged)
 
     def verify(self, findings: Findings) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Mapping, Sequence
 
-from mrjob_lelb._driver.inputs.shares import share_out
+from mrjob_lelb._driver.inputs.locality import share_out
 from mrjob_lelb._io.splits import Extent, Source, Span, Split
 
 

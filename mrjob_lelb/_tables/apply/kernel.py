@@ -29,7 +29,7 @@ from mrjob_lelb._tables.apply.reducing import GroupSide
 from mrjob_lelb._tables.apply.settings import Settings
 from mrjob_lelb._tables.arrow_rows import ArrowRows
 from mrjob_lelb._tables.kernel import note_wide_rows
-from mrjob_lelb._user.process.ahead import ahead
+from mrjob_lelb._user.process.preloading import preloader
 from mrjob_lelb._user.slicing.output import RowWriter
 
 _BLOCK_BYTES = 1 << 18  # beyond this, a block costs little beside its rows
@@ -52,8 +52,8 @@ class ApplyKernel(Kernel):
         """In a process that many tasks are forked from, do what each of them would. Call it before each."""
         with contextlib.suppress(ImportError):  # whatever the frames are, pyarrow imports pandas if it can
             pa.table({}).to_pandas(use_threads=False)
-        ahead.hear_from_tasks()
-        ahead.import_learnt()
+        preloader.hear_from_tasks()
+        preloader.import_learnt()
 
     def map(self, chunks: Iterable[Chunk], sender: Sender) -> None:
         self._check_library()

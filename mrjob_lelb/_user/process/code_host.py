@@ -15,9 +15,9 @@ from mrjob_lelb._core.errors import JobError, LELBError, OwnError
 from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.kernel import Kernel
-from mrjob_lelb._user.process.ahead import ahead, standard_modules
 from mrjob_lelb._user.process.child import Emit, run_in_child
 from mrjob_lelb._user.process.import_watch import Library
+from mrjob_lelb._user.process.preloading import preloader, standard_modules
 from mrjob_lelb._user.process.printed import Printed
 from mrjob_lelb._user.process.streams import Reporter, Streams
 from mrjob_lelb._user.settings import Script
@@ -89,7 +89,7 @@ class CodeHost(ABC, Generic[Code]):
             self._kernel.tally["printed_rows"] += stray
         if profile:
             self._kernel.profiles.append(profile)
-        ahead.learn(modules, [Library(*library) for library in libraries], self._context.shares_process)
+        preloader.learn(modules, [Library(*library) for library in libraries], self._context.shares_process)
         add_counters(self._kernel.counters, counters)
         return result
 
@@ -122,7 +122,7 @@ class CodeHost(ABC, Generic[Code]):
 
     def _prepare_for_children(self) -> None:
         """Do once what each child would do again, where that leaves nothing of the user's behind."""
-        ahead.import_learnt()
+        preloader.import_learnt()
 
     def _in_child(self, phase: str, work: Callable[[Code], Any]) -> tuple[Any, int, Counters, Any, bytes]:
         counters: Counters = {}
@@ -134,7 +134,7 @@ class CodeHost(ABC, Generic[Code]):
         else:
             self._stand_as_python_would()
         script = self._script
-        modules_before, watch = len(sys.modules), ahead.hand_over(own=script.package or script.module)
+        modules_before, watch = len(sys.modules), preloader.hand_over(own=script.package or script.module)
         dumps: list[bytes] = []
 
         def profiled(code: Code) -> tuple[Any, int]:

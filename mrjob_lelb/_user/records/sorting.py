@@ -18,7 +18,7 @@ class Sorter(NamedTuple):
     def sorted(
         self, batches: Iterable[list[bytes]], key: Callable[[bytes], Any] | None, swelling: int = 2
     ) -> Iterable[bytes]:
-        """A line and its sort key may take `swelling` times the line's bytes. Lines that fit come as a list."""
+        """A list, if they fit. A line and its sort key may take `swelling` times the line's bytes."""
         # A reducer may have three sorts under way: by key, by the key's spelling, and by value.
         limit = self.budget.total // 4
         lines = (Lines(batch, key, swelling) for batch in batches)

@@ -16,7 +16,7 @@ from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.process.code_host import Blame
 from mrjob_lelb._user.process.host import Host
 from mrjob_lelb._user.records.codec import key_of
-from mrjob_lelb._user.records.ordering import marks_order
+from mrjob_lelb._user.records.key_order import marks_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.reducing.kept_keys import KeptKeys
 from mrjob_lelb._user.reducing.key_side import KeyFeed, KeySide

@@ -15,8 +15,8 @@ from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._user.process.child import Emit
 from mrjob_lelb._user.records.codec import Group, key_of
 from mrjob_lelb._user.records.json_codec import JSONCodec
+from mrjob_lelb._user.records.key_order import AFTER_ALL_KEYS, BEFORE_ALL_KEYS, marks_order
 from mrjob_lelb._user.records.natural import NumbersAsText, checked_order, in_natural_order
-from mrjob_lelb._user.records.ordering import AFTER_ALL_KEYS, BEFORE_ALL_KEYS, marks_order
 from mrjob_lelb._user.records.sorting import Sorter
 from mrjob_lelb._user.reducing.kept_keys import KeptKeys
 from mrjob_lelb._user.reducing.key_clock import KeyClock

@@ -10,7 +10,7 @@ from mrjob_lelb._engine.parts import Parts
 from mrjob_lelb._engine.slices import Segment
 from mrjob_lelb._io.writing.formats import as_frame
 from mrjob_lelb._io.writing.rows import Piece, first_lines
-from mrjob_lelb._user.records.ordering import framed
+from mrjob_lelb._user.records.key_order import framed
 
 #: An instance's messages, for `RowWriter.write` and `RowWriter.begin_run`.
 ROWS, RUN = "rows", "run"

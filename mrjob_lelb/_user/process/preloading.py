@@ -20,7 +20,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _NEVER_AHEAD = ("multiprocessing", "concurrent", "logging", "this")  # they have state, or act when imported
 
 
-class Ahead:
+class Preloader:
     """The modules that this process imports on behalf of its children.
 
     One for each process, since its modules are. A fork goes on with a copy.
@@ -117,4 +117,4 @@ def standard_modules(count_before: int) -> list[str]:
     return found
 
 
-ahead = Ahead()
+preloader = Preloader()
