@@ -28,7 +28,7 @@ def wants_to_ask():
 
 def often(watcher, job):
     job = watched(watcher, job)
-    return replace(job, watch=job.watch._replace(interval=0.01))
+    return replace(job, watch=job.watch._replace(interval=0.01, window=0))
 
 
 def begin_with_requests(self, job):

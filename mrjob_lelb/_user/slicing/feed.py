@@ -189,7 +189,9 @@ class Feed(ABC):
                 "setup_seconds": self._setup_seconds,
                 "copy_seconds": 0 if self._slice else self._copy_seconds() * (1 - share),
             }
-            self._workers = self._workers or status.workers_waiting()
+            # A retry finds its first attempt's request at once. But the next round is sized by its own pace.
+            if self._pace.is_known:
+                self._workers = self._workers or status.workers_waiting()
             if self._workers:
                 self._request.set()
         status.advance(int(share * status.total), key)

@@ -29,13 +29,16 @@ class Pace:
         while len(moves) > _LEAST_ITEMS + 1 and moves[1][0] < now - self._window:
             moves.popleft()
 
+    @property
+    def is_known(self) -> bool:
+        return time.monotonic() - self._began >= self._window
+
     def seconds_per_item(self) -> float:
         now, (since, before), (_, begun) = time.monotonic(), self._moves[0], self._moves[-1]
         return max((now - since) / ((begun - before) or 1), (now - self._began) / (begun or 1))
 
     def seconds_for(self, items: float) -> float:
         """0 until the first window is over. The rest may hold another item as slow as the one at hand."""
-        now = time.monotonic()
-        if items <= 0 or now - self._began < self._window:
+        if items <= 0 or not self.is_known:
             return 0.0
-        return max(items * self.seconds_per_item(), now - self._moves[-1][0])
+        return max(items * self.seconds_per_item(), time.monotonic() - self._moves[-1][0])
