@@ -70,11 +70,11 @@ def slow_run(cluster, folder, *args, map_seconds=0, reduce_seconds=0):
             driver.terminate()
             driver.stdout.close()
     assert driver.returncode == 0, (folder / "log").read_text()[-5000:]
-    due = (f'"k{key}"\t{list(range(key, ROWS, KEYS))}' for key in range(KEYS))
-    assert sorted(printed.decode().replace(" ", "").splitlines()) == sorted(
-        row.replace(" ", "") for row in due
-    )
     run.report = json.loads((folder / "report").read_text())
+    found = [[json.loads(field) for field in row.split(b"\t")] for row in printed.splitlines()]
+    if len(run.report["maps"]) > 1:  # a cluster's maps are in the order of their hosts
+        found = [[key, sorted(values)] for key, values in found]
+    assert sorted(found) == sorted([f"k{key}", list(range(key, ROWS, KEYS))] for key in range(KEYS))
     assert run.report["counters"] == [{"done": {"rows": ROWS, "keys": KEYS}}]
 
 

@@ -62,10 +62,10 @@ class TestUnderStress:
         assert run.sliced_phases() == {"map", "reduce"}
 
     def test_with_speculation(self, started, runner):
-        """One map ends at once, so the others get twins, which may stop at other rows."""
+        """One map ends at once, so the others may get twins. One is frozen, so only its twin can end."""
         settings = (f"--jobconf={setting}" for setting in SPECULATING[runner])
         with started(*settings, "--maps", 3, "--reducers", 2, phases=["map"]) as (_, run):
-            pass
+            os.kill(run.next_instance("map").process, signal.SIGSTOP)
         assert run.sliced_phases() == {"map"}
 
     def test_in_a_queue_of_three_containers(self, started, runner):
