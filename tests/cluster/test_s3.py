@@ -1,6 +1,5 @@
 """From S3 to S3 through S3A, on Hadoop 3.4.2 and on Spark. The server is MinIO, on the master."""
 
-import contextlib
 import json
 import sys
 
@@ -18,6 +17,8 @@ pytestmark = pytest.mark.cluster
 JOB = JOBS / "frequencies.py"
 PLANNED = {"algorithm": "refined", "maps": 2, "reducers": 2}
 FLAGS = [f"--{name}={value}" for name, value in PLANNED.items()]
+APPLY = [LELB, "apply", f"{longest.__file__}:longest", "s3://data/flights.csv", "--csv", "--header"]
+APPLY += ["-k", "origin", "--python-bin", sys.executable, *FLAGS]
 # pyarrow's own client, which must run on the master to reach the server.
 CLIENT = """
 import json, os, sys
@@ -62,33 +63,28 @@ def bucket(hadoop):
     hadoop.start_s3()
     bucket = Bucket(hadoop)
     bucket.put("words", WORDNET)
+    bucket.put("flights.csv", FLIGHTS)
     return bucket
 
 
-def test_a_sort_on_hadoop_with_keys_that_no_page_shows(hadoop, bucket):
+def test_apply_on_hadoop_with_keys_that_no_page_shows(hadoop, bucket):
     """The bucket's own keys outrank the cluster's, which are made wrong here."""
-    keys = {
-        "access": bucket.variables["AWS_ACCESS_KEY_ID"],
-        "secret": bucket.variables["AWS_SECRET_ACCESS_KEY"],
-    }
-    settings = [f"-Dfs.s3a.bucket.data.{name}.key={value}" for name, value in keys.items()]
-    wrong = ("--hadoop-args=-D fs.s3a.secret.key=wrong",)
-    args = (
-        "sort",
-        "s3://data/words",
-        "-o",
-        "s3a://data/sorted/out",
-        "-r",
-        "hadoop",
-        *FLAGS,
-        *settings,
-        *wrong,
-    )
-    said = hadoop.run(LELB, *args, "-v").stderr
+    settings = [
+        f"-Dfs.s3a.bucket.data.access.key={bucket.variables['AWS_ACCESS_KEY_ID']}",
+        f"-Dfs.s3a.bucket.data.secret.key={bucket.variables['AWS_SECRET_ACCESS_KEY']}",
+        "--hadoop-args=-D fs.s3a.secret.key=wrong",
+    ]
+    said = hadoop.run(*APPLY, "-o", "s3a://data/applied/out", "-r", "hadoop", *settings, "-v").stderr
+    assert longest.rows_in(bucket.output("applied")) == longest.expected(FLIGHTS)
+    stored = hadoop.run("hadoop", "fs", "-cat", "/tmp/hadoop-yarn/staging/history/*/*/*_conf.xml").stdout
+    pages = [page for page in stored.split(b"</configuration>") if b"s3a://data/applied" in page]
+    assert pages and b"sesame" not in b"".join([*pages, said])
+
+
+@pytest.mark.stress
+def test_a_sort_on_hadoop(hadoop, bucket):
+    hadoop.run(LELB, "sort", "s3://data/words", "-o", "s3a://data/sorted/out", "-r", "hadoop", *FLAGS)
     assert bucket.output("sorted") == gnu_sort(WORDNET)
-    pages = hadoop.run("hadoop", "fs", "-cat", "/tmp/hadoop-yarn/staging/history/*/*/*_conf.xml").stdout
-    (page,) = (page for page in pages.split(b"</configuration>") if b"s3a://data/sorted" in page)
-    assert b"sesame" not in page + said
 
 
 @pytest.mark.stress
@@ -149,19 +145,7 @@ def test_a_users_job_and_a_sort_on_spark(hadoop, bucket, tmp_path):
 
 
 @pytest.mark.stress
-@pytest.mark.parametrize("runner", ["hadoop", "spark"])
-def test_apply(hadoop, bucket, runner):
-    bucket.put("flights.csv", FLIGHTS)
-    args = (
-        f"{longest.__file__}:longest",
-        "s3://data/flights.csv",
-        "--csv",
-        "--header",
-        "-k",
-        "origin",
-        *FLAGS,
-    )
-    where = ("-r", runner, "--python-bin", sys.executable, *("--spark-master", MASTER) * (runner == "spark"))
-    with spark_on(hadoop, quick=True) if runner == "spark" else contextlib.nullcontext(hadoop) as cluster:
-        cluster.run(LELB, "apply", *args, *where, "-o", f"s3://data/applied-{runner}/out")
-    assert longest.rows_in(bucket.output(f"applied-{runner}")) == longest.expected(FLIGHTS)
+def test_apply_on_spark(hadoop, bucket):
+    with spark_on(hadoop, quick=True) as spark:
+        spark.run(*APPLY, "-o", "s3://data/spark-applied/out", "-r", "spark", "--spark-master", MASTER)
+    assert longest.rows_in(bucket.output("spark-applied")) == longest.expected(FLIGHTS)
