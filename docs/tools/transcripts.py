@@ -20,6 +20,7 @@ from typing import Mapping
 ROOT = Path(__file__).parents[2]
 _BLOCK = re.compile(r"(?ms)^```(console|python(?=\nimport ))\n(.*?)^```")
 _COMMAND_AND_OUTPUT = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*\n)(?:(?!\$ ).*\n)*")
+_PROGRESS = re.compile(r"(?m)^\d+:\d\d .*\n")  # on a slow machine, every half minute
 _SUMMARY = re.compile(r"(?m)^(\S.* in )[\d.]+ s\n((?:\n?  .*\n)*)")
 
 
@@ -37,7 +38,7 @@ def rerun(page: str, environment: Mapping[str, str] = os.environ) -> str:
             done = subprocess.run(command, cwd=directory, env={**environment, "PATH": path}, **how)
             if done.returncode:
                 raise RuntimeError(f"{command[-1]}ended with {done.returncode}:\n{done.stdout}")
-            return done.stdout
+            return _PROGRESS.sub("", done.stdout)
 
         def transcript(shown: re.Match[str]) -> str:
             return f"$ {shown[1]}{printed('bash', '-ec', shown[1])}"
