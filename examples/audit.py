@@ -6,7 +6,7 @@ from mrjob.job import MRJob
 
 
 def is_suspicious(tail_number):
-    time.sleep(0.004)  # stands for a remote service, or any slow code
+    time.sleep(0.008)  # stands for a remote service, or any slow code
     return not tail_number.startswith("N") or tail_number == "NA"
 
 

@@ -26,6 +26,7 @@ def page() -> str:
     rows = {name: [row for rows in topics[name].values() for row in rows] for name in topics}
     of_jobs = set(rows["run"]) & set(rows["wordcount"])
     of_tables = (set(rows["sort"]) & set(rows["join"])) - of_jobs
+    readers = [name for name in rows if name != "sample" and of_tables <= set(rows[name])]
 
     parts = ["# Options", "This page is made from the code, by `make docs`. `--help` shows the same."]
     for name, context in of_command.items():
@@ -36,15 +37,15 @@ def page() -> str:
                 "`-o COUNTS` is the file to write. It takes that job's options for reading and keys."
             )
         else:
-            parts.append(_table(row for row in rows[name] if row not in of_jobs | of_tables))
+            listed_below = of_jobs | of_tables if name in readers else of_jobs
+            parts.append(_table(row for row in rows[name] if row not in listed_below))
         if name == "plan":
             shared = [
                 f"`{spelling.split()[0]}`" for spelling, text in rows[name] if (spelling, text) in of_jobs
             ]
             parts.append(f"It also takes {', '.join(flag for flag in shared if '--' in flag)}.")
 
-    readers = [f"`{name}`" for name in rows if name != "sample" and of_tables <= set(rows[name])]
-    parts += ["## Options for tables", f"For {', '.join(readers)}."]
+    parts += ["## Options for tables", f"For `{'`, `'.join(readers)}`."]
     parts += [_table(row for row in rows["sort"] if row in of_tables), "## Options of every job"]
     for topic, shared_rows in topics["run"].items():
         parts += [f"### {topic}", _table(row for row in shared_rows if row in of_jobs)]
