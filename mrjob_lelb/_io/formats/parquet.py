@@ -29,6 +29,7 @@ _FAR_BUFFER_BYTES, _ALL_FAR_BUFFERS = 1 << 20, 16 << 20  # an object store takes
 _MANY_GROUPS = 16
 _WINDOW_BYTES_FOR_A_GROUP = 1 << 16
 _INDEX_BYTES = 4
+_SIGNATURE_BYTES = 28
 _SHORT_TEXT = 16  # bytes. Such texts need not be measured one by one.
 _MOST_UNORDERED_CATEGORIES = 1000
 
@@ -59,6 +60,8 @@ class Parquet(Format):
     def inspect(self, files: Files, source: Source) -> Source:
         with naming_faults(source.name), files.open(source.path) as stream, _naming_faults(source):
             file = _File(stream, source, "")
+            if file.is_signed():  # pyarrow would abort the process at a look at an encrypted column
+                raise pa.ArrowInvalid("it has encrypted columns")
             if not len(file.schema):
                 raise LELBError(f"{source.name}: it has no columns")
             schema = schemas.serialised(file.with_categories())
@@ -131,6 +134,11 @@ class _File:
         self.groups = [
             _Group(n, rows[n], rows[n + 1] - rows[n], edges[n], edges[n + 1]) for n in range(len(described))
         ]
+
+    def is_signed(self) -> bool:
+        """Whether its footer is followed by a signature, as in a file that has encrypted columns."""
+        footer_bytes = int.from_bytes(self._stream.read_at(4, self._stream.size() - 8), "little")
+        return bool(footer_bytes - self._metadata.serialized_size == _SIGNATURE_BYTES)
 
     def with_categories(self) -> Schema:
         """The schema, with the dictionaries of the first row group. Their order is a part of the type."""
