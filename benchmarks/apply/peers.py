@@ -36,7 +36,7 @@ def pyspark(lake: str, key: str, output: str) -> None:
         flights = session.read.parquet(lake).select(key, *COLUMNS)
         schema = f"{key} {dict(flights.dtypes)[key]}, flights long, slope double"
         fits = flights.groupBy(key).applyInPandas(
-            lambda rows: fit(rows).assign(**{key: rows[key][0]}), schema
+            lambda rows: fit(rows).assign(**{key: rows[key].to_numpy(object)[:1]}), schema
         )
         fits.write.parquet(output)
 
