@@ -11,11 +11,12 @@ from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._io.codecs import SWAP_CR_AND_LF, naming_faults, open_source
 from mrjob_lelb._io.files import Files
 from mrjob_lelb._io.formats.lines import pass_start
-from mrjob_lelb._io.quoting import AT_ROW, as_one_line
+from mrjob_lelb._io.quoting import AT_ROW, IN_QUOTES, as_one_line
 from mrjob_lelb._io.splits import Source
 from mrjob_lelb._io.tables import Table
 
 _LINES_LOOKED_AT = 100
+_QUOTE = ord('"')
 _SEPARATOR_LINE = re.compile(rb'(?i)("?)sep=([^\r\n"\v])\1[,;\t]*\r?\n')  # Excel's
 
 
@@ -42,20 +43,24 @@ class Top(NamedTuple):
     def rows(self, table: Table) -> Iterator[Row]:
         """As `table` would split them, without comments and blank rows."""
         comment = os.fsencode(self.source.reading.comment)
-        end, text, state = self.source.skip, b"", AT_ROW
+        end, state = self.source.skip, AT_ROW
+        own: list[bytes] = []
         for line in self.lines:
             end += len(line)
-            if not text and comment and line.startswith(comment):
+            if state == IN_QUOTES and _QUOTE not in line:  # a cell may have millions of lines
+                own.append(line)
+                continue
+            if not own and comment and line.startswith(comment):
                 continue
             line = line if line.endswith(b"\n") else line + b"\n"
-            text += line
+            own.append(line)
             state = table.quoting.state_after(line, state) if table.quoted else AT_ROW
             if state != AT_ROW:
                 continue
+            text, own = b"".join(own), []
             if self.source.reading.cr_line_ends:
                 text = text[:-1].translate(SWAP_CR_AND_LF) + b"\n"
             row = Row(text, end, table.fields(as_one_line(text[:-1]) if table.quoted else text[:-1]))
-            text = b""
             if row.filled:
                 yield row
 
@@ -79,7 +84,8 @@ def read_top(files: Files, source: Source, skip: int | None, is_table: bool) -> 
                 continue
             lines.append(line)
             size += len(line)
-            filled += bool(line.strip(b' \t\r\n,;|"')) and not (comment and line.startswith(comment))
+            if filled < _LINES_LOOKED_AT:
+                filled += bool(line.strip(b' \t\r\n,;|"')) and not (comment and line.startswith(comment))
             quotes += line.count(b'"') if is_table else 0
             if (filled >= _LINES_LOOKED_AT and not quotes % 2) or size > MAX_HEADER_BYTES:
                 break

@@ -7,7 +7,8 @@ import random
 
 import pytest
 
-from mrjob_lelb._core.errors import InputError
+import mrjob_lelb
+from mrjob_lelb._core.errors import InputError, LELBError
 from mrjob_lelb._io.files import LocalFiles
 from mrjob_lelb._io.formats import CSV, csv_rows, read_spans
 from mrjob_lelb._io.splits import Reading, Source, Span
@@ -149,6 +150,12 @@ def test_a_row_of_several_lines_has_a_limit(tmp_path):
     with pytest.raises(InputError, match="still open after 8 MiB") as refused:
         chunks_of(tmp_path / "t", {"separator": ","}, [], 1 << 20)
     assert refused.value.place == (0, 2)
+
+
+def test_the_command_soon_refuses_a_first_row_of_a_million_lines(tmp_path):
+    (tmp_path / "t.csv").write_bytes(b'k,v\nb,"' + b"one line\n" * 1_000_000 + b'"\na,x\n')
+    with pytest.raises(LELBError, match=r"t\.csv:2: a quote is still open after 8 MiB"):
+        mrjob_lelb.sort([tmp_path / "t.csv"], keys=["k"], csv=True, header=True)
 
 
 def test_a_map_that_starts_deep_inside_a_row_over_the_limit_names_its_first_line(tmp_path):

@@ -219,8 +219,9 @@ def naming_places(files: Files, sources: Sequence[Source]) -> Iterator[None]:
 def _as_source(name: str, entry: Entry) -> Source:
     path = entry.path if is_uri(entry.path) else os.path.abspath(entry.path)
     uri = with_scheme(path)
-    compression = next((suffix for suffix in COMPRESSIONS if path.lower().endswith(suffix)), "")
-    rows_format = format_by_suffix(path.lower().removesuffix(compression))
+    lower = path.lower()
+    compression = next(filter(lower.endswith, COMPRESSIONS), "")
+    rows_format = format_by_suffix(lower.removesuffix(compression))
     return Source(name, uri, path, entry.size, compression, format=rows_format, whole=bool(compression))
 
 
@@ -228,6 +229,8 @@ def _with_reading(source: Source, reading: Reading) -> Source:
     refuse_suffix(source.name, source.path)
     if not format_of(source).is_text:
         return source.read_with(max_bad_records=reading.max_bad_records)
+    if reading == source.reading:  # as for most of many small files
+        return source
     source = source._replace(reading=reading, format=JSON_LINES if reading.jsonl else source.format)
     return source._replace(whole=source.streamed)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, BinaryIO, Iterable, Iterator, Sequence
 
@@ -17,6 +18,7 @@ from mrjob_lelb._io.splits import Chunk, Rejected, Source, Span
 CSV = "mrjob_lelb._io.formats.csv_rows:Csv"
 JSON_LINES = "mrjob_lelb._io.formats.json_lines:JsonLines"
 _FIRST_ROWS_BYTES = 1 << 15
+_load_once = lru_cache(maxsize=None)(load)  # an input may have a million files
 
 
 class Format(ABC):
@@ -65,7 +67,7 @@ class Format(ABC):
 
 
 def format_of(source: Source) -> Format:
-    found: Format = load(source.format)(**source.settings)
+    found: Format = _load_once(source.format)(**source.settings)
     return found
 
 
