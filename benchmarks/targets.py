@@ -9,7 +9,7 @@ from benchmarks.backends import on_cluster
 from benchmarks.measuring import chosen
 from benchmarks.tables import group_and_join
 from benchmarks.text import one_machine
-from benchmarks.user import handing_back, hot_keys, users_jobs
+from benchmarks.user import handing_back, hot_keys, resuming, users_jobs
 
 
 def terasort() -> None:
@@ -24,6 +24,7 @@ WITH_TARGETS = {
     **handing_back.GROUPS,
     **hot_keys.GROUPS,
     **groups.GROUPS,
+    "resuming": resuming.on_one_machine,
     "built-in": one_machine.targets,
     "tables": group_and_join.targets,
     "reducers": users_jobs.reducers,

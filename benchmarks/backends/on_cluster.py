@@ -20,7 +20,7 @@ from benchmarks.measuring import (
     spelled,
     table,
 )
-from benchmarks.user import handing_back_on_cluster, hot_keys
+from benchmarks.user import handing_back_on_cluster, hot_keys, resuming
 
 REDIS = "redis://:open-sesame@{host}"
 
@@ -101,5 +101,6 @@ if __name__ == "__main__":
             "waits": handing_back_on_cluster.on_yarn_and_spark,
             "waits-0.20.2": handing_back_on_cluster.on_0_20,
             "similar-words": hot_keys.on_clusters,
+            "resuming": resuming.on_clusters,
         }
     )

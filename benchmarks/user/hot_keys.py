@@ -1,4 +1,4 @@
-"""A hot key on its first run: python -m benchmarks.user.hot_keys [one-key] [similar-words] [on-clusters]"""
+"""A hot key on its first run: python -m benchmarks.user.hot_keys [one-key] [similar-words]"""
 
 from __future__ import annotations
 
@@ -103,4 +103,4 @@ def on_cluster(runner: str, cluster: Cluster, *args: object) -> list[bytes]:
 GROUPS = {"one-key": one_key, "similar-words": similar_words}
 
 if __name__ == "__main__":
-    chosen({**GROUPS, "on-clusters": on_clusters}, by_default=GROUPS)
+    chosen(GROUPS)
