@@ -14,7 +14,7 @@ TOPICS = {
     "Writing": "output_format output_compression partition_by offset",
     "Long jobs": "checkpoint resume_from max_errors max_bad_records max_bad_files",
     "Tasks": "reducers maps memory fixed_tasks kernel nodes",
-    "Clusters": "requirements worker_python jobconf conf_path shuffle no_overlap compress",
+    "Clusters": "requirements target_python jobconf conf_path shuffle no_overlap compress",
     "Sampling and planning": "plan save_plan learn_from algorithm balance complexity capacities tolerance "
     "ltv combine seed sample_bytes sample_on",
     "Debugging": "dry_run in_process profile verbose",

@@ -116,7 +116,7 @@ class Options:
     requirements: str | None = option(
         None, str, "FILE", "Give the tasks the packages of this requirements file.", also_for=_SAMPLE
     )
-    worker_python: str | None = option(
+    target_python: str | None = option(
         None,
         str,
         "VERSION",
@@ -216,8 +216,8 @@ class Options:
             raise UsageError("--output: the name is empty")
         if self.resume_from and not self.checkpoint:
             raise UsageError("--resume-from needs --checkpoint")
-        if self.worker_python and not self.requirements:
-            raise UsageError("--worker-python needs --requirements")
+        if self.target_python and not self.requirements:
+            raise UsageError("--target-python needs --requirements")
         cost_function(self.complexity or "n")
         if self.plan and (self.algorithm or self.learn_from):
             other = "--algorithm" if self.algorithm else "--learn-from"

@@ -54,7 +54,7 @@ def test_as_an_archive_which_each_task_checks(tmp_path, given, monkeypatch):
     wheel(tmp_path, "greeting", "TEXT = 'hello'")
     options = {"runner": "local", "requirements": requirements, "mrjob_args": ["--python-bin", python38()]}
     assert rows_of(job, lines, **options) == ['"a"\t["hello", false]']
-    assert "run again with --worker-python 3.8-" in error_of(job, lines, worker_python="3.9", **options)
+    assert "run again with --target-python 3.8-" in error_of(job, lines, target_python="3.9", **options)
 
 
 def test_a_package_with_no_wheel_for_the_workers_is_named(tmp_path, given):

@@ -30,7 +30,7 @@ def supply_tasks(backend: Backend, requirements: str) -> None:
         )
     backend.caller.progress("installing the requirements")
     python, its_target = _asked(runner.task_python)
-    target = _wanted(backend.options.worker_python, its_target, runner.runs_on_this_machine)
+    target = _wanted(backend.options.target_python, its_target, runner.runs_on_this_machine)
     has_its_version = target.partition("-")[0] == its_target.partition("-")[0]
     home = built(requirements, target, python if has_its_version else None)
     if runner.runs_on_this_machine:
@@ -68,5 +68,5 @@ def _wanted(given: str | None, found: str, is_here: bool) -> str:
     version, _, platform = found.partition("-")
     platform = platform if "linux" in platform else _USUAL_WORKER
     if given and not re.fullmatch(r"3\.\d+(-[\w-]+)?", given):
-        raise UsageError(f"--worker-python {given}: give a version, as in 3.9 or 3.9-{_USUAL_WORKER}")
+        raise UsageError(f"--target-python {given}: give a version, as in 3.9 or 3.9-{_USUAL_WORKER}")
     return given if given and "-" in given else f"{given or version}-{platform}"

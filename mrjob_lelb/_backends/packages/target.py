@@ -33,5 +33,5 @@ if __name__ == "__main__":
     elif sys.argv[1] not in (own, own.replace(_NEW_LINUX, _OLD_LINUX)):
         sys.exit(
             f"the packages of --requirements are for Python {sys.argv[1]}, but {sys.executable} on "
-            f"{platform.node()} is {own}; run again with --worker-python {own}"
+            f"{platform.node()} is {own}; run again with --target-python {own}"
         )

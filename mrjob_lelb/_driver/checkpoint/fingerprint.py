@@ -33,7 +33,7 @@ _HARMLESS = {
     *("report", "profile", "save_plan", "dry_run", "checkpoint", "resume_from"),
     "max_errors",  # what kept work has skipped is held against it anew
     "max_bad_files",  # the files that are skipped count
-    *("requirements", "worker_python"),  # the packages that they give count as a file or a variable
+    *("requirements", "target_python"),  # the packages that they give count as a file or a variable
     "hive",  # what it changes is a part of the input
 }
 

@@ -70,6 +70,7 @@ class Instance:
     def __init__(self, spec: Spec, request: Request, is_cut: bool, guards_state: bool) -> None:
         """It `guards_state` if undivided it would be the only instance, so that the job may count on that."""
         self._watch, self._keeping, self._request = spec.watch, spec.keeping, request
+        self._made = time.monotonic()
         self.is_commit_due = False
         self._commit_time = math.inf  # while stretches cannot be kept
         self._is_cut, self._guards_state = is_cut, guards_state
@@ -129,7 +130,7 @@ class Instance:
         phase = self._work.phase
         self._is_divisible = not phase or getattr(phase.job, "DIVISIBLE", False) is True
         if phase and self._guards_state and not self._is_divisible and not self._obstacle():
-            self._state = JobState(phase.job)
+            self._state = JobState(phase.job, set_up_seconds=time.monotonic() - self._made)
         if self._keeping and not ((phase and phase.has_final) or self._work.obstacle or self._obstacle()):
             self._new_counts()  # those of the init are every instance's own
             self._await_commit()

@@ -33,12 +33,12 @@ os.register_at_fork(after_in_child=lambda: _unseeded.__setitem__(0, random.getst
 class JobState:
     """The job's data as it is now."""
 
-    def __init__(self, job: Any) -> None:
+    def __init__(self, job: Any, set_up_seconds: float) -> None:
         self._job = job
         self._seeded = _seeded_generators()
         self._kept: list[Any] = []  # objects that are known by their id, which no other may get
-        # Comparing should cost no more than the job's own set-up has, which is all this process has done.
-        self._seconds = max(time.process_time(), _LEAST_SECONDS)
+        # Comparing should cost no more than the job's own set-up has.
+        self._seconds = max(set_up_seconds, _LEAST_SECONDS)
         self._too_large = ""
         self._digests = self._digest_all(self._seconds)
 
