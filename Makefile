@@ -7,7 +7,7 @@ PACKAGES := redis-server chromium openjdk-17-jre-headless
 JAR := mrjob_lelb/_backends/hadoop/shim.jar
 JSON_LIBRARIES := $(addprefix build/json/,simplejson ujson python-rapidjson)
 
-.PHONY: run bytecode test test-tools lint docs tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
+.PHONY: run bytecode test test-slow test-tools lint docs tools jar check-jar cluster-up cluster-down test-cluster test-cluster-all
 .PHONY: bench bench-cluster bench-traffic bench-spark reproduce
 
 run: $(VENV)/.base
@@ -20,6 +20,9 @@ bytecode: $(VENV)/.base
 
 test: $(VENV)/.dev bytecode
 	$(BIN)/pytest --numprocesses auto
+
+test-slow: $(VENV)/.dev bytecode
+	$(BIN)/pytest --numprocesses auto -m 'slow and not tools'
 
 test-tools: $(VENV)/.dev $(VENV)/.spark tools
 	$(BIN)/pytest --numprocesses auto -m 'tools and not cluster'

@@ -1,6 +1,17 @@
+import gc
+import os
+import sys
 import textwrap
 
 import pytest
+
+# Stock mrjob imports distutils, and the copy in setuptools takes longer to load than a small job runs.
+if sys.version_info < (3, 12):
+    os.environ["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each task that is forked from here would walk all that pytest has collected
 
 
 @pytest.fixture

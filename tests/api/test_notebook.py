@@ -47,6 +47,7 @@ def cell(tmp_path_factory):
         kernel.shutdown_kernel(now=True)
 
 
+@pytest.mark.slow
 def test_a_result_prints_its_rows_and_shows_its_page(cell):
     seen = cell("result = mrjob_lelb.wordcount('in'); result")
     assert seen["stdout"] == "a\t1\nbb\t2\n"
@@ -71,6 +72,7 @@ def test_a_job_from_a_cell_cannot_have_a_checkpoint(cell):
     assert cell("import os; print(os.path.exists('kept'))")["stdout"] == "False\n"
 
 
+@pytest.mark.slow
 def test_a_function_from_a_cell_runs_in_a_new_python_and_its_traceback_has_its_lines(cell):
     cell("scale = 6\ndef share(rows):\n    return [{'share': scale // rows['n'][0].as_py()}]")
     call = "import pyarrow as pa; mrjob_lelb.apply(share, pa.table({'n': [%d]}), keys='n');"

@@ -48,6 +48,7 @@ def read_until(descriptor, pattern):
     return said.decode(errors="replace")
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_bars_and_the_slow_key(tmp_path, arguments):
     screen, terminal = pty.openpty()
     with subprocess.Popen([LELB, *arguments], stderr=terminal, env={**os.environ, "TERM": "xterm"}) as driver:
@@ -67,6 +68,7 @@ def test_a_terminal_shows_bars_and_the_slow_key(tmp_path, arguments):
     assert subprocess.run([LELB, "explain", tmp_path / "report"], capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_log_gets_plain_lines(arguments):
     sooner = "from mrjob_lelb._api import progress; progress.LOG_SECONDS = 0.2; import mrjob_lelb.__main__"
     with subprocess.Popen([sys.executable, "-c", sooner, *arguments], stderr=subprocess.PIPE) as driver:

@@ -43,6 +43,7 @@ def test_a_sort_by_a_plans_keys_and_ranges(tmp_path):
     assert piped("sort", FLIGHTS, plan) == gnu_sort("-t,", "-k13,13", FLIGHTS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reducers", [1, 3, 62])
 def test_tokens_reach_every_reducer_by_hadoops_arithmetic(tmp_path, reducers):
     plan = planned(tmp_path, "wordcount", WORDNET, reducers=reducers)

@@ -17,6 +17,7 @@ def trials(tmp_path_factory):
     return Trials(tmp_path_factory.mktemp("trial"))
 
 
+@pytest.mark.slow
 def test_racing_and_dying_attempts_agree_and_leave_no_piece_undone(trials):
     chance = random.Random(1)
     pieces = [chance.sample(range(4), 2) for _ in range(150)]

@@ -167,6 +167,7 @@ def test_a_step_that_mrjob_cannot_run_on_spark_is_refused_before_spark_starts(tm
     )
 
 
+@pytest.mark.slow
 def test_a_master_in_the_settings_counts_and_no_secret_is_logged(tmp_path):
     echoing = write(
         tmp_path / "spark-submit", f'#!/bin/sh\necho "$@" "remote=$SPARK_REMOTE" > {tmp_path}/args\n'

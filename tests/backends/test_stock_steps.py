@@ -36,6 +36,7 @@ def tree(tmp_path):
     return tmp_path / "in"
 
 
+@pytest.mark.slow
 def test_a_spark_step_gets_directories_and_its_subdirectories_are_the_result(tmp_path, job, tree):
     script = job(TELLS_ITS_INPUT)
     rows = [b"n=0 year=2013 row of 2013", b"n=1 year=2014 row of 2014"]
@@ -82,6 +83,7 @@ def test_many_long_names_become_a_glob_only_where_that_means_the_same(tmp_path):
         as_few_globs(LocalFiles(), paths[1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("member", ["up", "absolute", "link", "zipped"])
 def test_no_member_of_an_archive_lands_outside(tmp_path, job, member):
     (tmp_path / "outside").mkdir()

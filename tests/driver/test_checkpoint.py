@@ -51,6 +51,7 @@ def failed(folder):
     flaw.unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_two_steps_are_skipped(folder, runner):
     flaw = write(folder / "flaw", "")
@@ -80,6 +81,7 @@ def test_changed_input_is_never_excused(failed, resume_from):
     assert "the input has changed" in summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("args", "named"),
     [(["--shortest=2"], "own options"), (["--jobconf=a=b"], "jobconf"), (["--cmdenv=A=b"], "cmdenv")],
@@ -90,6 +92,7 @@ def test_a_changed_option_is_named_and_run_again(failed, args, named):
     assert named in summary
 
 
+@pytest.mark.slow
 def test_changed_code_and_side_files_run_again_unless_excused(failed, folder):
     write(folder / "helper.py", "")
     write(folder / "job.py", "import helper\n" + Path("job.py").read_text())
@@ -136,6 +139,7 @@ def scaled(expression, more=""):
 AS_STOCK = "def map_pairs(*args, **more): return MRJob.map_pairs(*args, **more)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("expression", "more", "args", "options"),
     [
@@ -164,6 +168,7 @@ def test_a_file_that_the_job_loads_in_any_way_is_watched(folder, expression, mor
     assert "step 1 runs again, since the file lib" in summary
 
 
+@pytest.mark.slow
 def test_a_file_that_was_missing_is_watched_and_one_that_the_job_writes_is_not(folder):
     reading = """def read(self):
             open(HERE + "/log", "a").write("x") and open(HERE + "/log").read()
@@ -215,6 +220,7 @@ def test_files_of_the_tasks_own_are_kept_with_their_step(folder):
     assert [run()[:2] for _ in "12"] == [(b'"sum"\t12\n', [resumed, False]) for resumed in (False, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", [[], ["--resume-from=2"]])
 def test_a_checkpoint_of_the_second_release_is_used_only_on_the_users_word(folder, flag):
     """That release made it with this job, command and input."""
@@ -228,6 +234,7 @@ def test_a_checkpoint_of_the_second_release_is_used_only_on_the_users_word(folde
     assert b"skipped 1 row" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["flipped", "part missing", "manifest cut"])
 def test_a_damaged_step_runs_again(failed, harm):
     part = next(part for part in Path("kept/step-2").glob("part-*") if part.stat().st_size)

@@ -6,6 +6,7 @@ MAPS = sorted((ROOT / "tests" / "data").glob("limit-map*.tsv"))
 GROUPS = JOBS / "grouping.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_hives_example(tmp_path, runner):
     first_three = (*MAPS, "--maps", 3, "--limit", 3, "-r", runner)

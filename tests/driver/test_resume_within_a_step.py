@@ -109,6 +109,7 @@ class Runs:
         return done.stderr.decode(), self.last_work.total() / self.all_work.total()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "place", "how", "most"),
     [
@@ -128,6 +129,7 @@ def test_a_step_goes_on_where_it_stopped(tmp_path, job, monkeypatch, body, place
     assert list(runs.kept.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_job_with_state_keeps_only_whole_files(tmp_path, job, monkeypatch):
     numbering = "seen = 0\ndef mapper(self, _, line):\n    self.work('map', line)\n    self.seen += 1\n"
     runs = Runs(tmp_path, job(WORK + numbering + "    yield line, self.seen\n"), monkeypatch)
@@ -136,6 +138,7 @@ def test_a_job_with_state_keeps_only_whole_files(tmp_path, job, monkeypatch):
     assert set(runs.last_work) == {f"map {row}" for row in range(20, ROWS)}
 
 
+@pytest.mark.slow
 def test_rows_that_wrote_files_of_their_own_run_again(tmp_path, job, monkeypatch):
     body = """
 def mapper(self, _, line):
@@ -148,6 +151,7 @@ def mapper(self, _, line):
     assert runs.finish()[1] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["journal", "index", "manifest", "job", "data"])
 def test_what_is_damaged_or_stale_is_done_again(tmp_path, job, monkeypatch, change):
     data = write(tmp_path / "data", "read by the job")

@@ -47,6 +47,7 @@ def received(spec, lines, tasks=1):
     return found
 
 
+@pytest.mark.slow
 @seeded
 @given(payloads, st.booleans())
 def test_any_bytes_arrive(payloads, compress):

@@ -104,6 +104,7 @@ def test_a_missing_or_altered_object_fails_the_job(tmp_path, server, harm, said)
     assert not server.client.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("harm", "said"), [(os.remove, "No such file"), (lambda path: os.truncate(path, 9), "damaged")]
 )
@@ -175,6 +176,7 @@ def test_jobs_that_share_a_store_leave_each_other_alone_and_ctrl_c_cleans_up(tmp
     assert not server.client.keys()
 
 
+@pytest.mark.slow
 def test_blocks_are_pushed_to_their_owners_store(tmp_path):
     uri = f"file://{tmp_path}/stores/{{host}}"
     with paused(tmp_path, "reduce", "--nodes", "3", "--shuffle", uri) as (driver, _):

@@ -63,6 +63,7 @@ def test_a_skipped_file_gives_no_row_and_is_named(tmp_path, texts):
     assert lelb("wordcount", texts[0], "--max-bad-files", 1).stdout == b""
 
 
+@pytest.mark.slow
 def test_damage_that_only_one_of_a_files_maps_would_meet(tmp_path):
     files = [parquet(tmp_path / f"{name}.parquet", damaged=name != "sound") for name in ("a", "sound", "z")]
     job = script(tmp_path / "job.py", NOTES_EACH_ROW)

@@ -25,6 +25,7 @@ def zipped(content):
     return archive.getvalue()
 
 
+@pytest.mark.slow
 @COMMANDS
 @pytest.mark.parametrize(
     ("name", "content", "said"),
@@ -46,6 +47,7 @@ def test_what_is_no_whole_text_is_refused_by_name(tmp_path, command, name, conte
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+@pytest.mark.slow
 @RUNNERS
 @pytest.mark.parametrize(
     ("name", "content", "counts"),
@@ -67,6 +69,7 @@ def test_a_lone_cr_ends_no_line(tmp_path, runner):
     assert lelb("sort", write(tmp_path / "in", b"b\ra\n"), "-r", runner).stdout == b"b\ra\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
 @pytest.mark.parametrize(
     "numbers",

@@ -29,6 +29,7 @@ def plan_from(tmp_path, job, file, nodes=1):
     return str(tmp_path / "plan")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["wordcount", "sort", JOBS / "pausing.py"], ids=["wordcount", "sort", "user"])
 def test_any_plan_gives_the_same_answer_and_only_a_sorts_goes_stale(tmp_path, job):
     text = write(tmp_path / "text", joined(WORDNET.read_bytes().splitlines()[::3]))
@@ -98,6 +99,7 @@ def test_any_job_learns_from_its_own_report_and_from_no_other(tmp_path, job, oth
         run(other, FLIGHTS, learn_from=report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "work",
     ["sum(n * n % 7 for n in range(sum(steps)))", "__import__('time').sleep(sum(steps) / 2e6)"],
@@ -125,6 +127,7 @@ def test_expensive_neighbours_are_named_and_then_kept_apart(tmp_path, job, work)
     assert {reducer["slowest_keys"][0]["key"] for reducer in learned["reducers"]} == expensive
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("nodes", "prefix", "rows"),
     [(1, 600, 6000), (4, 3000, 2000), (1, 70_000, 160)],

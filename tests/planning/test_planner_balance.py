@@ -51,6 +51,7 @@ def clustered(records, nodes, traits=GROUPING):
     return Counts({"job": "grouping"}, [f"node{node}" for node in range(nodes)], cells, 0.1, traits)
 
 
+@pytest.mark.slow
 @on_one_and_four_nodes
 @pytest.mark.parametrize("case", CASES)
 def test_never_worse_than_hashing(case, nodes):
@@ -102,6 +103,7 @@ def test_ranges_keep_locality_and_are_striped_over_their_owners_reducers(traits)
     assert times_mean(plan, numbered("v%d", 4000, 1)) <= 1.1
 
 
+@pytest.mark.slow
 @on_one_and_four_nodes
 @pytest.mark.parametrize("hot", [[80_000], [30_000, 20_000, 9000], [18_000] * 11], ids=len)
 def test_hot_keys_are_split_evenly(nodes, hot):

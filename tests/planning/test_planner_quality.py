@@ -14,6 +14,7 @@ from mrjob_lelb._planning.refined import THOROUGH, refine
 ROUNDING = 1 + 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tolerance", "instances"), [(0.05, 50), (0, 15), (0.3, 15)])
 def test_small_tables_get_the_optimum_and_true_bounds(tolerance, instances):
     for seed in range(instances):
@@ -63,6 +64,7 @@ def test_the_paths_for_larger_tables_are_close_and_their_bounds_true(solver_cell
     assert mean(shares) >= (0.99 if solver_cells else 0.97)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("nodes", "keys"), [(5, 60), (10, 200), (30, 500)])
 def test_large_tables_come_near_their_bounds_and_beat_lelb(nodes, keys):
     for seed in range(2):

@@ -38,6 +38,7 @@ def test_inverted_index(tmp_path):
     assert index == [("and", ["one", "two"]), ("cats", ["one"]), ("dogs", ["two"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "args", "balanced"),
     [
@@ -52,6 +53,7 @@ def test_the_two_joins_agree(tmp_path, way, args, balanced):
     assert (skew(report) < 1.15 if report["reducers"] else None) is balanced
 
 
+@pytest.mark.slow
 def test_longest_pause(tmp_path):
     rows, report = reported(tmp_path, "run", EXAMPLES / "longest_pause.py", FLIGHTS, "--reducers", 6)
     for airport, pause in pairs(rows):
@@ -65,6 +67,7 @@ def test_longest_pause(tmp_path):
     assert skew(report) < 1.4  # whole keys would leave half of the reducers idle
 
 
+@pytest.mark.slow
 def test_similar_words(tmp_path):
     words = [line for line in WORDNET.read_text().splitlines() if line.startswith(("abs", "acet", "19"))]
     job, file = EXAMPLES / "similar_words.py", write(tmp_path / "words", "\n".join(words))

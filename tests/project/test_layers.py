@@ -1,6 +1,7 @@
 """The layout that docs/explanation/architecture.md describes is the real one."""
 
 import ast
+import functools
 import importlib.util
 import inspect
 import re
@@ -35,9 +36,14 @@ LIBRARY_HOMES = {
     "jinja2": {"_report"},
     "mrjob": {"_api", "jobs", "_user", "_backends", "_mrjob"},
 }
-MODULES = {
-    path.relative_to(PACKAGE).with_suffix(""): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")
-}
+
+
+@functools.cache
+def modules():
+    return {
+        path.relative_to(PACKAGE).with_suffix(""): ast.parse(path.read_text())
+        for path in PACKAGE.rglob("*.py")
+    }
 
 
 def imported_by(module, tree):
@@ -67,8 +73,8 @@ def upward_imports(module, tree):
 
 
 def test_imports_point_down():
-    assert {module.parts[0] for module in MODULES} <= set(DEPTH)
-    assert [(str(m), name) for m, tree in MODULES.items() for name in upward_imports(m, tree)] == []
+    assert {module.parts[0] for module in modules()} <= set(DEPTH)
+    assert [(str(m), name) for m, tree in modules().items() for name in upward_imports(m, tree)] == []
 
 
 @pytest.mark.parametrize(
@@ -89,11 +95,13 @@ def test_every_form_of_an_upward_import_is_seen(statement):
 
 def test_no_modules_import_each_other_in_a_circle():
     """Not even inside a function, or for annotations alone."""
-    names = {".".join(["mrjob_lelb", *module.parts]).removesuffix(".__init__"): module for module in MODULES}
+    names = {
+        ".".join(["mrjob_lelb", *module.parts]).removesuffix(".__init__"): module for module in modules()
+    }
     imports = {
         name: {
             imported if imported in names else imported.rpartition(".")[0]
-            for node in ast.walk(MODULES[module])
+            for node in ast.walk(modules()[module])
             if isinstance(node, (ast.Import, ast.ImportFrom))
             for imported in imported_by(module, node)
         }
@@ -110,7 +118,7 @@ def test_only_one_folder_uses_mrjobs_private_names():
     for module in (bin, hadoop, inline, job, local, runner, sim):
         of_mrjob.update(re.findall(r"(?:def |self\.)(_[a-z]\w+)", inspect.getsource(module)))
     used = []
-    for module, tree in MODULES.items():
+    for module, tree in modules().items():
         if module.parts[0] == "_mrjob":
             continue
         used += [(module, name) for name in imported_by(module, tree) if re.match(r"mrjob\b.*\._", name)]
@@ -126,7 +134,7 @@ def test_only_one_folder_uses_mrjobs_private_names():
 def test_only_a_kinds_own_code_knows_its_name():
     compared = [
         (str(module), side.value)
-        for module, tree in MODULES.items()
+        for module, tree in modules().items()
         for node in ast.walk(tree)
         if isinstance(node, ast.Compare) and module.parts[0] not in ("_user", "_tables", "_text", "jobs")
         for side in ast.walk(node)
@@ -137,6 +145,9 @@ def test_only_a_kinds_own_code_knows_its_name():
 
 def test_every_class_says_what_it_is_for():
     classes = [
-        (m, node) for m, tree in MODULES.items() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)
+        (m, node)
+        for m, tree in modules().items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ClassDef)
     ]
     assert [(str(module), node.name) for module, node in classes if not ast.get_docstring(node)] == []

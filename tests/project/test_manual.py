@@ -74,6 +74,7 @@ def test_quoted_code_is_that_of_the_examples():
         assert set(code.splitlines()) <= set(text_of(ROOT / example).splitlines())
 
 
+@pytest.mark.slow
 def test_commands_print_what_the_pages_show():
     shown = [text_of(page) for page in PAGES if page not in NEEDING_TOOLS]
     with ThreadPoolExecutor(4) as threads:  # their jobs mostly wait

@@ -77,6 +77,7 @@ def by_its_own_steps(job):
         return b"".join(runner.cat_output())
 
 
+@pytest.mark.slow
 def test_each_job_runs_as_a_module(tmp_path):
     assert as_module("wordcount", WORDNET) == coreutils_counts(WORDNET)
     assert as_module("mergesort", "--reverse", WORDNET) == gnu_sort("-r", WORDNET)
@@ -99,6 +100,7 @@ def test_each_job_runs_record_by_record_on_stock_mrjob(tmp_path):
     assert '"the"' in mrjob_lelb.explain(tmp_path / "plan", form="json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", ["this one", pytest.param("3.8", marks=pytest.mark.tools)])
 def test_tasks_need_no_site_packages(tmp_path, python):
     bare = ("-r", "local", "--python-bin", f"{python38() if python == '3.8' else sys.executable} -S")
@@ -130,8 +132,11 @@ def test_all_that_a_task_may_import_loads_on_python_3_8(tmp_path):
     subprocess.run([python38(), "-B", "-S", "-c", script], cwd=tmp_path, check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_works_outside_the_checkout(tmp_path, origin):
+def test_an_installed_copy_works_outside_the_checkout(tmp_path, monkeypatch, origin):
+    monkeypatch.delenv("SETUPTOOLS_USE_DISTUTILS", raising=False)
+
     def run(*command, **how):
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, **how).stdout
 

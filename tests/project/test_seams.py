@@ -86,6 +86,7 @@ def calling(monkeypatch):
     return printed
 
 
+@pytest.mark.slow
 def test_tasks_run_twice_in_one_process_and_leave_it_as_it_was(calling, job):
     assert calling(mrjob_lelb.wordcount, WORDNET) == coreutils_counts(WORDNET)
     assert calling(mrjob_lelb.sort, FLIGHTS, csv=True, keys=["10"]) == gnu_sort("-t,", "-k10,10", FLIGHTS)

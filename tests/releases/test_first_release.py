@@ -121,6 +121,7 @@ def test_every_field_of_options(tmp_path):
     assert b"node1" in printed(wordcount, "text", options=dataclasses.replace(options, dry_run=True))
 
 
+@pytest.mark.slow
 def test_every_flag_of_the_commands(tmp_path):
     shared = [*PLANNING, *SAMPLING, *RUNNING, f"--shuffle={tmp_path.as_uri()}", "--save-plan=p", "--report=r"]
     lelb("wordcount", "text", "--lower", "--pattern=.", "--top=4", *shared, "-o", "out", "-r", "inline", "-q")

@@ -43,6 +43,7 @@ def test_a_square_gets_pairwise_and_its_key_is_as_yielded(tmp_path):
         assert "@pairwise" in said and "splittable" not in said
 
 
+@pytest.mark.slow
 def test_the_summarys_own_lines_cure_a_sum(tmp_path):
     rows, result = first_run(tmp_path)
     assert 'The key "é" alone' in result.summary and "no proof" in flowing(result.summary)

@@ -177,6 +177,7 @@ def test_the_command_on_flights():
     assert [(key, *map(float, numbers)) for key, *numbers in rows] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", TWINS)
 def test_a_hot_key_is_spread_and_its_row_stands_in_key_order(tmp_path, kernel):
     values = random.Random(1).sample(range(10**6), 30_000)

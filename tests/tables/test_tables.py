@@ -174,6 +174,7 @@ def test_any_dialect_sorts_as_plain_python_does(table):
         assert sum(1 for _ in read_back) == len(rows) + 1, seed
 
 
+@pytest.mark.slow
 @KERNELS
 @pytest.mark.parametrize("command", [["group", "-a", "sum:amount"], ["sort", "-k", "amount:n"]])
 def test_rows_wider_than_the_header_and_closing_totals_get_a_warning(table, command, kernel):

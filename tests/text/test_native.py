@@ -144,6 +144,7 @@ def test_buffers_that_do_not_fit_are_refused(offsets):
             _lines.ranges(*column([b"a"]), *wrong)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"memory": 200_000, "reducers": 3}, {"limit": 50}, {"combine": "never", "nodes": 2}]
 )
@@ -163,6 +164,7 @@ def test_whole_commands_use_them(options):
     assert printed(mrjob_lelb.sort, keys=["5"], separator=" ") == first(gnu_sort("-t ", "-k5,5", WORDNET))
 
 
+@pytest.mark.slow
 def test_a_vocabulary_that_outgrows_the_table(tmp_path):
     text = joined(b"%x %x a a a" % (n, n) for n in range(900_000))
     stdout = io.BytesIO()

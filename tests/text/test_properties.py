@@ -10,6 +10,7 @@ from functools import cmp_to_key
 from itertools import groupby
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -104,6 +105,7 @@ def sliced(lines, options):
     return joined(lines[options.offset :][: options.limit])
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(any_bytes, min_size=1, max_size=3), options, st.none() | st.integers(0, 5))
 def test_wordcount(contents, options, top):
@@ -113,6 +115,7 @@ def test_wordcount(contents, options, top):
     assert result(mrjob_lelb.wordcount, contents, options, top=top) == sliced(counts, options)
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(any_bytes, min_size=1, max_size=3), options, st.booleans())
 def test_sort_of_whole_lines(contents, options, reverse):
@@ -132,6 +135,7 @@ def compare(one, other, keys):
     return (one > other) - (one < other)
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(table, min_size=1, max_size=3), options, keys)
 def test_sort_by_keys(contents, options, keys):
@@ -145,6 +149,7 @@ pairs = st.lists(
 )
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(pairs, min_size=1, max_size=3), options, st.sampled_from([Groups, EachValue]))
 def test_users_jobs(files, options, job):
@@ -160,6 +165,7 @@ def test_users_jobs(files, options, job):
     assert found == sliced(["\t".join(row).encode() for row in rows], options)
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=seeded.max_examples // 2)
 @given(st.lists(pairs, min_size=1, max_size=2), options, st.sampled_from(["wordcount", "sort", "run"]))
 @example([[("a b c", "d e"), ("b", "c"), ("f g", "a")]], mrjob_lelb.Options(nodes=2), "wordcount")

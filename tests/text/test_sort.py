@@ -114,6 +114,7 @@ def test_rows_that_their_first_bytes_mostly_tell_apart(tmp_path):
     assert lelb("sort", file, "--kernel", "arrow").stdout == gnu_sort(file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_many_reducers_share_a_few_processes(tmp_path, runner):
     rows, report = reported(tmp_path, "sort", WORDNET, "--reducers", 100, "--workers", 1, "-r", runner)

@@ -70,6 +70,7 @@ def random_options(chance):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_kernels_give_the_definitions_answer(tmp_path, seed):
     chance = random.Random(seed)
@@ -88,6 +89,7 @@ def test_the_kernels_give_the_definitions_answer(tmp_path, seed):
         assert stdout.getvalue() == defined != b""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_parquet_in_columns_has_the_order_of_its_lines(tmp_path, seed):
     chance = random.Random(seed)

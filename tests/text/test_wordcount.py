@@ -23,6 +23,7 @@ def report_of(file, **options):
     return wordcount(file, options=Options(**options), stdout=io.BytesIO()).report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["arrow", "stdlib"])
 @pytest.mark.parametrize("low", [b"", b"\x01"], ids=["plain", "bytes below the tab"])
 def test_stripes_are_merged_in_the_order_of_the_words(tmp_path, kernel, low):
@@ -33,10 +34,12 @@ def test_stripes_are_merged_in_the_order_of_the_words(tmp_path, kernel, low):
     assert printed.getvalue() == python_counts(text)
 
 
+@pytest.mark.slow
 def test_more_parts_than_are_merged_at_once():
     assert lelb("wordcount", WORDNET, "--reducers", 150).stdout == coreutils_counts(WORDNET)
 
 
+@pytest.mark.slow
 def test_a_large_vocabulary_is_printed_in_order_with_no_merge(tmp_path):
     text = joined(b"%08x" % (n * 2654435761 % 2**32) for n in range(320_000))
     printed = io.BytesIO()
@@ -87,6 +90,7 @@ def test_top_orders_by_falling_count_then_by_word(tmp_path):
     assert lelb("wordcount", WORDNET, "--top", 300, "--reducers", 5).stdout == expected
 
 
+@pytest.mark.slow
 def test_a_plan_balances_what_hashing_does_not(tmp_path):
     planned = report_of(WORDNET, reducers=16, combine="never")
     hashed = report_of(WORDNET, reducers=16, combine="never", algorithm="hash")
@@ -108,6 +112,7 @@ def test_hash_is_hadoops_hash_partitioner(tmp_path, kernel):
         assert word + b"\t1" in (tmp_path / "out" / f"part-{reducer:05d}").read_bytes().splitlines()
 
 
+@pytest.mark.slow
 def test_the_papers_rule_never_combines_a_key_that_lives_on_one_node():
     def shuffled(**options):
         return report_of(WORDNET, **options)["shuffled_records"]

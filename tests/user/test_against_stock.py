@@ -146,6 +146,7 @@ def some_files(directory, chance):
         yield path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LELB_SEEDS", 2))))
 def test_a_job_built_from_parts(tmp_path, seed):
     chance = random.Random(seed)

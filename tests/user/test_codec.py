@@ -79,6 +79,7 @@ def test_a_line_is_read_or_refused_as_by_mrjob(line):
     assert outcome(quick_json.read_pair) == outcome(StandardJSONProtocol().read)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(pairs=st.lists(st.tuples(ANY_VALUE, ANY_VALUE), max_size=4))
 def test_any_pair_is_written_and_held_as_by_mrjob(twin, pairs):

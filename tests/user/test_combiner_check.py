@@ -15,6 +15,7 @@ MEAN_OF_MEANS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_a_mean_of_means_is_refused(tmp_path, job, runner):
     args = job(MAPPER + MEAN_OF_MEANS), write(tmp_path / "a", "1\n2\n3\n"), write(tmp_path / "b", "10\n")
@@ -35,6 +36,7 @@ def test_the_check_runs_under_a_given_plan_too(tmp_path, job):
     assert "combiner is not safe" in refusal("run", *args, "--plan", tmp_path / "plan")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("combiner", "reducer", "lawful"),
     [

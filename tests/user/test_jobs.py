@@ -33,6 +33,7 @@ def text(tmp_path):
     return write(tmp_path / "text", WORDNET.read_bytes()[:40_000])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -51,6 +52,7 @@ def test_mrjobs_examples_give_stock_mrjobs_rows(name, text):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "args", "why"),
     [
@@ -66,6 +68,7 @@ def test_a_step_that_cannot_be_planned_runs_as_stock(name, args, why, text):
     assert "try -r local" in refusal("run", example, text, "--", *args, code=2)
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_stock_and_planned_steps_mix(job, text, runner):
     mixed = job(
@@ -86,6 +89,7 @@ def test_stock_and_planned_steps_mix(job, text, runner):
     assert rows(mixed, text, "-r", runner) == stock_rows(mixed, text)
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_files_siblings_options_counters_and_a_steps_own_jobconf(tmp_path, runner):
     args = (JOBS / "frequencies.py", WORDNET, "--shortest", 3)
@@ -117,6 +121,7 @@ def test_dirs_setup_cmdenv_and_mrjob_conf(tmp_path, job):
     assert rows(reading, "-r", "local", "-c", conf, stdin=b"x") == [b'"shelved"\t"set given"']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["JSONProtocol", "ReprProtocol", "PickleProtocol"])
 @pytest.mark.parametrize("sort_values", [False, True])
 def test_values_are_what_the_protocol_makes_of_them(job, text, protocol, sort_values):
@@ -208,6 +213,7 @@ def test_a_stray_print_never_gets_into_the_results(job, runner):
     assert lelb("run", chatty, "-r", runner, stdin=b"a\na\n").stdout == b'"a"\t2\n'
 
 
+@pytest.mark.slow
 @RUNNERS
 @pytest.mark.parametrize("line", [1, 4000, 9000])
 def test_an_error_shows_the_users_traceback_with_the_input_line(tmp_path, job, runner, line):
@@ -246,6 +252,7 @@ OWN_LIMIT = """
 """
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_lelbjob_as_a_script_keeps_its_own_options(tmp_path, job, runner):
     flags = [

@@ -64,6 +64,7 @@ def test_its_exit_handlers_run_in_every_process(run_with, tmp_path):
     assert len(set(ends.read_text().split())) == FILES + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "library",
     [
@@ -79,6 +80,7 @@ def test_no_two_processes_share_random_numbers(run_with, library):
     assert len(set(values)) == len(values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "library", "value"),
     [

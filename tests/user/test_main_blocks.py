@@ -40,6 +40,7 @@ def python(*args, **how):
     return subprocess.run([sys.executable, *args], capture_output=True, text=True, check=True, **how)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["cls.run()", "launcher.start(cls)", "getattr(cls(), 'execute')()"])
 def test_however_it_starts_the_job(tmp_path, action):
     job, lines = written(tmp_path, action)
@@ -49,6 +50,7 @@ def test_however_it_starts_the_job(tmp_path, action):
     assert "main block" not in adopted.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("action", "runs"),
     [

@@ -102,6 +102,7 @@ def test_a_pair_that_raises_takes_its_whole_key(tmp_path):
     assert rows_of(job, lines, max_errors=1, algorithm="refined", reducers=3) == ["0\t1"] * (50 * 49 // 2)
 
 
+@pytest.mark.slow
 def test_slices_count_once_and_tasks_count_together(tmp_path, monkeypatch):
     monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
     job, lines = (
@@ -142,6 +143,7 @@ def test_steps_share_the_limit_and_a_higher_one_keeps_the_checkpoint(tmp_path):
     assert [each["step"] for each in kept_in(tmp_path / "out")] == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_higher_limit_keeps_the_work_of_a_step_and_its_errors(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # tasks have other directories, and must find the checkpoint all the same
     monkeypatch.setenv("CALLS", str(tmp_path / "calls"))

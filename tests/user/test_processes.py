@@ -66,6 +66,7 @@ if __name__ == "__main__":
     assert (tmp_path / "log").read_text() == "once"
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_no_state_comes_from_the_drivers_import(tmp_path, runner):
     job = script(tmp_path / "job.py", IDS.format(base="MRJob"))
@@ -73,6 +74,7 @@ def test_no_state_comes_from_the_drivers_import(tmp_path, runner):
     assert len(set(ids)) == 6000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("main", ["J.run()", "J(sys.argv[1:]).run_job()"])
 def test_nor_where_the_driver_is_the_script_itself(tmp_path, main):
     job = script(tmp_path / "job.py", IDS.format(base=LELB_JOB) + f"if __name__ == '__main__':\n    {main}")
@@ -144,6 +146,7 @@ def test_one_run_leaves_nothing_for_the_next(tmp_path, words, runner):
     assert "helper" not in sys.modules
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_a_compressed_file_is_never_cut(tmp_path, job, runner):
     skipping = job(
@@ -160,6 +163,7 @@ def test_a_compressed_file_is_never_cut(tmp_path, job, runner):
     assert rows_of(skipping, tmp_path / "in.gz", maps=4, runner=runner) == ['"rows"\t60000']
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_a_job_in_a_package_with_planned_and_stock_steps_and_no_main_block(tmp_path, words, runner):
     script(tmp_path / "pkg" / "__init__.py", "")
@@ -216,6 +220,7 @@ def test_a_stop_iteration_fails_the_job_at_its_line(tmp_path, job, runner):
     assert "StopIteration" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runner", "phase", "ending", "wanted"),
     [
@@ -310,6 +315,7 @@ def test_in_process_a_debugger_has_the_terminal(job, words):
     assert done.stdout == b'"the"\t1\n"cat"\t1\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "as_stock", ["", "def map_pairs(*args, **more): return MRJob.map_pairs(*args, **more)"]
 )
@@ -349,6 +355,7 @@ def test_in_process_serves_our_own_jobs_but_no_other_runner(words):
     assert "--in-process" in error_of(Lengths, words, in_process=True, runner="local")
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_reducers_that_share_a_task_have_their_own_directory_and_number(tmp_path, runner):
     source = """

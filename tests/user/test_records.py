@@ -33,6 +33,7 @@ def test_the_jobs_own_streams(tmp_path, job, runner):
     assert rows_of(streaming, file, runner=runner) == ["a=1", "b=2", "name=3", "the end"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"runner": "local"}, {"reducers": 3, "algorithm": "hash"}, {"reducers": 3, "algorithm": "refined"}],
@@ -69,6 +70,7 @@ def test_a_limit_that_ends_on_a_whole_float_keeps_that_key(tmp_path, job):
     assert rows_of(halves, text_file(tmp_path / "in", range(2, 9)), limit=3) == ["1.0\t1", "1.5\t1", "2.0\t1"]
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_a_step_with_no_records_runs_one_reducer(tmp_path, job, runner):
     counting = job(
@@ -93,6 +95,7 @@ class Commas:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "key", "groups"),
     [
@@ -121,6 +124,7 @@ class J(MRJob):
 PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pair", "sort_values"),
     [("'k', line + 'x' * 21_000", False), ("line + '\\x01😀' * 1200, 1", True)],

@@ -153,6 +153,7 @@ def eagerly(tmp_path, *args, seed=0, mode="at-once", code=0, command="run"):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     ("shape", "mode"),
@@ -190,6 +191,7 @@ def test_each_pair_is_seen_once_whatever_the_tasks_and_the_timing(tmp_path, job,
     assert lelb("run", script, rows, "--limit", 60).stdout.splitlines() == printed.splitlines()[:60]
 
 
+@pytest.mark.slow
 def test_rows_of_parquet_are_handed_back_as_batches(tmp_path, job):
     pq.write_table(pa.table({"n": range(300), "text": ["a", None, ""] * 100}), tmp_path / "in.parquet")
     script = job(PAUSE + "def mapper(self, _, row):\n    self.pause()\n    yield row['n'], row['text']\n")
@@ -221,6 +223,7 @@ def test_a_short_list_is_shared_with_no_flag_and_each_row_is_mapped_once(tmp_pat
     assert sum(task["done"] for task in report["slices"]) == handed_back > 0
 
 
+@pytest.mark.slow
 def test_the_number_of_parts_is_the_users_and_compressed_parts_are_whole(tmp_path, job):
     script, files = job(PAUSE + VALUES_IN_ORDER), some_files(tmp_path, 0)
     options = "--reducers", 2, "-o", tmp_path / "out", "--output-compression", "gzip"
@@ -254,6 +257,7 @@ def numbers(tmp_path):
     return write(tmp_path / "numbers", "".join(f"{number}\n" for number in range(150)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", WHOLE)
 def test_a_job_that_could_tell_is_left_whole_and_told_why(tmp_path, job, numbers, reason):
     script = job(PAUSE + WHOLE[reason])
@@ -300,6 +304,7 @@ def reducer_final(self):
     assert sum(dict(pairs[150:]).values()) == 150
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", ["self.unit", "self.unit.upper() if int(line) > 120 else None"])
 def test_state_that_shows_only_after_dividing_has_the_work_done_again_in_order(tmp_path, job, numbers, use):
     script = job(PAUSE + "unit = None\n" + NUMBERING.format("if line == '120': self.unit = 'kg'", use))
@@ -313,6 +318,7 @@ def test_an_error_in_a_slice_names_its_line(tmp_path, job, numbers):
     assert f"{numbers}:141: the mapper failed".encode() in eagerly(tmp_path, script, numbers, code=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [["--fixed-tasks"], ["--fixed-tasks", "--maps", 2, "-r", "local"], []])
 def test_every_instance_of_a_mapper_has_a_number_and_an_id_of_its_own(tmp_path, job, options):
     body = """
@@ -328,6 +334,7 @@ def mapper(self, _, line):
     assert Counter(rows).most_common(1)[0][1] == 1
 
 
+@pytest.mark.slow
 def test_a_slow_mapper_is_not_sampled_for_long_unless_the_sample_must_be_repeatable(tmp_path, job):
     script = job(
         """

@@ -94,6 +94,7 @@ def test_shared_values_reach_every_piece(tmp_path, visits, users):
     assert rows_of(job, visits, users, limit=5, offset=1000, **PLANNED) == rows[1000:1005]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_merge_gets_the_ranges_of_sorted_values_in_order(tmp_path, visits, runner):
     due = []
@@ -187,6 +188,7 @@ def test_a_reducer_that_finds_rare_pairs_is_refused(tmp_path, job):
     assert "not splittable" in error_of(declaring(job, None, close), text_file(tmp_path / "in", numbers))
 
 
+@pytest.mark.slow
 def test_so_is_one_whose_pairs_are_too_rare_to_be_found_but_no_filter(tmp_path, job):
     numbers = text_file(tmp_path / "in", [*range(0, 400_000, 10), 300_011])
     comparing = declaring(job, None, "[(a, b) for a in values for b in values if b - a == 1]")
@@ -195,6 +197,7 @@ def test_so_is_one_whose_pairs_are_too_rare_to_be_found_but_no_filter(tmp_path, 
     assert rows_of(filtering, numbers, **PLANNED) == ['"k"\t300011']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fraction", ["", ".25"])
 def test_a_mean_of_means_of_timestamps_is_refused_and_a_weighted_one_is_not(tmp_path, job, fraction):
     times = text_file(tmp_path / "in", (f"{1_700_000_000 + n * n % 97}{fraction}" for n in range(48)))
@@ -208,6 +211,7 @@ def test_a_refusal_shows_where_long_results_differ(tmp_path, job):
     assert "1 row with {'most': 20} whole, but 1 row with {'most': 30} in 2 pieces" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stall", ["__import__('time').sleep(600)", "sum(range(10**12))"])
 def test_a_trial_of_slow_code_is_cut_short(tmp_path, job, stall):
     in_a_trial = "'task-files' not in jobconf_from_env('mapreduce.task.output.dir')"

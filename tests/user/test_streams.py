@@ -15,6 +15,7 @@ from tests.support import JOBS, LELB, WORDNET, gnu_sort, lelb, refusal, wait_unt
 UNBUFFERED = {**os.environ, "PYTHONUNBUFFERED": "1"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_a_write_that_is_stopped_and_continued_loses_no_row(runner):
     def state():
