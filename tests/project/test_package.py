@@ -124,6 +124,7 @@ def test_all_that_a_task_may_import_loads_on_python_3_8(tmp_path):
         if path.relative_to(PACKAGE).parts[0].removesuffix(".py") not in of_driver
         and not re.search("(?m)^(import|from) pyarrow", path.read_text())
         and not (path.stem.startswith("native") and "_engine" not in path.parts)
+        and path.parent.name != "apply"  # which needs pyarrow
     ]
     modules += ["mrjob_lelb._backends.hadoop.task", "mrjob_lelb._backends.fork.task"]
     for package in (PACKAGE, Path(mrjob.__file__).parent):
