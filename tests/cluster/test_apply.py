@@ -8,7 +8,7 @@ import pytest
 from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.support import FLIGHTS, LELB, write
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
 WORST = """
 def worst(rows):

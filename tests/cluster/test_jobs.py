@@ -91,6 +91,7 @@ def test_a_users_job_of_two_steps_through_a_store_on_each_worker(cluster, on_had
     assert not shell('grep -rl open-sesame --include="*.xml" --include="*.log" "$1" || true', cluster.home)
 
 
+@pytest.mark.stress
 def test_a_limit_through_a_store_on_hdfs(cluster, on_hadoop):
     done = on_hadoop("sort", WORDNET, "--reverse", "--limit", 10, "--offset", 2, "--shuffle", "hdfs:///store")
     assert done.stdout == joined(sorted(lines_of(WORDNET.read_bytes()), reverse=True)[2:12])
@@ -125,6 +126,7 @@ def test_a_job_is_private_and_ctrl_c_kills_it_and_leaves_nothing(cluster, tmp_pa
     assert not re.search("stopped|tmp/mrjob/|/store/", cluster.listing("/"))
 
 
+@pytest.mark.stress
 def test_the_manuals_plain_streaming_command(cluster, bare_python, tmp_path):
     for name in ("mrjob_lelb", "streaming_scripts"):
         (tmp_path / name).symlink_to(ROOT / name)

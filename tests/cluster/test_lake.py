@@ -11,7 +11,7 @@ from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.driver.test_partitions import ROWS, by_duckdb
 from tests.support import LELB, lelb, write
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
 JOB = Path(__file__).with_name("jobs") / "daily.py"
 # The command, to which converting in the driver seems slow.
@@ -49,7 +49,6 @@ def test_on_hadoop(cluster, tmp_path):
     check_lake_to_lake(cluster, tmp_path, "-r", "hadoop")
 
 
-@pytest.mark.stress
 def test_converting_on_hadoop(cluster, tmp_path):
     check_converting(cluster, tmp_path, "-r", "hadoop")
 

@@ -12,8 +12,9 @@ from benchmarks.backends.spark_cluster import MASTER, spark_on
 from tests.support import LELB, write
 from tests.user_support import script, text_file
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
+DRIVERS_PYTHON = f"3.{sys.version_info.minor}"
 JOB = """
 import inflection, numpy
 class J(MRJob):
@@ -37,7 +38,8 @@ def given(tmp_path, monkeypatch):
 
     def given_for(version, *names):
         download = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:", "-d", tmp_path]
-        subprocess.run([*download, "--python-version", version, *names], check=True)
+        for python in {version, DRIVERS_PYTHON}:  # the driver imports the job too
+            subprocess.run([*download, "--python-version", python, *names], check=True)
         requirements = text_file(tmp_path / "requirements.txt", ["--no-index", f"-f {tmp_path}", *names])
         return "--requirements", requirements
 
@@ -63,13 +65,12 @@ def test_numpy_and_a_pure_package_and_parquet_on_hadoop(tmp_path, given, job, on
 def test_on_spark(tmp_path, given, job, cluster):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     settings = ("-r", "spark", "--spark-master", MASTER, "--python-bin", tmp_path / "bare/bin/python")
-    requirements = given(f"3.{sys.version_info.minor}", "numpy", "inflection")
+    requirements = given(DRIVERS_PYTHON, "numpy", "inflection")
     with spark_on(cluster, quick=True) as spark:
         command = [*spark.command(), LELB, *job, *settings, *requirements]
         assert subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout == ANSWER
 
 
-@pytest.mark.stress
 def test_a_damaged_file_and_a_row_that_raises_are_skipped(tmp_path, cluster, on_hadoop):
     packed = gzip.compress(b"".join(b"%d\n" % number for number in range(50_000)))
     files = [

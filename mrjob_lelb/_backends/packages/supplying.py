@@ -13,7 +13,7 @@ from typing import Iterator
 from mrjob_lelb._backends.backend import Backend
 from mrjob_lelb._backends.packages import target as target_script
 from mrjob_lelb._backends.packages.building import CHECK, PACKAGES, built, packed
-from mrjob_lelb._core.errors import UsageError
+from mrjob_lelb._core.errors import LELBError, UsageError
 from mrjob_lelb._mrjob.commands import CommandRunner
 
 _IN_TASKS = "lelb-packages"
@@ -44,7 +44,10 @@ def supply_tasks(backend: Backend, requirements: str) -> None:
 @contextlib.contextmanager
 def supplying_driver(requirements: str) -> Iterator[None]:
     """The driver must import the job. Its own packages come first, since we run on some of them."""
-    directory = f"{built(requirements, target_script.this_target(), sys.executable)}/{PACKAGES}"
+    try:
+        directory = f"{built(requirements, target_script.this_target(), sys.executable)}/{PACKAGES}"
+    except LELBError as error:
+        raise LELBError(f"{error}\nthe driver imports the job too, and lacks a module for it") from None
     sys.path.append(directory)
     try:
         yield
