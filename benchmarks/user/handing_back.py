@@ -109,9 +109,11 @@ def computing() -> None:
         require_same("primes.py", divided.read_bytes(), fixed.read_bytes())
     ratios = [ours.seconds / (cpu.seconds / 2) for ours, cpu in zip(runs["ours"], runs["cpu"])]
     median = statistics.median(ratios)
-    table("on 2 cores", "ours", "its CPU under `--fixed-tasks`", "over half of that", "target")
+    own = statistics.median(ours.seconds / (ours.cpu / 2) for ours in runs["ours"])  # needs no steady machine
+    columns = ("over half its own CPU", "CPU under `--fixed-tasks`", "over half of that")
+    table("on 2 cores", "ours", *columns, "target")
     spread = f"{median:.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
-    row("primes.py", spelled(runs["ours"]), spelled(runs["cpu"]), spread, verdict(median, 1.15))
+    row("primes.py", spelled(runs["ours"]), f"{own:.2f}", spelled(runs["cpu"]), spread, verdict(median, 1.15))
 
 
 def quick_jobs() -> None:
