@@ -34,8 +34,8 @@ TARGETS = {
     "squares": 1.6,
 }
 CONTENDERS = ("ours", "mrjob", "pyspark", "dask")
-# The peers mostly sleep, so their runs overlap. They start apart, since a start does use the cores.
-PEERS_AT_ONCE, SECONDS_BETWEEN_STARTS = 7, 5
+# The peers mostly sleep, so their runs overlap. They start far apart, since a start does use the cores.
+PEERS_AT_ONCE, SECONDS_BETWEEN_STARTS = 4, 20
 
 
 def picked(variable: str, default: Sequence[str]) -> Sequence[str]:
@@ -46,26 +46,27 @@ def waits() -> None:
     names, contenders = picked("INPUTS", NAMES), picked("CONTENDERS", CONTENDERS)
     seeds = [int(seed) for seed in picked("SEEDS", ["1", "2", "3", "4", "5"])]
     files = {(name, seed): waits_input(name, seed, WORK_SECONDS) for name, seed in product(names, seeds)}
-    starting = threading.Lock()
+    has_ours, starting = "ours" in contenders, threading.Lock()
 
     def staggered(peer: str, file: Path) -> float:
         with starting:
             time.sleep(SECONDS_BETWEEN_STARTS)
         return over_the_least(peer, file)
 
-    with ThreadPoolExecutor(1) as in_order, ThreadPoolExecutor(PEERS_AT_ONCE) as overlapping:
-        runs = {
-            (name, seed, who): in_order.submit(over_the_least, who, file)
-            if who == "ours"
-            else overlapping.submit(staggered, who, file)
-            for ((name, seed), file), who in product(files.items(), contenders)
+    ratios_of = {(*case, "ours"): over_the_least("ours", file) for case, file in files.items() if has_ours}
+    with ThreadPoolExecutor(PEERS_AT_ONCE) as overlapping:
+        peers_runs = {
+            (*case, who): overlapping.submit(staggered, who, file)
+            for (case, file), who in product(files.items(), contenders)
+            if who != "ours"
         }
+    ratios_of.update({case: run.result() for case, run in peers_runs.items()})
     table(f"time over the least possible, {WORKERS} workers", *contenders, "target")
     medians: dict[str, list[float]] = {who: [] for who in contenders}
     for name in names:
         cells = []
         for who in contenders:
-            ratios = [runs[name, seed, who].result() for seed in seeds]
+            ratios = [ratios_of[name, seed, who] for seed in seeds]
             medians[who].append(statistics.median(ratios))
             cells.append(f"{medians[who][-1]:.2f} ({min(ratios):.2f}-{max(ratios):.2f})")
         row(name, *cells, verdict(medians["ours"][-1], TARGETS[name]) if "ours" in medians else "")
