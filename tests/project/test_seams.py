@@ -88,6 +88,7 @@ def calling(monkeypatch):
 
 @pytest.mark.slow
 def test_tasks_run_twice_in_one_process_and_leave_it_as_it_was(calling, job):
+    gc.unfreeze()  # or the count of frozen objects would fall as they are freed
     assert calling(mrjob_lelb.wordcount, WORDNET) == coreutils_counts(WORDNET)
     assert calling(mrjob_lelb.sort, FLIGHTS, csv=True, keys=["10"]) == gnu_sort("-t,", "-k10,10", FLIGHTS)
     lengths = job(
