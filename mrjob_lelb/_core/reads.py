@@ -19,12 +19,23 @@ _LISTING = ("os.listdir", "os.scandir")
 #: For each event, the place of the path among its arguments. `import` has one only for compiled code.
 _EVENTS = {"open": 0, "import": 1, "sqlite3.connect": 0, **dict.fromkeys(_LISTING, 0)}
 _logged: set[tuple[str, bytes]] = set()
+_copies: list[str] = []  # directories, each with a closing slash
 
 
 def watch_reads() -> None:
     """A hook cannot be removed, but this one does nothing once the variable is gone."""
     if os.path.exists(os.environ.get(LOG_VARIABLE, "")):
         _add_hook()
+
+
+def pass_over_copies_in(directory: str) -> None:
+    """A cluster's task gets new copies of the job's files, whose originals the driver knows.
+
+    A task's directory beside the log has links instead, which the driver follows.
+    """
+    log = os.environ.get(LOG_VARIABLE)
+    if log and not directory.startswith(f"{os.path.dirname(log)}/"):
+        _copies.append(f"{directory}/")
 
 
 def read_in(log: str) -> set[str]:
@@ -49,6 +60,8 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     with contextlib.suppress(OSError):
         path = os.path.abspath(os.fsdecode(given))
         if event in _LISTING and path in map(os.path.abspath, sys.path):  # Python looks for modules there
+            return
+        if f"{path}/".startswith(tuple(_copies)):
             return
         replaces = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
         entry = (_WRITTEN if replaces else _READ) + os.fsencode(path) + b"\0"

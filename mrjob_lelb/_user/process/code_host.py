@@ -12,6 +12,7 @@ from typing import Any, Callable, Generic, Iterator, Mapping, NamedTuple, TypeVa
 from mrjob_lelb._backends.fork.context import InlineContext
 from mrjob_lelb._core.children import describe_status
 from mrjob_lelb._core.errors import JobError, LELBError, OwnError
+from mrjob_lelb._core.reads import pass_over_copies_in
 from mrjob_lelb._core.tracebacks import users_traceback
 from mrjob_lelb._engine.context import Counters, add_counters
 from mrjob_lelb._engine.kernel import Kernel
@@ -157,6 +158,7 @@ class CodeHost(ABC, Generic[Code]):
 
     def _enter(self) -> None:
         os.chdir(self.directory)
+        pass_over_copies_in(self.directory)
         sys.path.insert(0, self.directory)
 
     @contextlib.contextmanager
