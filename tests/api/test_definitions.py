@@ -26,6 +26,7 @@ def by_its_own_steps(job):
         return b"".join(runner.cat_output())
 
 
+@pytest.mark.slow
 @settings(max_examples=12, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from(BITS), min_size=10, max_size=80),
@@ -57,6 +58,7 @@ def counts_in(table):
     return counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("job", "args"),
     [("wordcount", "--pattern [A-Z]+"), ("sort", "--csv -k 10 -k 6:n"), (EXAMPLES / "mean_delay.py", "")],

@@ -68,6 +68,7 @@ _MAPPER = """\
 """
 
 
+@pytest.mark.slow
 def test_the_outputs_of_several_jobs_are_not_overwritten_as_one(tmp_path, tree):
     lelb("sort", "-o", tmp_path / "out", stdin=b"a\n")
     lelb("sort", "-o", tmp_path / "out" / "inner", stdin=b"a\n")

@@ -10,7 +10,7 @@ from benchmarks.backends.spark_cluster import spark_on
 from tests.cluster.slow_run import ON_HADOOP, ON_SPARK, slow_run
 from tests.cluster.test_dead_workers import NOTICED_QUICKLY
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.stress]
 
 # In each phase: enough to pay for another round.
 SECONDS = {"hadoop": 160, "spark": 45}
@@ -31,7 +31,6 @@ def test_a_slow_map_is_shared_among_the_hosts(cluster, bare_python, tmp_path):
     assert len({task["host"] for task in run.report["slices"]}) > 1
 
 
-@pytest.mark.stress
 @pytest.mark.parametrize("runner", ["hadoop", "spark"])
 class TestUnderStress:
     @pytest.fixture

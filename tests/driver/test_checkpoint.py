@@ -71,6 +71,7 @@ def test_two_steps_are_skipped(folder, runner):
     assert lelb(*command, stdin=b"a a a\n").stdout == answer("a a a")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resume_from", [None, 3])
 def test_changed_input_is_never_excused(failed, resume_from):
     before = os.stat("in")
@@ -105,6 +106,7 @@ def test_changed_code_and_side_files_run_again_unless_excused(failed, folder):
     assert "the file helper.py changed" in run()[2]
 
 
+@pytest.mark.slow
 def test_the_modules_beside_a_linked_job_are_watched(folder):
     (folder / "real").mkdir()
     write(folder / "real" / "helper.py", "")
@@ -183,6 +185,7 @@ def test_a_file_that_was_missing_is_watched_and_one_that_the_job_writes_is_not(f
     assert run()[0] == b'"sum"\t20\n'
 
 
+@pytest.mark.slow
 def test_a_file_that_is_edited_while_its_step_runs_is_not_taken_for_read(folder):
     write(folder / "rate", "1")
     scaled("open(HERE + '/rate').read() + '0' * os.system(f'echo 10 > {HERE}/rate')")
@@ -190,6 +193,7 @@ def test_a_file_that_is_edited_while_its_step_runs_is_not_taken_for_read(folder)
     assert run()[0] == b'"sum"\t20\n'
 
 
+@pytest.mark.slow
 def test_two_files_of_one_name_that_change_places(folder):
     scaled("int(open(self.options.new).read()) - int(open(self.options.old).read())")
     for name, number in ("x", "3"), ("y", "1"):
@@ -249,6 +253,7 @@ def test_a_damaged_step_runs_again(failed, harm):
     assert "damaged" in summary
 
 
+@pytest.mark.slow
 def test_a_step_that_runs_again_takes_the_later_ones_with_it(failed):
     shutil.rmtree("kept/step-1")
     assert run()[1] == [False] * 3

@@ -55,6 +55,7 @@ def test_an_interrupt_leaves_nothing(tmp_path, runner, number):
     assert json.loads((tmp_path / "report").read_text())["status"] == "interrupted"
 
 
+@pytest.mark.slow
 def test_a_killed_worker_fails_the_run_and_the_old_output_survives(tmp_path):
     lelb("sort", "-o", tmp_path / "out", stdin=b"old\n")
     with paused(tmp_path, "reduce", "-o", tmp_path / "out", "--overwrite") as (driver, task):
@@ -108,6 +109,7 @@ def test_an_existing_output_is_replaced_only_on_request(tmp_path):
     assert parts(tmp_path / "out") == b"new\n"
 
 
+@pytest.mark.slow
 def test_no_run_destroys_its_input_or_a_foreign_directory(tmp_path):
     lelb("sort", "-o", tmp_path / "out", stdin=b"old\n")
     (tmp_path / "link").symlink_to("out")

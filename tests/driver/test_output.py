@@ -76,6 +76,7 @@ def as_records(rows):
     return [dict(zip(NAMES, row)) for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("format", "compression", "suffix", "runner"),
     [

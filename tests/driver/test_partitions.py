@@ -58,6 +58,7 @@ def result_of(command, *inputs, options, **settings):
     return getattr(mrjob_lelb, command)(*inputs, options=options, stdout=io.BytesIO(), **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{"reducers": 3, "maps": 2, "memory": 20_000}, {"limit": 120}])
 def test_others_and_we_read_the_values_back(tmp_path, sales, more):
     lake = tmp_path / "in" / "lake"

@@ -13,6 +13,7 @@ def first_word(line):
     return line.partition(b" ")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_any_lines_come_in_order_and_equal_keys_as_they_came(tmp_path, seed):
     chance = random.Random(seed)

@@ -50,6 +50,7 @@ def test_one_run_names_them_all(texts):
     assert b"more than --max-bad-files 2 allows" in lelb("sort", *texts, "--max-bad-files", 2, code=1).stderr
 
 
+@pytest.mark.slow
 def test_a_skipped_file_gives_no_row_and_is_named(tmp_path, texts):
     done = lelb("wordcount", *texts, "--max-bad-files", 3, "-q", "-o", tmp_path / "out")
     assert sorted(parts(tmp_path / "out").splitlines()) == sorted(

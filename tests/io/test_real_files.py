@@ -64,6 +64,7 @@ def test_what_is_text_is_counted(tmp_path, runner, name, content, counts):
     assert lelb("wordcount", write(tmp_path / name, content), "-r", runner).stdout == counts
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_a_lone_cr_ends_no_line(tmp_path, runner):
     assert lelb("sort", write(tmp_path / "in", b"b\ra\n"), "-r", runner).stdout == b"b\ra\n"
@@ -84,6 +85,7 @@ def test_numbers_compare_exactly(numbers, kernel):
     assert lelb("sort", "-n", "--kernel", kernel, stdin=joined(sorted(rising))).stdout == joined(rising)
 
 
+@pytest.mark.slow
 @COMMANDS
 def test_an_empty_input_succeeds_and_says_so(tmp_path, command):
     (tmp_path / "directory").mkdir()
@@ -131,6 +133,7 @@ def test_many_small_files_and_a_long_line(tmp_path):
     assert lelb("sort", tmp_path, "--reducers", 3).stdout == gnu_sort(*files)
 
 
+@pytest.mark.slow
 def test_a_line_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "endless").open("wb") as sparse:
         sparse.write(b"first\n")

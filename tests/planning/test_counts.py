@@ -126,6 +126,7 @@ def test_the_paper_table_has_its_totals():
     assert [sum(cell.records for cell in row.values()) for row in counts.cells.values()] == [200] * 6
 
 
+@pytest.mark.slow
 @FUZZ
 @given(st.dictionaries(st.binary(max_size=6), st.integers(1, 10**9)), st.text(max_size=5))
 def test_a_sample_reads_back_whatever_its_keys(read, seen, node):

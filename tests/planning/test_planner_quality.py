@@ -49,6 +49,7 @@ def test_unequal_capacities_get_the_optimum():
         assert plan.facts["lower_bound"] <= every.lowest * mean(capacities) * ROUNDING, seed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver_cells", [0, 1000])
 def test_the_paths_for_larger_tables_are_close_and_their_bounds_true(solver_cells):
     effort = THOROUGH._replace(exact_cells=0, solver_cells=solver_cells)

@@ -18,6 +18,7 @@ def flights():
     return list(csv.DictReader(FLIGHTS.read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_mean_delay():
     done = subprocess.run(
         [sys.executable, EXAMPLES / "mean_delay.py", FLIGHTS], capture_output=True, check=True

@@ -94,6 +94,7 @@ def test_the_functions():
     assert issubclass(UsageError, LELBError)
 
 
+@pytest.mark.slow
 def test_every_field_of_options(tmp_path):
     options = Options(
         **{"runner": "local", "output": "out", "overwrite": True, "reducers": 2, "maps": 2, "nodes": 2},

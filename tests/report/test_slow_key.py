@@ -36,6 +36,7 @@ def flowing(text):
     return " ".join(text.split())
 
 
+@pytest.mark.slow
 def test_a_square_gets_pairwise_and_its_key_is_as_yielded(tmp_path):
     _, result = first_run(tmp_path, "PickleProtocol", "(line, 1)", power=2)
     for said in (result.summary, explain(str(tmp_path / "report"))):

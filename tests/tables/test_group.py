@@ -102,6 +102,7 @@ def test_any_grouping_is_duckdbs(tmp_path, seed, kernel):
         assert found(top=limit) == ranked[:limit]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", TWINS)
 @pytest.mark.parametrize("digits", [(15, 0), (17, 8), (30, 30), (300, 300)])
 def test_no_digit_is_lost_whatever_the_tasks(tmp_path, digits, kernel):

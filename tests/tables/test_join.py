@@ -52,6 +52,7 @@ def by_sqlite(left, right, keys, how):
     return [tuple(value or "" for value in row) for row in database.execute(query)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "method", "kernel", "seed"), list(itertools.product(HOWS, METHODS, TWINS, range(SEEDS)))
 )

@@ -118,6 +118,7 @@ def test_any_join_is_duckdbs(tmp_path, seed):
     assert len(whole) == len(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_any_sort_is_duckdbs(tmp_path, seed):
     chance = random.Random(seed)

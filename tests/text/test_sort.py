@@ -38,6 +38,7 @@ def test_flights_by_falling_delay(kernel):
     ).stdout == joined([header, *rows])
 
 
+@pytest.mark.slow
 @KERNELS
 @pytest.mark.parametrize("keys", [("-k13,13", "-k11,11nr"), ("-k10,10r", "-k2,2n")])
 def test_gnus_spelling_of_keys(tmp_path, keys, kernel):
@@ -73,6 +74,7 @@ def test_identical_lines_spread_too(tmp_path):
     assert skew(report) <= 1.10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
 def test_clustered_files_stay_on_their_nodes(tmp_path, order):
     files = clustered_files(tmp_path, 10_000)

@@ -99,6 +99,7 @@ def test_which_texts_are_dates_out_of_order(values, misplaced):
     assert are_misplaced_as_text(values.encode().split(b"|")) == misplaced
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "key", "said"),
     [
@@ -127,6 +128,7 @@ def test_case_is_ignored_beyond_ascii_and_nul_separates(tmp_path):
     assert sort(tmp_path, sorted(rising), keys="2:vi", separator="\\0")[0] == rising
 
 
+@pytest.mark.slow
 @KERNELS
 @pytest.mark.parametrize(
     "options", [{"reducers": 5, "combine": "never", "memory": 1 << 18}, {"limit": 4, "offset": 3}]
@@ -142,6 +144,7 @@ def test_unique_keeps_each_keys_first_row(tmp_path, kernel, options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [[], ["1"]])
 def test_unique_under_a_plan_that_cuts_a_key(tmp_path, keys):
     rows = ["hot\t1"] * 3000 + [f"hot\t{number}" for number in range(2, 900)] + ["z\t0"]

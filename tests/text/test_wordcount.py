@@ -67,6 +67,7 @@ def test_reads_standard_input():
     assert lelb("wordcount", stdin=b"b a\tb").stdout == b"a\t1\nb\t2\n"
 
 
+@pytest.mark.slow
 def test_writes_one_part_for_each_reducer(tmp_path):
     lelb("wordcount", WORDNET, "--reducers", 3, "-o", tmp_path / "out")
     names = sorted(path.name for path in (tmp_path / "out").iterdir())
@@ -84,6 +85,7 @@ def test_lower_and_pattern_have_pythons_meaning(tmp_path, kernel):
     assert done.stdout == joined(b"%b\t%d" % pair for pair in counts)
 
 
+@pytest.mark.slow
 def test_top_orders_by_falling_count_then_by_word(tmp_path):
     counts = write(tmp_path / "counts", coreutils_counts(WORDNET))
     expected = shell("sort -t$'\\t' -k2,2nr -k1,1 \"$1\" | sed -n 1,300p", counts)
@@ -142,6 +144,7 @@ def test_auto_resumes_combining_when_the_input_turns(tmp_path):
     assert report["shuffled_records"] < 60_000 + 240_000 / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "args", [("--pattern", "("), ("--top", "-1"), ("--reducers", "0"), ("--memory", "lots"), ("--nope",)]
 )

@@ -130,6 +130,7 @@ def test_a_value_that_holds_itself_is_an_error(twin):
         twin(sort_values=False).gather(iter([("a", endless)]), 10**6)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(ANY_VALUE, ANY_VALUE, st.booleans())
 def test_a_line_is_read_as_the_protocol_reads_it(twin, key, value, as_ascii):

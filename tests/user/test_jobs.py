@@ -196,6 +196,7 @@ def test_flights_by_destination_are_balanced(tmp_path, job):
     )
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_a_stray_print_never_gets_into_the_results(job, runner):
     chatty = job(
@@ -289,6 +290,7 @@ def test_lelbjob_through_make_runner(tmp_path):
     assert not output.exists()
 
 
+@pytest.mark.slow
 def test_a_mapper_that_cannot_skip_lines_survives_sampling(tmp_path, job):
     counting = job(
         """

@@ -47,6 +47,7 @@ def run_with(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_a_library_is_imported_ahead_but_starts_clean_and_the_jobs_own_module_afresh(run_with, runner):
     library = "calls = []\nos.environ['SET_BY_LIB'] = 'set'"

@@ -68,6 +68,7 @@ def test_one_that_drives_it_is_kept_from_tasks_and_told_of(tmp_path, action, run
     assert log.read_text() == "x" * runs
 
 
+@pytest.mark.slow
 def test_one_that_starts_it_only_in_a_task(tmp_path):
     job, lines = written(tmp_path, "Job.run() if '--mapper' in sys.argv else launcher.drive(cls)")
     assert ran(job, lines)[0] == ['"a"\t20']

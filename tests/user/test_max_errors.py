@@ -70,6 +70,7 @@ def test_past_the_limit_the_run_fails_and_other_commands_refuse_the_flag(tmp_pat
     assert b"is for your own code" in lelb("sort", lines, "--max-errors", 1, code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reducer", ["", "def reducer(self, key, values): yield from ((key, v) for v in values)"]
 )

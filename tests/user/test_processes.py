@@ -81,6 +81,7 @@ def test_nor_where_the_driver_is_the_script_itself(tmp_path, main):
     assert len(set(python(job, text_file(tmp_path / "in", range(60)), "--maps", 3).stdout.splitlines())) == 60
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_each_file_has_a_process_that_ends_as_python_does(tmp_path, runner):
     job = script(
@@ -127,6 +128,7 @@ def test_a_combiners_state_is_its_own_each_time_it_runs(tmp_path):
     assert rows_of(job, text_file(tmp_path / "in", range(3000)), memory=1 << 17) == ['"k"\t3000']
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_one_run_leaves_nothing_for_the_next(tmp_path, words, runner):
     before = list(sys.path), dict(os.environ), sys.modules["__main__"]
@@ -245,6 +247,7 @@ def test_what_a_job_prints_can_be_read_but_cannot_steer_the_terminal(job, words)
     assert "the job printed 2 lines to standard error; -v shows them" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_workers_die_with_a_killed_driver(tmp_path, job, words, runner):
     waiting = job(
@@ -289,6 +292,7 @@ def driven(lines, *args):
         return list(job.parse_output(runner.cat_output())), runner.counters()
 
 
+@pytest.mark.slow
 def test_a_driver_written_for_mrjob(tmp_path):
     empty = tempfile.mkdtemp(dir=tmp_path)
     assert driven([b"a\n", b"bc", b"def\n"], "-o", empty) == ([("length", 11)], [{"input": {"lines": 3}}])
@@ -324,12 +328,14 @@ def test_elsewhere_it_is_refused_and_takes_no_rows(job, words, as_stock):
     assert "--in-process" in error_of(stopping, words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", [["pdb", "-c", "continue", "-c", "quit"], ["cProfile", "-o", os.devnull]])
 def test_a_script_runs_under_a_debugger_or_a_profiler(job, words, tool):
     echo = job("def mapper(self, _, line):\n    yield line, 1", base="LELBJob")
     assert python("-m", *tool, echo, words).stdout.startswith('"the"\t1\n"cat"\t1\n')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("result", "warning"),
     [

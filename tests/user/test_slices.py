@@ -313,6 +313,7 @@ def test_state_that_shows_only_after_dividing_has_the_work_done_again_in_order(t
     assert b"step 1 runs again" in done.stderr
 
 
+@pytest.mark.slow
 def test_an_error_in_a_slice_names_its_line(tmp_path, job, numbers):
     script = job(PAUSE + "DIVISIBLE = True\n" + NUMBERING.format("assert line != '140'", 1))
     assert f"{numbers}:141: the mapper failed".encode() in eagerly(tmp_path, script, numbers, code=1).stderr
@@ -355,6 +356,7 @@ def test_a_slow_mapper_is_not_sampled_for_long_unless_the_sample_must_be_repeata
     assert reported(tmp_path, "run", script, rows, "--dry-run", "--seed", 0)[1]["seconds"]["sample"] > 2.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["at-once", pytest.param("in-rounds", marks=pytest.mark.tools)])
 def test_groups_of_apply_are_handed_back_whole(tmp_path, mode):
     chance = random.Random(mode)

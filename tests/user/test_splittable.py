@@ -86,6 +86,7 @@ def times_by_user(visits):
     return {user: sorted(times[user]) for user in sorted(times)}
 
 
+@pytest.mark.slow
 def test_shared_values_reach_every_piece(tmp_path, visits, users):
     job = job_of(tmp_path, JOIN, declared=SHARED, for_a_user="")
     rows, result = ran(job, visits, users, nodes=2, **PLANNED)
@@ -133,6 +134,7 @@ def test_a_reducer_that_treats_each_value_alone(tmp_path, visits, job):
     assert skew(result.report) <= 1.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "blanks", "why"),
     [
@@ -169,6 +171,7 @@ WEIGHED = (
 MEAN = "sum(values) / len(values)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["1", "line[:6]"], ids=["repeated", "distinct"])
 def test_a_threshold_beyond_the_sampled_values_is_reached(tmp_path, job, value):
     capped = declaring(job, ADDED, "[min(len(values), 5000)]", value)

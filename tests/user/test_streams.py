@@ -106,6 +106,7 @@ def test_a_replaced_report_stays_private(tmp_path):
     assert report.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_control_characters_never_reach_the_terminal(tmp_path, job):
     noisy = job(
         """

@@ -92,6 +92,7 @@ def test_bad_rows_and_errors_name_their_line(tmp_path, job):
     assert b"a.csv:6" in failed.stderr
 
 
+@pytest.mark.slow
 def test_a_job_keeps_its_own_flags_and_an_lelbjob_takes_ours(tmp_path, job):
     own = "def configure_args(self):\n    super().configure_args()\n    self.add_passthru_arg('-t')\n"
     script = job(own + "def mapper(self, _, row):\n    yield self.options.t, row")

@@ -31,6 +31,7 @@ def rows(tmp_path):
     return text_file(tmp_path / "in.jsonl", ['{"name": "a"}', '{"name": "a"}'])
 
 
+@pytest.mark.slow
 @RUNNERS
 def test_they_stand_beside_the_parts_and_the_samples_do_not(tmp_path, rows, runner):
     out = tmp_path / "out"
@@ -44,6 +45,7 @@ def test_they_stand_beside_the_parts_and_the_samples_do_not(tmp_path, rows, runn
     }
 
 
+@pytest.mark.slow
 def test_their_lines_are_rows_of_stdout_and_of_one_file(tmp_path, rows):
     job, due = script(tmp_path / "job.py", WRITING), ['"a"\t2', '"own"\t5', '"own"\t7']
     assert sorted(rows_of(job, rows, jsonl=True)) == due
