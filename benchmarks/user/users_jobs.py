@@ -6,7 +6,6 @@ Also `libraries` and `errors`.
 from __future__ import annotations
 
 import importlib.util
-import resource
 import statistics
 import sys
 import tempfile
@@ -60,10 +59,7 @@ def compare(job: Path, files: Sequence[Path]) -> float:
 
 
 def cpu_seconds(command: Sequence[object], output: Path | None = None) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    timed(command, output)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return timed(command, output).cpu
 
 
 def reducers() -> None:
