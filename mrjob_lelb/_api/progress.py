@@ -92,8 +92,8 @@ def _figures(phase: Phase) -> list[str]:
         return [tasks, "", ""]
     rate = phase.done / phase.seconds
     spelled_rate = f"{size(rate)}/s" if phase.unit == "bytes" else f"{brief(rate)} rows/s"
-    left = f"{_clock((phase.total - phase.done) / rate)} left" if phase.done < phase.total else ""
-    return [tasks, spelled_rate, left]
+    left = max((phase.total - phase.done) / rate, phase.least_seconds_left)
+    return [tasks, spelled_rate, f"{_clock(left)} left" if left > 0 else ""]
 
 
 def _share(phase: Phase) -> float:

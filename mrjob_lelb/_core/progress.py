@@ -15,6 +15,7 @@ class Phase(NamedTuple):
     finished_tasks: int
     tasks: int
     seconds: float  # since its first task began
+    least_seconds_left: float = 0  # by the pace of its slowest running task
 
 
 class Snapshot(NamedTuple):

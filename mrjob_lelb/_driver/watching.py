@@ -150,9 +150,10 @@ class Watcher:
         end = max(map(_time_of, own.values())) if finished == count + handed else time.time()
         seconds = end - min(task["start"] for task in own.values()) if own else 0
         name = f"{step}{phase}" + (f", with {counted(handed, 'slice')} handed back" if handed else "")
-        return Phase(
-            name, done, total, "bytes" if phase == MAP else "records", finished, count + handed, seconds
-        )
+        unit = "bytes" if phase == MAP else "records"
+        working = [task for task in own.values() if not task["finished"] and "left" not in task]
+        left = max((task["pace"]["seconds_left"] for task in working if "pace" in task), default=0)
+        return Phase(name, done, total, unit, finished, count + handed, seconds, left)
 
     def _straggler(self, tasks: Mapping[TaskName, TaskStatus]) -> str:
         def seconds_left(name: TaskName) -> float:

@@ -21,6 +21,18 @@ SLOW = """
             time.sleep(0.05)
         yield key, sum(ones)
 """
+SLOW_AT_THE_END = """
+    def mapper(self, _, line):
+        import time
+        if line == "slow":
+            time.sleep(0.2)
+        yield line, 1
+"""
+LOGGING_OFTEN = (
+    sys.executable,
+    "-c",
+    "from mrjob_lelb._api import progress; progress.LOG_SECONDS = 0.2; import mrjob_lelb.__main__",
+)
 
 
 @pytest.fixture
@@ -70,10 +82,21 @@ def test_a_terminal_shows_bars_and_the_slow_key(tmp_path, arguments):
 
 @pytest.mark.slow
 def test_a_log_gets_plain_lines(arguments):
-    sooner = "from mrjob_lelb._api import progress; progress.LOG_SECONDS = 0.2; import mrjob_lelb.__main__"
-    with subprocess.Popen([sys.executable, "-c", sooner, *arguments], stderr=subprocess.PIPE) as driver:
+    with subprocess.Popen([*LOGGING_OFTEN, *arguments], stderr=subprocess.PIPE) as driver:
         try:
             said = read_until(driver.stderr.fileno(), rb"0:\d\d reduce \d+%, 1/2 tasks.*at key .*\n")
         finally:
             driver.send_signal(signal.SIGINT)
     assert said.replace("\n", "").isprintable()
+
+
+@pytest.mark.slow
+def test_the_time_left_follows_the_slow_rows_and_not_the_bytes(tmp_path, job):
+    file = write(tmp_path / "in", f"{'quick' * 20}\n" * 20_000 + "slow\n" * 1000)
+    command = [*LOGGING_OFTEN, "run", job(SLOW_AT_THE_END), file, "--workers", "2", "-o", tmp_path / "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as driver:
+        try:
+            said = read_until(driver.stderr.fileno(), rb"map, with \d+ slices.* [1-9]:\d\d left")
+        finally:
+            driver.send_signal(signal.SIGINT)
+    assert re.search(r"handed back (9\d|100)%", said)  # of the bytes
