@@ -34,10 +34,13 @@ class Division:
         files = max((len({span.source for span in split.spans}) for split in spec.splits), default=0)
         self._next_instance = {MAP: max(files, 1) * len(spec.splits), REDUCE: spec.reducers}
         self._job = spec  # the one that runs
-        self._uneven_since: float | None = None  # when another round first looked worthwhile in that job
+        self._began = 0.0  # that job
+        self._start_seconds: float | None = None  # until all its tasks ran
+        self._uneven_since: float | None = None  # when another round first looked worthwhile in it
 
     def begin(self, job: Spec) -> None:
-        self._job, self._uneven_since = job, None
+        self._job, self._began = job, time.monotonic()
+        self._start_seconds = self._uneven_since = None
         self._asked.clear()
 
     def ask(self) -> None:
@@ -50,10 +53,10 @@ class Division:
                 return
             running = {name: statuses[name] for name in names if not statuses[name]["finished"]}
             outlooks = list(map(_outlook, running.values()))
-            if (
-                asking.is_round_worthwhile(outlooks, self._workers, self._round_seconds)
-                and self._has_waited()
-            ):
+            self._start_seconds = self._start_seconds or time.monotonic() - self._began
+            # The first job may also have started the application, so only a later one shows a round's cost.
+            cost = max(self._round_seconds, self._start_seconds if job.round.slices else 0)
+            if asking.is_round_worthwhile(outlooks, self._workers, cost) and self._has_waited(cost / 2):
                 self._request(running, self._workers)
 
     def slices_for(self, idle: int) -> Round | None:
@@ -116,10 +119,10 @@ class Division:
     def round_of(self, name: TaskName) -> int:
         return self._rounds[name[1]] if name[0] == "slice" else 1
 
-    def _has_waited(self) -> bool:
+    def _has_waited(self, seconds: float) -> bool:
         """Slices have like shares. Once one has ended, others may be about to, whatever their pace says."""
         self._uneven_since = self._uneven_since or time.monotonic()
-        return not self._job.round.slices or time.monotonic() - self._uneven_since >= self._round_seconds / 2
+        return not self._job.round.slices or time.monotonic() - self._uneven_since >= seconds
 
     def _least_slice(self) -> float:
         """In seconds. Once a round is paid for, a further task in it costs little."""

@@ -185,7 +185,7 @@ class Feed(ABC):
         share = min(self._begun / total, 1)
         if self.may_be_asked and not self._has_answered:
             self._kernel.figures["pace"] = {
-                "seconds_left": self._pace.seconds_for(total - self._begun),
+                "seconds_left": self._seconds_for(total - self._begun),
                 "setup_seconds": self._setup_seconds,
                 "copy_seconds": 0 if self._slice else self._copy_seconds() * (1 - share),
             }
@@ -234,6 +234,12 @@ class Feed(ABC):
     @property
     def _has_answered(self) -> bool:
         return "left" in self._kernel.figures
+
+    def _seconds_for(self, items: float) -> float:
+        """A slice has a fair share already, and on a cluster a false alarm costs another job."""
+        if self._slice and self._watch and not self._watch.shares_at_once:
+            return self._pace.steady_seconds_for(items)
+        return self._pace.seconds_for(items)
 
     def _following(self, first: Portion) -> Iterator[Portion]:
         for portion in self._portions:

@@ -14,7 +14,7 @@ class Pace:
     def __init__(self, window: float) -> None:
         """The recent pace is that of the last `window` seconds, or of longer if too little moved in them."""
         self._window = window
-        self._began = 0.0
+        self._began = self._longest_stall = 0.0
         self._moves: deque[tuple[float, float]] = (
             deque()
         )  # when the number of begun items changed, and to what
@@ -25,6 +25,7 @@ class Pace:
             self._began = now
             self._moves = deque([(now, 0)])
         elif begun != moves[-1][1]:
+            self._longest_stall = max(self._longest_stall, now - moves[-1][0])
             moves.append((now, begun))
         while len(moves) > _LEAST_ITEMS + 1 and moves[1][0] < now - self._window:
             moves.popleft()
@@ -42,3 +43,13 @@ class Pace:
         if items <= 0 or not self.is_known:
             return 0.0
         return max(items * self.seconds_per_item(), time.monotonic() - self._moves[-1][0])
+
+    def steady_seconds_for(self, items: float) -> float:
+        """By the mean pace without the longest stall, or the best recent one: one slow item is not many."""
+        if items <= 0 or not self.is_known:
+            return 0.0
+        moves = list(self._moves)
+        last_move, begun = moves[-1]
+        mean = max(last_move - self._began - self._longest_stall, 0) / (begun or 1)
+        recent = [(end - start) / (after - before) for (start, before), (end, after) in zip(moves, moves[1:])]
+        return items * max(mean, min(recent) if len(recent) >= _LEAST_ITEMS else 0)
