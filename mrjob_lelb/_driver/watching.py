@@ -51,6 +51,7 @@ class Watcher:
 
     def __init__(self, run: Run, spec: Spec, divides: Sequence[str]) -> None:
         self.slices: dict[int, _Share] = {}
+        self.most_done: dict[TaskName, int] = {}  # by any attempt at a task of the running job
         self._run, self._spec = run, spec
         backend = run.backend
         interval = min(max(backend.round_seconds / 2, 0.1), 1.0)
@@ -71,7 +72,7 @@ class Watcher:
                 directory=f"{self._run.backend.scratch}/status-{os.urandom(8).hex()}"
             )
             self._earlier.update(self._tasks)
-            self._read, self._tasks = {}, {}
+            self._read, self._tasks, self.most_done = {}, {}, {}
         return replace(job, watch=self._watch)
 
     def expect(self, round: Round, givers: Mapping[TaskName, TaskStatus]) -> None:
@@ -127,6 +128,7 @@ class Watcher:
 
     def _take(self, role: str, status: TaskStatus) -> None:
         name = role, status["number"]
+        self.most_done[name] = max(self.most_done.get(name, 0), status["done"])
         known = self._tasks.setdefault(name, status)
         is_further = (status["finished"], status["done"]) >= (known["finished"], known["done"])
         # A later attempt that is behind mostly stands in for a dead one.

@@ -42,7 +42,7 @@ class Status:
 
     def advance(self, done: int, key: bytes | None = None) -> None:
         if self.is_due:
-            self._done, self._key = min(done, self.total), key
+            self._done, self._key = max(self._done, min(done, self.total)), key
             self.write_now()
 
     def finish(self) -> None:
@@ -50,11 +50,17 @@ class Status:
         self.write_now(finished=True)
 
     def workers_waiting(self) -> int:
-        """If the driver has asked for the task's work: how many workers may share it. Otherwise 0."""
+        """If the driver has asked for the task's work: how many workers may share it. Otherwise 0.
+
+        An attempt first catches up with the furthest. Else a speculative twin would win by handing back
+        at once, and what the other had done would be lost.
+        """
         assert self._watch
         files, path = self._context.files, request_path(self._watch, self._role, self._figures()["number"])
         with contextlib.suppress(OSError, ValueError):  # it is being written
-            return int(read_file(files, path)) if files.stat(path) else 0
+            if files.stat(path):
+                request = json.loads(read_file(files, path))
+                return int(request["workers"]) if self._done >= request["most_done"] else 0
         return 0
 
     def write_now(self, finished: bool = False) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import time
 from collections import defaultdict
 from typing import Any, Iterable, Mapping, Sequence
@@ -137,8 +138,9 @@ class Division:
         assert self._job.watch
         for name in [name for name in names if name not in self._asked]:
             self._asked[name] = time.monotonic()
+            request = json.dumps({"workers": workers, "most_done": self._watcher.most_done[name]})
             with contextlib.suppress(OSError):  # the task then goes on as it would have
-                write_file(self._run.files, request_path(self._job.watch, *name), b"%d" % workers)
+                write_file(self._run.files, request_path(self._job.watch, *name), request.encode())
 
 
 def _outlook(task: Figures) -> Outlook:
