@@ -17,7 +17,7 @@ from mrjob_lelb._core.plan_files import load_plans, plan_for, save_plans
 from mrjob_lelb._planning.counts import read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 
-FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 80)))
+FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("EXAMPLES", 80)))
 
 
 @pytest.fixture(scope="module")

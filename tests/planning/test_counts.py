@@ -13,7 +13,7 @@ from mrjob_lelb._core.traits import Traits
 from mrjob_lelb._planning.counts import Cell, Counts, format_counts, read_counts
 from mrjob_lelb._planning.planner import Goal, make_plan
 
-FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 80)))
+FUZZ = settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("EXAMPLES", 80)))
 LONG = b"node,key,count\na,x,1\na,y,20\nb,y,300\n"
 MATRIX = b"node,x,y\na,1,20\nb,0,300\n"
 SAMPLE = Counts(PLAIN_WORDS, ["a", "b"], {b"x": {0: Cell(10, 20, 1)}, b"y\t\xff": {1: Cell(2.5, 9, 2)}}, 0.1)

@@ -234,7 +234,7 @@ def counts_and_goals(draw):
     )
 
 
-@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 50)))
+@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("EXAMPLES", 50)))
 @given(counts_and_goals())
 def test_any_counts_give_a_plan_that_can_be_kept_and_explained(tmp_path_factory, case):
     counts, goal = case

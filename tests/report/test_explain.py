@@ -391,7 +391,7 @@ WRONG = [None, True, -1, 0, 1, 7, 0.5, 1e-320, 1e299, 10**400, float("nan"), flo
 WRONG += ["", "x\n", "\udc80", [], [0], [[]], ["\udc80"], {}, {"a\n": 1}]
 
 
-@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)))
+@settings(derandomize=True, deadline=None, max_examples=int(os.environ.get("EXAMPLES", 100)))
 @given(st.sampled_from(["report", "refined", "hash"]), st.randoms(use_true_random=True))
 def test_damage_under_a_right_checksum_is_explained_or_refused_in_one_line(path, real_report, kind, chance):
     if kind == "report":

@@ -16,7 +16,7 @@ import pytest
 
 from tests.support import lelb, reported, stock_rows, write
 
-SEEDS = range(int(os.environ.get("EXAMPLES", "1")))
+SEEDS = range(int(os.environ.get("LELB_SEEDS", "1")))
 EAGER = Path(__file__).with_name("eager.py")
 PAUSE = "import time\ndef pause(self): self.time.sleep(0.002)\n"
 
