@@ -61,7 +61,7 @@ def read(shim: Shim) -> None:
 
 
 if __name__ == "__main__":
-    hadoop = Shim(["hadoop"], [], os.devnull)
+    hadoop = Shim(["hadoop"], generic_args=[], environment={}, log=os.devnull)
     try:
         hadoop.connect()
         {"write": write, "read": read}[sys.argv[1]](hadoop)
