@@ -34,8 +34,9 @@ TARGETS = {
     "squares": 1.6,
 }
 CONTENDERS = ("ours", "mrjob", "pyspark", "dask")
-# The peers mostly sleep, so their runs overlap. They start far apart, since a start does use the cores.
-PEERS_AT_ONCE, SECONDS_BETWEEN_STARTS = 4, 20
+# A peer mostly sleeps, so its runs overlap. They start far apart, since a start does use the cores.
+RUNS_AT_ONCE = 5
+SECONDS_BETWEEN_STARTS = {"mrjob": 8, "pyspark": 20, "dask": 10}
 
 
 def picked(variable: str, default: Sequence[str]) -> Sequence[str]:
@@ -46,33 +47,33 @@ def waits() -> None:
     names, contenders = picked("INPUTS", NAMES), picked("CONTENDERS", CONTENDERS)
     seeds = [int(seed) for seed in picked("SEEDS", ["1", "2", "3", "4", "5"])]
     files = {(name, seed): waits_input(name, seed, WORK_SECONDS) for name, seed in product(names, seeds)}
-    has_ours, starting = "ours" in contenders, threading.Lock()
-
-    def staggered(peer: str, file: Path) -> float:
-        with starting:
-            time.sleep(SECONDS_BETWEEN_STARTS)
-        return over_the_least(peer, file)
-
-    ratios_of = {(*case, "ours"): over_the_least("ours", file) for case, file in files.items() if has_ours}
-    with ThreadPoolExecutor(PEERS_AT_ONCE) as overlapping:
-        peers_runs = {
-            (*case, who): overlapping.submit(staggered, who, file)
-            for (case, file), who in product(files.items(), contenders)
-            if who != "ours"
-        }
-    ratios_of.update({case: run.result() for case, run in peers_runs.items()})
+    ratios_of = {who: dict(zip(files, ratios_on(list(files.values()), who))) for who in contenders}
     table(f"time over the least possible, {WORKERS} workers", *contenders, "target")
     medians: dict[str, list[float]] = {who: [] for who in contenders}
     for name in names:
         cells = []
         for who in contenders:
-            ratios = [ratios_of[name, seed, who] for seed in seeds]
+            ratios = [ratios_of[who][name, seed] for seed in seeds]
             medians[who].append(statistics.median(ratios))
             cells.append(f"{medians[who][-1]:.2f} ({min(ratios):.2f}-{max(ratios):.2f})")
         row(name, *cells, verdict(medians["ours"][-1], TARGETS[name]) if "ours" in medians else "")
     means = {who: statistics.geometric_mean(each) for who, each in medians.items()}
     target = verdict(means["ours"], 1.3) if "ours" in means else ""
     row("geometric mean", *(f"{mean:.2f}" for mean in means.values()), target)
+
+
+def ratios_on(files: Sequence[Path], contender: str) -> list[float]:
+    if contender == "ours":
+        return [over_the_least(contender, file) for file in files]
+    starting = threading.Lock()
+
+    def staggered(file: Path) -> float:
+        with starting:
+            time.sleep(SECONDS_BETWEEN_STARTS[contender])
+        return over_the_least(contender, file)
+
+    with ThreadPoolExecutor(RUNS_AT_ONCE) as overlapping:
+        return list(overlapping.map(staggered, files))
 
 
 def over_the_least(contender: str, file: Path) -> float:
@@ -96,17 +97,21 @@ def over_the_least(contender: str, file: Path) -> float:
 
 
 def computing() -> None:
-    """The job's CPU is that of the run with fixed tasks, so whatever dividing adds counts against it."""
+    """The job's CPU is that of a run with fixed tasks, so whatever dividing adds counts against it.
+
+    That run has one task, so a second runs beside it: a virtual core is slower when the other is busy too.
+    """
     limits = inputs.kept("limits.txt", lambda: [b"%d\n" % limit for limit in range(150, 60_000, 150)])
     command = (*RUN, HERE / "primes.py", limits, "--workers", 2)
     with tempfile.TemporaryDirectory() as directory:
         divided, fixed = Path(directory, "divided"), Path(directory, "fixed")
-        runs = in_turn(
-            {
-                "ours": partial(timed, command, divided),
-                "cpu": lambda: Run(cpu_seconds((*command, "--fixed-tasks"), fixed), 0),
-            }
-        )
+        undivided = (*command, "--fixed-tasks")
+
+        def cpu_of_one_of_two() -> Run:
+            with subprocess.Popen(list(map(str, (*undivided, "-q"))), stdout=subprocess.DEVNULL):
+                return Run(cpu_seconds(undivided, fixed), 0)
+
+        runs = in_turn({"ours": partial(timed, command, divided), "cpu": cpu_of_one_of_two})
         require_same("primes.py", divided.read_bytes(), fixed.read_bytes())
     ratios = [ours.seconds / (cpu.seconds / 2) for ours, cpu in zip(runs["ours"], runs["cpu"])]
     median = statistics.median(ratios)
@@ -119,12 +124,13 @@ def computing() -> None:
 
 def quick_jobs() -> None:
     table("job", "tasks", "under `--fixed-tasks`", "CPU", "under `--fixed-tasks`", "ratio", "target")
-    for name in inputs.WORKLOADS:
-        beside_fixed_tasks(HERE.parent / "workloads" / f"{name}.py", inputs.of_workload(name))
-    beside_fixed_tasks(WORD_COUNT, [inputs.wordnet()])
+    jobs = {HERE.parent / "workloads" / f"{name}.py": inputs.of_workload(name) for name in inputs.WORKLOADS}
+    jobs[WORD_COUNT] = [inputs.wordnet()]
+    mean = statistics.geometric_mean([beside_fixed_tasks(job, files) for job, files in jobs.items()])
+    row("geometric mean", *[""] * 4, f"{mean:.2f}", verdict(mean, 1.05))
 
 
-def beside_fixed_tasks(job: Path, files: Sequence[Path]) -> None:
+def beside_fixed_tasks(job: Path, files: Sequence[Path]) -> float:
     ways = {"ours": (), "fixed": ("--fixed-tasks",)}
     tasks: dict[str, set[int]] = {way: set() for way in ways}
     with tempfile.TemporaryDirectory() as directory:
@@ -140,6 +146,7 @@ def beside_fixed_tasks(job: Path, files: Sequence[Path]) -> None:
     ratio = statistics.median(ours.seconds / fixed.seconds for ours, fixed in zip(*runs.values()))
     counts = (" or ".join(map(str, sorted(each))) for each in tasks.values())
     row(job.name, *counts, *map(spelled, runs.values()), f"{ratio:.2f}", verdict(ratio, 1.05))
+    return ratio
 
 
 def tasks_in(report: dict[str, Any]) -> int:

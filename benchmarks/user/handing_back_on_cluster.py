@@ -10,8 +10,9 @@ import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from benchmarks import inputs
 from benchmarks.backends.cluster import LELB, Cluster, running
@@ -23,6 +24,9 @@ from benchmarks.user.make_waits import NAMES, SHORT, answer_for, waits_input
 LEAST_SECONDS = 120
 TARGETS = dict.fromkeys(NAMES[:3], 1.6)
 CASES = (*NAMES, "slow-host")
+LONG = set(NAMES).difference(SHORT)
+# By then the run before has started its slices and sleeps, so the two hardly compete for the cores.
+SECONDS_BETWEEN_STARTS = 115
 
 
 class Runner(NamedTuple):
@@ -33,7 +37,7 @@ class Runner(NamedTuple):
 
 
 def on_yarn_and_spark() -> None:
-    """Both at once: Spark's workers are not YARN's, and nearly all the time is spent asleep."""
+    """Their runs overlap: Spark's workers are not YARN's, and most of the time is spent asleep."""
     with running("3.4.2") as hadoop, spark_on(hadoop) as spark:
         measure(
             picked("INPUTS", CASES),
@@ -48,27 +52,38 @@ def on_0_20() -> None:
 
 
 def measure(cases: Sequence[str], *runners: Runner) -> None:
-    for name in NAMES:  # now, since the runners would both write them
-        waits_input(name, 1, 0)
+    delays = [SECONDS_BETWEEN_STARTS * number for number in range(len(runners))]
+    runs = {}
+    with ThreadPoolExecutor() as overlapping:
+        for case in cases:
+            started = [overlapping.submit(run_case, *each, case) for each in zip(delays, runners)]
+            runs.update({(runner, case): run for runner, run in zip(runners, started)})
+            started[0].result()
     table("runner", "input", "time", "without waiting", "the rest over 120 s", "rounds", "slices", "target")
-    with ThreadPoolExecutor() as together:
-        list(together.map(lambda runner: [measure_case(runner, case) for case in cases], runners))
+    for runner, case in product(runners, cases):
+        seconds, step = runs[runner, case].result()
+        without = seconds_without_waiting(runner, "slow-stretch" if case in LONG else "short-list")
+        ratio = (seconds - without) / LEAST_SECONDS
+        times = (f"{seconds:.0f} s", f"{without:.0f} s", f"{ratio:.2f}")
+        row(runner.name, case, *times, step["rounds"], len(step["slices"]), verdict(ratio, TARGETS.get(case)))
 
 
-def measure_case(runner: Runner, case: str) -> None:
+def run_case(delay: float, runner: Runner, case: str) -> tuple[float, dict[str, Any]]:
+    """Its seconds, and its step in the report."""
+    time.sleep(delay)
     name, args = ("short-list", ("--cmdenv", "SLOW_HOST=worker2")) if case == "slow-host" else (case, ())
     report = inputs.DATA / "waits" / f"{case} on {runner.name}.json"
-    without = seconds_without_waiting(runner, "short-list" if name in SHORT else "slow-stretch")
     seconds = seconds_for(runner, waits_input(name, 1, LEAST_SECONDS * runner.workers), report, *args)
     [step] = json.loads(report.read_text())["steps"]
-    ratio = (seconds - without) / LEAST_SECONDS
-    times = (f"{seconds:.0f} s", f"{without:.0f} s", f"{ratio:.2f}")
-    row(runner.name, case, *times, step["rounds"], len(step["slices"]), verdict(ratio, TARGETS.get(case)))
+    return seconds, step
 
 
 @functools.cache
 def seconds_without_waiting(runner: Runner, name: str) -> float:
-    """One run stands for the short inputs, and one for the long ones."""
+    """One run stands for the short inputs, and one for the long ones.
+
+    It runs last and alone: on a cold or busy cluster it would take longer, and flatter the ratio.
+    """
     return seconds_for(runner, waits_input(name, 1, 0), inputs.DATA / "waits" / f"{runner.name}.json")
 
 
@@ -81,5 +96,5 @@ def seconds_for(runner: Runner, file: Path, report: Path, *args: str) -> float:
     )
     seconds = time.perf_counter() - began
     require_same(f"{file.name} on {runner.name}", sorted(done.stdout.splitlines()), answer_for(file))
-    print(f"{file.name} on {runner.name}:\n{done.stderr.decode()}", file=sys.stderr)
+    print(f"{seconds:.0f} s: {file.name} on {runner.name}\n{done.stderr.decode()}", file=sys.stderr)
     return seconds
