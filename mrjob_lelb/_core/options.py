@@ -155,11 +155,14 @@ class Options:
         None,
         str,
         "1|logn|n|nlogn|n^K",
-        "What reducing n records costs. Default: n; nlogn for a sort.",
+        "What reducing n records costs. Default: n; nlogn for sort and group.",
         also_for=_PLAN,
     )
     balance: str | None = choice(
-        None, ("records", "bytes", "complexity"), "What a load counts. Default: records.", also_for=_PLAN
+        None,
+        ("records", "bytes", "complexity"),
+        "What a load counts. Default: records, or the complexity if one is stated.",
+        also_for=_PLAN,
     )
     capacities: Sequence[float] | None = option(
         None, numbers, "A,B,...", "The nodes' relative capacities. Default: their reducers.", also_for=_PLAN
@@ -173,12 +176,12 @@ class Options:
         _NO_SEED, int, "S", "The sample's seed. It also lifts the sample's time limit.", also_for=_SAMPLE
     )
     sample_bytes: int | None = option(
-        None, size, "SIZE", "The most that sampling reads. Default: 32M.", least=1, also_for=_SAMPLE
+        None, size, "SIZE", "About how much sampling may read. Default: 32M.", least=1, also_for=_SAMPLE
     )
     sample_on: str | None = choice(
         None,
         ("driver", "cluster"),
-        "Where a cluster's job is sampled. Default: driver, but for a large sample on Spark.",
+        "Where to sample. Default: driver, unless tasks need set-up or the sample is large on Spark.",
         also_for=_SAMPLE,
     )
 

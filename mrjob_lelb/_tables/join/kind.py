@@ -45,7 +45,7 @@ class JoinKind(TableKind):
         also_for=_SAMPLE,
     )
     null: Sequence[str] = option(
-        (), str, "TEXT", "A key that matches nothing, as an empty one does.", repeats=True, also_for=_SAMPLE
+        (), str, "TEXT", "A key that matches nothing, like a missing one.", repeats=True, also_for=_SAMPLE
     )
     method: str = choice(
         "auto", ("auto", "broadcast", "shuffle"), "Default: broadcast a side that fits in memory."
