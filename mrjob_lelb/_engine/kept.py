@@ -16,6 +16,7 @@ class Keeping(NamedTuple):
     """What the tasks of a step are told under `--checkpoint`."""
 
     directory: str  # for their journals
+    run_id: str  # with which their journals' names begin
     began: float  # the time at which this run began the step
     first_instance: int = 0  # task numbers start here, past those of earlier runs
     lists: str = ""  # the directory that has, for each planned task, the stretches that were kept

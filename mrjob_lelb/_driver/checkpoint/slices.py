@@ -19,6 +19,7 @@ from mrjob_lelb._core.errors import LELBError
 from mrjob_lelb._core.interrupts import uninterrupted
 from mrjob_lelb._core.plan import Plan
 from mrjob_lelb._driver.checkpoint.fingerprint import Fingerprint, differences
+from mrjob_lelb._driver.checkpoint.lease import Lease
 from mrjob_lelb._driver.checkpoint.read_files import ReadFiles
 from mrjob_lelb._driver.run import Run
 from mrjob_lelb._driver.step import Step
@@ -38,10 +39,10 @@ class KeptSlices:
     """The checkpoint of an unfinished step. Call `resumed` before planning, and run in `keeping`."""
 
     def __init__(
-        self, run: Run, directory: str, fingerprint: Fingerprint, read: ReadFiles, step: Step
+        self, run: Run, directory: str, fingerprint: Fingerprint, read: ReadFiles, lease: Lease, step: Step
     ) -> None:
         self._run, self._files, self._directory, self._read = run, run.files, directory, read
-        self._journals = f"{directory}/journals"
+        self._lease, self._journals = lease, f"{directory}/journals"
         spec = step.spec
         shape = [spec.limit, spec.output.ordered, step.work.traits, [source.size for source in spec.sources]]
         shape += ["whole keys"] if step.work.settings.get("whole_keys") else []
@@ -79,7 +80,9 @@ class KeptSlices:
         spec = step.spec
         lists = f"{self._run.backend.scratch}/kept-{spec.job_id}"
         first_instance = self._manifest["runs"] * _TASK_NUMBERS_PER_RUN
-        keeping = Keeping(self._journals, time.time(), first_instance, lists, len(self._stretches))
+        keeping = Keeping(
+            self._journals, self._lease.run_id, time.time(), first_instance, lists, len(self._stretches)
+        )
         self._write_lists(keeping)
         self._manifest.update(
             version=_VERSION,
@@ -107,13 +110,16 @@ class KeptSlices:
                 self._list_new_journals()
 
     def _list_new_journals(self) -> None:
+        """Only this run's: another's tasks may still write there, even if their driver is dead."""
+        listed = set(self._manifest["indexes"])
         with contextlib.suppress(OSError, LELBError):  # the next listing may do, and the job goes on
             indexes = [
                 entry.name
                 for entry in self._files.children(self._journals)
                 if entry.name.endswith(INDEX_SUFFIX)
+                and (entry.name in listed or entry.name.startswith(self._lease.run_id))
             ]
-            if indexes == self._manifest["indexes"]:
+            if indexes == self._manifest["indexes"] or not self._lease.is_held():
                 return
             number = self._manifest["number"] + 1
             manifest = {**self._manifest, "number": number, "indexes": indexes, "read": self._read.so_far()}

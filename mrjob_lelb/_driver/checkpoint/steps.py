@@ -17,6 +17,7 @@ from mrjob_lelb._driver.checkpoint.fingerprint import (
     differences,
     fingerprint_of,
 )
+from mrjob_lelb._driver.checkpoint.lease import Lease
 from mrjob_lelb._driver.checkpoint.read_files import ReadFiles
 from mrjob_lelb._driver.checkpoint.slices import KeptSlices
 from mrjob_lelb._driver.inputs import bad_records, raised
@@ -83,8 +84,10 @@ def checkpointing(run: Run, entries: Sequence[Entry], sources: Sequence[Source])
     try:
         yield directory
     except Exception:
+        directory.check_steps()  # the likelier cause
         directory.offer_to_resume()
         raise
+    directory.check_steps()
 
 
 class _Directory(Checkpoint):
@@ -102,6 +105,7 @@ class _Directory(Checkpoint):
         self._fingerprint = fingerprint
         self._kept = self._notes_before = 0
         self._check_directory()
+        self._lease = Lease(self._files, self._path, given)
         self._read = ReadFiles(run, ignored=[*inputs, self._path])
 
     def resume(self) -> None:
@@ -131,6 +135,7 @@ class _Directory(Checkpoint):
         return self._directory_of(number) if number < self._kept else None
 
     def keep(self, number: int, parts: str, plans: Sequence[Plan], may_move: bool) -> str:
+        self._lease.check()
         directory = self._directory_of(number)
         for outdated in reversed(self._step_numbers(number)):
             self._files.delete(f"{self._directory_of(outdated)}/{_MANIFEST}")
@@ -152,6 +157,7 @@ class _Directory(Checkpoint):
             "counters": self._run.runner.step_counters[-1],
             "plans": [plan.to_json() for plan in plans],
         }
+        self._lease.check()  # again, since a copy may take long, and the parts may be the other run's by now
         with uninterrupted():
             write_file(self._files, f"{directory}/{_MANIFEST}", json.dumps(manifest).encode())
             self._kept = number + 1
@@ -160,7 +166,7 @@ class _Directory(Checkpoint):
 
     def resumed(self, step: Step) -> Step | None:
         directory = self._slices_of(step.spec.step)
-        self._slices = KeptSlices(self._run, directory, self._fingerprint, self._read, step)
+        self._slices = KeptSlices(self._run, directory, self._fingerprint, self._read, self._lease, step)
         return self._slices.resumed(step)
 
     def keeping(self, step: Step) -> ContextManager[Step]:
@@ -168,7 +174,14 @@ class _Directory(Checkpoint):
 
     def release(self) -> None:
         with contextlib.suppress(OSError):  # the run has succeeded
-            self._files.delete(self._slices_of(self._run.steps[-1]))
+            if self._lease.is_held():
+                self._files.delete(self._slices_of(self._run.steps[-1]))
+                self._lease.give_up()
+
+    def check_steps(self) -> None:
+        """A later run may have replaced the kept step that this one has read."""
+        if self._kept:
+            self._lease.check()
 
     def offer_to_resume(self) -> None:
         """After a failure."""

@@ -101,7 +101,7 @@ class Journal:
 
     def _opened(self) -> IO[bytes]:
         if not self._stream:
-            self._name = os.urandom(8).hex()
+            self._name = f"{self._keeping.run_id}-{os.urandom(8).hex()}"
             self._stream = self._files.create(f"{self._keeping.directory}/{self._name}")
         return self._stream
 
