@@ -153,7 +153,7 @@ class Watcher:
         seconds = end - min(task["start"] for task in own.values()) if own else 0
         name = f"{step}{phase}" + (f", with {counted(handed, 'slice')} handed back" if handed else "")
         unit = "bytes" if phase == MAP else "records"
-        working = [task for task in own.values() if not task["finished"] and "left" not in task]
+        working = filter(may_hand_back, own.values())
         left = max((task["pace"]["seconds_left"] for task in working if "pace" in task), default=0)
         return Phase(name, done, total, unit, finished, count + handed, seconds, left)
 
@@ -170,6 +170,11 @@ class Watcher:
         host = f" on {task['host']}" if self._run.on_cluster else ""
         key = f", at key {task['key']}" if task["key"] else ""
         return f"{role} {number}{host} ({max(time.time() - task['start'], 0):.0f} s){key}"
+
+
+def may_hand_back(status: TaskStatus) -> bool:
+    """It is running, and has not yet answered a request for its work."""
+    return not status["finished"] and "left" not in status
 
 
 def _time_of(status: TaskStatus) -> float:

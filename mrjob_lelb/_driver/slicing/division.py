@@ -12,7 +12,7 @@ from mrjob_lelb._driver.run import Run as DriverRun
 from mrjob_lelb._driver.slicing import asking
 from mrjob_lelb._driver.slicing.asking import Outlook
 from mrjob_lelb._driver.slicing.dealing import Leftover, slices_of
-from mrjob_lelb._driver.watching import TaskName, Watcher
+from mrjob_lelb._driver.watching import TaskName, Watcher, may_hand_back
 from mrjob_lelb._engine.slices import MAP, MERGE, REDUCE, Round, Run, Slice
 from mrjob_lelb._engine.spec import Spec
 from mrjob_lelb._engine.status import request_path
@@ -65,9 +65,7 @@ class Division:
         statuses = self._watcher.refreshed()
         if found := self.next_round(statuses, idle + 1):  # the task that gave them up is about to end
             return found
-        unanswered = {
-            name: task for name, task in statuses.items() if not task["finished"] and "left" not in task
-        }
+        unanswered = {name: task for name, task in statuses.items() if may_hand_back(task)}
         idle -= sum(self._asked.get(name, 0) > time.monotonic() - _ANSWER_SECONDS for name in unanswered)
         names = [name for name in unanswered if name not in self._asked]
         outlooks = [_outlook(statuses[name]) for name in names]
