@@ -34,12 +34,13 @@ def slices_of(leftovers: Sequence[Leftover], workers: int, least_seconds: float)
         chosen = sorted(range(count), key=loads.__getitem__)[
             : max(min(_SPREAD * needed, affordable), needed, 1)
         ]
-        per_item = max(seconds, 1e-9) / sum(max(run.items, 1) for run in runs)
         # Evenly by its own items: beside another task's far larger guess, its load would count for nothing.
         given = dict.fromkeys(chosen, 0)
         for run in runs:
-            lightest = min(chosen, key=lambda number: (given[number], loads[number]))
+            lightest = min(chosen, key=given.__getitem__)
             slices[lightest].append(run)
             given[lightest] += max(run.items, 1)
-            loads[lightest] += per_item * max(run.items, 1)
+        per_item = max(seconds, 1e-9) / sum(given.values())
+        for number, items in given.items():
+            loads[number] += per_item * items
     return [sorted(runs) for runs in slices if runs]
